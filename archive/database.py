@@ -1,0 +1,132 @@
+"""The SQLite file under the journal: its format, its one writer, and texts stored once."""
+
+from __future__ import annotations
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from archive.errors import ArchiveError, NotFound
+from archive.hashing import sha256
+
+FORMAT = 1
+FILE_NAME = "run.db"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE texts (sha TEXT PRIMARY KEY, zipped BLOB NOT NULL);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL,
+    body TEXT NOT NULL, UNIQUE (kind, key)
+);
+CREATE TABLE decisions (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE trials (
+    key TEXT PRIMARY KEY, candidate TEXT NOT NULL, seconds REAL NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX trials_by_candidate ON trials (candidate);
+CREATE TABLE calls (
+    key TEXT PRIMARY KEY, role TEXT NOT NULL, model TEXT NOT NULL, request TEXT NOT NULL,
+    reply TEXT NOT NULL, finish TEXT NOT NULL,
+    prompt_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, usd REAL NOT NULL
+);
+CREATE TABLE reservations (
+    id INTEGER PRIMARY KEY, role TEXT NOT NULL, tokens INTEGER NOT NULL, usd REAL NOT NULL
+);
+CREATE TABLE inbox (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Database:
+    """One connection, for one thread. Every failure of SQLite becomes an `ArchiveError`."""
+
+    def __init__(self, folder: Path | None, *, create: bool = False) -> None:
+        """Open the run in `folder`. With no folder, the database is in memory."""
+        self.folder = folder
+        self._name = str(folder / FILE_NAME) if folder else ":memory:"
+        if folder and not create and not (folder / FILE_NAME).is_file():
+            raise NotFound(f"{folder} is not a run's folder: it has no {FILE_NAME}")
+        with self._guard():
+            self._connection = sqlite3.connect(self._name, isolation_level=None, timeout=30)
+            try:
+                self._prepare(create or folder is None)
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def _prepare(self, create: bool) -> None:
+        (found,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise ArchiveError(
+                f"{self._name} has format {found}, and this version of Evolver reads up to "
+                f"format {FORMAT}: upgrade Evolver"
+            )
+        if found == 0:
+            if not create:
+                raise NotFound(f"{self._name} holds no run")
+            self._connection.execute("PRAGMA journal_mode = WAL")
+            self._connection.executescript(_SCHEMA)
+        # With WAL this survives any crash of the process. A power cut may lose the last writes.
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+
+    def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        with self._guard():
+            yield from self._connection.execute(sql, parameters)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Do not await inside: the connection is shared."""
+        self.query("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.query("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                self._connection.rollback()
+
+    def put_text(self, text: str) -> str:
+        """Store `text` once, and return the SHA-256 that names it."""
+        sha = sha256(text)
+        if not self.query("SELECT 1 FROM texts WHERE sha = ?", (sha,)):
+            zipped = zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
+            self.query("INSERT INTO texts VALUES (?, ?)", (sha, zipped))
+        return sha
+
+    def text(self, sha: str) -> str:
+        rows = self.query("SELECT zipped FROM texts WHERE sha = ?", (sha,))
+        try:
+            return zlib.decompress(rows[0][0]).decode("utf-8", "surrogatepass")
+        except (IndexError, TypeError, zlib.error, UnicodeDecodeError) as error:
+            raise ArchiveError(f"{self._name} is damaged: text {sha} cannot be read") from error
+
+    def copy_to(self, folder: Path) -> None:
+        """Write a consistent copy, also while a run goes on."""
+        self.query("VACUUM INTO ?", (str(folder / FILE_NAME),))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: sqlite3.Error) -> ArchiveError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return ArchiveError(f"cannot write {self._name}: {error}. Is the disk full?")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return ArchiveError(f"{self._name} is damaged: {error}")
+        return ArchiveError(f"{self._name}: {error}")

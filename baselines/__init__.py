@@ -1,0 +1,1 @@
+"""Seed protocols, each one readable file."""

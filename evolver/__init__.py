@@ -1,0 +1,1 @@
+"""Evolve LLM protocols in a sandbox, with proof of the gain."""

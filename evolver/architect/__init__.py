@@ -1,0 +1,1 @@
+"""Generators: what writes the next candidate."""

@@ -1,0 +1,1 @@
+"""The one loop, its four interfaces, and what runs before and after it."""

@@ -1,0 +1,36 @@
+"""The failures that reach a user. Each message is one line that names the cause."""
+
+
+class EvolverError(Exception):
+    """A seed was rejected, or a run cannot go on."""
+
+    exit_status = 1
+
+
+class BadInput(EvolverError):
+    """A flag, a setting or a file that the user gave is wrong."""
+
+    exit_status = 2
+
+
+class SeedRejected(EvolverError):
+    """The seed did not pass the validation chain."""
+
+
+class RunInterrupted(EvolverError):
+    """Trouble that says nothing about any candidate. Progress is saved, so the run can resume."""
+
+
+class BudgetExhausted(EvolverError):
+    """The next call does not fit under the cap, even with every other call settled."""
+
+
+class Diverged(EvolverError):
+    """Running again gave something other than what the journal holds."""
+
+
+class MissingExtra(EvolverError):
+    """A feature needs an optional part that is not installed."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f'{feature} needs the "{extra}" extra: pip install ".[{extra}]"')

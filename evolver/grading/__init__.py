@@ -1,0 +1,1 @@
+"""Graders: what turns an answer into a score."""

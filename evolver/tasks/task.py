@@ -1,0 +1,35 @@
+"""One task, and the three splits of a task set."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from archive.hashing import digest
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    task_id: str
+    query: str
+    context: str = ""
+    messages: tuple[Mapping[str, str], ...] = ()
+    answers: tuple[str, ...] = ()  # any one of them is right
+    rubrics: tuple[str, ...] = ()
+    group: str = ""  # tasks of one group share a split; empty for a task that stands alone
+    category: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the content, because ids repeat."""
+        return digest(self.query, self.context, self.messages, self.answers, self.rubrics)
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: tuple[Task, ...]
+    validation: tuple[Task, ...] = ()
+    test: tuple[Task, ...] = ()  # empty where the tasks are too few for a verdict

@@ -1,0 +1,37 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.endpoint import Endpoint
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_endpoint():
+    """A developer's own keys and settings must not reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("OPENAI_", "EVOLVER_", "EVO_", "ARCHITECT_", "WORKER_", "JUDGE_")):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def endpoint():
+    """Start a fake model: `endpoint(lambda call: "Paris")`."""
+    with contextlib.ExitStack() as stack:
+        yield lambda respond: stack.enter_context(Endpoint(respond))
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,103 @@
+"""Which model plays each role, and how it is reached."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evolver.settings.option import option
+
+ApiMode = Literal["auto", "chat", "responses"]
+OFFLINE = "offline"
+
+
+def is_local(model: str | None) -> bool:
+    return model is not None and model.partition(":")[0] == "local"
+
+
+def _url(role: str) -> str | None:
+    help = f"The {role}'s own endpoint, which is never sent the shared key."
+    return option(None, help, env=(f"{role.upper()}_BASE_URL",), resumable=True)
+
+
+def _key(role: str) -> str | None:
+    env = (f"{role.upper()}_API_KEY",)
+    return option(None, f"The {role}'s own key.", env=env, secret=True, flag=False, resumable=True)
+
+
+def _api_mode(role: str) -> ApiMode:
+    help = f"The {role}'s API. auto is Chat, or Responses if the model demands it."
+    return option("auto", help, env=(f"{role.upper()}_API_MODE",), resumable=True)
+
+
+def _max_tokens(role: str, default: int) -> int:
+    return option(default, f"The longest reply of the {role}, reasoning included.", minimum=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    worker_model: str | None = option(
+        None,
+        "The model that candidates call: a name, local, or local:NAME_OR_FOLDER.",
+        env=("WORKER_MODEL",),
+        main=True,
+    )
+    architect_model: str | None = option(
+        None,
+        "The model that writes children: names with commas between, or offline. "
+        "[default: the worker's; offline if that is local]",
+        env=("ARCHITECT_MODEL",),
+        main=True,
+    )
+    judge_model: str | None = option(
+        None, "The model that grades by rubrics. [default: the worker's]", env=("JUDGE_MODEL",)
+    )
+    base_url: str | None = option(
+        None,
+        "An OpenAI-compatible endpoint. [default: OpenAI's, if there is a key]",
+        env=("OPENAI_BASE_URL",),
+        main=True,
+        resumable=True,
+    )
+    api_key: str | None = option(
+        None, "Its key.", env=("OPENAI_API_KEY",), secret=True, flag=False, resumable=True
+    )
+    worker_base_url: str | None = _url("worker")
+    architect_base_url: str | None = _url("architect")
+    judge_base_url: str | None = _url("judge")
+    worker_api_key: str | None = _key("worker")
+    architect_api_key: str | None = _key("architect")
+    judge_api_key: str | None = _key("judge")
+    worker_api_mode: ApiMode = _api_mode("worker")
+    architect_api_mode: ApiMode = _api_mode("architect")
+    judge_api_mode: ApiMode = _api_mode("judge")
+    worker_max_tokens: int = _max_tokens("worker", 4096)
+    architect_max_tokens: int = _max_tokens("architect", 16384)
+    judge_max_tokens: int = _max_tokens("judge", 8192)
+    concurrency: int = option(16, "Model requests in flight at once.", minimum=1, resumable=True)
+    request_timeout: float = option(
+        600.0, "Seconds for one request, to the reply's last byte.", minimum=0.01, resumable=True
+    )
+    outage_timeout: float = option(
+        900.0, "Seconds to wait out an outage before stopping.", minimum=0, resumable=True
+    )
+    price: tuple[str, ...] = option(
+        (), "MODEL=INPUT/OUTPUT, in dollars for a million tokens.", resumable=True
+    )
+
+    @property
+    def architect_models(self) -> tuple[str, ...]:
+        """The first is the role's own. Empty where no model is named at all."""
+        default = OFFLINE if is_local(self.worker_model) else self.worker_model
+        names = (self.architect_model or default or "").split(",")
+        return tuple(name.strip() for name in names if name.strip())
+
+    def model(self, role: str) -> str | None:
+        """The role's own model, with the defaults applied."""
+        if role == "architect":
+            return next(iter(self.architect_models), None)
+        return (self.judge_model if role == "judge" else None) or self.worker_model
+
+    def max_tokens(self, role: str) -> int:
+        cap: int = getattr(self, f"{role}_max_tokens")
+        return cap

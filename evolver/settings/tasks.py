@@ -1,0 +1,33 @@
+"""Where the tasks come from, how they are split, and how answers are graded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from evolver.errors import BadInput
+from evolver.settings.option import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    tasks: str | None = option(
+        None, "A task file, or the name of a registered benchmark.", main=True, path=True
+    )
+    field: tuple[str, ...] = option((), "Which field holds what, as in query=Question. Repeatable.")
+    split_seed: int = option(0, "The seed of the split into train, validation and test.")
+    validation_share: float = option(
+        0.15, "The share of tasks on which the champion is picked.", minimum=0, maximum=1
+    )
+    test_share: float = option(
+        0.15, "The share of tasks sealed for the verdict.", minimum=0, maximum=1
+    )
+    grader: str | None = option(
+        None,
+        "exact, numeric, choice, f1, contains, judge or file.py:name. By default the data decides.",
+        main=True,
+    )
+    judge_retries: int = option(2, "How often an unusable judge's reply is asked again.", minimum=0)
+
+    def __post_init__(self) -> None:
+        if self.validation_share + self.test_share >= 1:
+            raise BadInput("validation_share and test_share leave no tasks to train on")

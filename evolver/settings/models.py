@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +14,11 @@ OFFLINE = "offline"
 
 def is_local(model: str | None) -> bool:
     return model is not None and model.partition(":")[0] == "local"
+
+
+def without_credentials(url: str) -> str:
+    """The part of a URL that may be shown or saved: no user, password or query."""
+    return re.sub(r"^(\w+://)?.*@", r"\1", url).partition("?")[0]
 
 
 def _url(role: str) -> str | None:
@@ -34,7 +40,7 @@ def _max_tokens(role: str, default: int) -> int:
     return option(default, f"The longest reply of the {role}, reasoning included.", minimum=1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)  # a repr would show the keys
 class ModelSettings:
     worker_model: str | None = option(
         None,

@@ -1,0 +1,126 @@
+"""The journal of model calls, and of what was set aside for calls that never came back."""
+
+from __future__ import annotations
+
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from archive.database import Database
+from archive.errors import NotFound
+from archive.usage import Usage, total
+
+_MEAN_PIECE = 8192
+_LEAST_PIECE = 1024
+_SENTENCE = re.compile(r"[^\n.。]*[\n.。]|[^\n.。]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    key: str
+    role: str
+    model: str
+    messages: Sequence[Mapping[str, str]]
+    temperature: float
+    reply: str
+    finish: str
+    usage: Usage
+
+
+class CallLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def reserve(self, role: str, most: Usage) -> int:
+        """Note a call before it is sent. Unless recorded or released, it stays charged."""
+        sql = "INSERT INTO reservations (role, tokens, usd) VALUES (?, ?, ?) RETURNING id"
+        return int(self._database.query(sql, (role, most.tokens, most.usd))[0][0])
+
+    def release(self, reservation: int) -> None:
+        self._database.query("DELETE FROM reservations WHERE id = ?", (reservation,))
+
+    def record(self, call: Call, reservation: int | None = None) -> None:
+        """Store `call` in place of its reservation."""
+        put = self._database.put_text
+        with self._database.transaction():
+            messages = [
+                {**message, "content": [put(piece) for piece in _pieces(message["content"])]}
+                for message in call.messages
+            ]
+            request = json.dumps({"messages": messages, "temperature": call.temperature})
+            row = (call.key, call.role, call.model, request, put(call.reply), call.finish)
+            self._database.query(
+                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *call.usage[1:])
+            )
+            if reservation is not None:
+                self.release(reservation)
+
+    def reply(self, key: str) -> tuple[str, str, Usage] | None:
+        """The text, finish and cost of a call, without the work of reading its request."""
+        rows = self._database.query(
+            "SELECT reply, finish, prompt_tokens, completion_tokens, usd FROM calls WHERE key = ?",
+            (key,),
+        )
+        if not rows:
+            return None
+        sha, finish, *cost = rows[0]
+        return self._database.text(sha), finish, Usage(1, *cost)
+
+    def get(self, key: str) -> Call:
+        found = self.reply(key)
+        if found is None:
+            raise NotFound(f"the journal holds no call {key}")
+        sql = "SELECT role, model, request FROM calls WHERE key = ?"
+        [(role, model, stored)] = self._database.query(sql, (key,))
+        request = json.loads(stored)
+        messages = [
+            {**message, "content": "".join(map(self._database.text, message["content"]))}
+            for message in request["messages"]
+        ]
+        reply, finish, usage = found
+        return Call(
+            key=key,
+            role=role,
+            model=model,
+            messages=messages,
+            temperature=request["temperature"],
+            reply=reply,
+            finish=finish,
+            usage=usage,
+        )
+
+    def totals(self) -> dict[str, Usage]:
+        """What the answered calls cost, by role."""
+        rows = self._database.query(
+            "SELECT role, COUNT(*), SUM(prompt_tokens), SUM(completion_tokens), SUM(usd) "
+            "FROM calls GROUP BY role"
+        )
+        return {role: total([Usage(*sums)]) for role, *sums in rows}
+
+    def largest(self) -> dict[str, Usage]:
+        """The most tokens (all given as prompt tokens) and dollars of one call, by role."""
+        rows = self._database.query(
+            "SELECT role, MAX(prompt_tokens + completion_tokens), MAX(usd) FROM calls GROUP BY role"
+        )
+        return {role: Usage(1, tokens, 0, usd) for role, tokens, usd in rows}
+
+    def unsettled(self) -> Usage:
+        """The reservations of calls that are in flight or were lost, all as prompt tokens."""
+        rows = self._database.query("SELECT tokens, usd FROM reservations")
+        return total(Usage(1, tokens, 0, usd) for tokens, usd in rows)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut where the content says, so that one document in many prompts gives the same pieces."""
+    start = end = 0
+    if len(text) > _MEAN_PIECE:
+        for line in text.splitlines(keepends=True):
+            for unit in _SENTENCE.findall(line) if len(line) > _MEAN_PIECE else (line,):
+                end += len(unit)
+                draw = zlib.crc32(unit.encode("utf-8", "surrogatepass")) % _MEAN_PIECE
+                if draw < len(unit) and end - start >= _LEAST_PIECE:
+                    yield text[start:end]
+                    start = end
+    yield text[start:]

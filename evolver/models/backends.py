@@ -1,0 +1,92 @@
+"""The models behind the gateway, remote or embedded, each opened when it is first needed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from evolver.models.dialect import Dialect
+from evolver.models.outcomes import Answer, Outcome, Tokens
+from evolver.models.replies import well_formed
+from evolver.models.request import Request, Role
+from evolver.models.routes import Route, route
+from evolver.settings.models import ModelSettings, is_local
+
+if TYPE_CHECKING:
+    from evolver.models.local import LocalModel
+    from evolver.models.remote import Remote
+
+
+@dataclass
+class Backend:
+    model: str
+    endpoint: str  # safe to show
+    send: Callable[[Request, int, str], Awaitable[Outcome]]  # given the output cap and call key
+    hidden_prompt: int = 0  # tokens that the server has billed beyond the prompt's own bytes
+
+
+class Backends:
+    def __init__(self, settings: ModelSettings, notify: Callable[[str], None]) -> None:
+        self._settings = settings
+        self._notify = notify
+        self._open: dict[tuple[Role, str], Backend] = {}
+        self._remotes: dict[Route, Remote] = {}
+        self._locals: dict[str, LocalModel] = {}
+        self._loading = asyncio.Lock()
+
+    async def get(self, role: Role, model: str) -> Backend:
+        if (role, model) not in self._open:
+            backend = await self._local(model) if is_local(model) else self._remote(role, model)
+            self._open.setdefault((role, model), backend)
+        return self._open[role, model]
+
+    async def close(self) -> None:
+        for model in self._locals.values():
+            model.close()
+        for remote in self._remotes.values():
+            await remote.close()
+
+    def _remote(self, role: Role, model: str) -> Backend:
+        settings = self._settings
+        way = route(settings, role)
+        if way not in self._remotes:
+            from evolver.models.remote import Remote
+
+            self._remotes[way] = Remote(
+                way, concurrency=settings.concurrency, deadline=settings.request_timeout
+            )
+        remote = self._remotes[way]
+        dialect = Dialect(model, getattr(settings, f"{role}_api_mode"), self._notify)
+
+        async def send(request: Request, cap: int, key: str) -> Outcome:
+            return await remote.send(dialect, _messages(request), request.temperature, cap)
+
+        return Backend(model, way.url, send)
+
+    async def _local(self, model: str) -> Backend:
+        from evolver.models.local import LocalModel
+
+        async with self._loading:
+            if model not in self._locals:
+                loading = LocalModel(model.partition(":")[2] or None)
+                try:
+                    await loading.load()
+                except BaseException:
+                    loading.close()
+                    raise
+                self._locals[model] = loading
+        local = self._locals[model]
+
+        async def send(request: Request, cap: int, key: str) -> Outcome:
+            seed = int(key[:8], 16)
+            reply = await local.complete(_messages(request), request.temperature, cap, seed)
+            tokens = Tokens(reply.prompt_tokens, reply.completion_tokens)
+            return Answer(reply.text, "length" if reply.truncated else "stop", tokens)
+
+        return Backend(model, "local", send)
+
+
+def _messages(request: Request) -> list[dict[str, str]]:
+    return [{k: well_formed(v) for k, v in message.items()} for message in request.messages]

@@ -1,0 +1,29 @@
+"""Legacy mode: perceive, answer, verify, and answer again if the check fails."""
+
+from loaders.contract import Ask, Job, Outcome, TaskLimits
+from loaders.session import CONTEXT, Session, run_session
+from sandbox import Sandbox
+
+ATTEMPTS = 3
+_QUOTED_CHARS = 2000
+
+
+async def run_legacy(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
+    return await run_session(_legacy, job, ask, sandbox, limits)
+
+
+async def _legacy(session: Session) -> Outcome:
+    perceived = await session.hold("perception", CONTEXT)
+    for attempt in range(1, ATTEMPTS + 1):
+        answer = await session.call("cognition", session.job.query, perceived, returns=str)
+        if await session.call("verification", answer, CONTEXT, returns=bool):
+            return Outcome(status="answered", answer=answer)
+        session.note(f"answer {attempt} failed verification", answer)
+        if attempt < ATTEMPTS:
+            # The number keeps a retry from being the very request that has just failed.
+            feedback = (
+                f"Attempt {attempt} failed verification. Check the context and answer again. "
+                f"The rejected answer was: {answer[:_QUOTED_CHARS]}"
+            )
+            await session.annotate(perceived, "retry_feedback", feedback)
+    return Outcome(status="blocked", detail=f"verification turned down all {ATTEMPTS} answers")

@@ -1,0 +1,197 @@
+"""What the runtimes share: one candidate on one task, with its model calls brokered and counted."""
+
+import contextlib
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from loaders.contract import Ask, CallRefused, Job, Message, Outcome, Status, Step, TaskLimits
+from loaders.imports import STANDARD_IMPORTS
+from sandbox import Child, ChildFailed, Limits, Sandbox
+
+RESTRICTED = True  # only tests turn this off, to show that the kernel holds alone
+
+_ROLES = ("system", "developer", "user", "assistant")
+_MAX_TEMPERATURE = 2.0
+_STEP_CHARS = 4000
+_STATUSES: Mapping[str, Status] = {
+    "raised": "error",
+    "timeout": "timeout",
+    "memory": "limit",
+    "limit": "limit",
+    "too large": "limit",
+    "crashed": "crashed",
+    "bad frame": "crashed",
+}
+# These load lazily, which every child would otherwise pay for.
+_LAZY_PARTS = {"pydantic": ("pydantic.main", "pydantic.fields", "pydantic.type_adapter")}
+
+_MAX_COMPILED = 128
+_compiled: OrderedDict[tuple[str, bool], str] = OrderedDict()
+
+Result = TypeVar("Result", str, bool)
+
+
+@dataclass(frozen=True)
+class Held:
+    """An argument that stays in the child, because it is long or is not plain data."""
+
+    name: str
+
+
+CONTEXT = Held("context")
+MESSAGES = Held("messages")
+
+
+class OutOfCalls(Exception):
+    """The candidate asked for one model call too many. It cannot catch this: it is killed."""
+
+
+class Session:
+    """A runtime's view of a task. Faults raise `ChildFailed`, which `run_session` reports."""
+
+    _seed: Child
+
+    def __init__(self, job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> None:
+        self.job = job
+        self.limits = limits
+        self.imports = [*STANDARD_IMPORTS, *limits.imports]
+        self.restricted = RESTRICTED
+        self.steps: list[Step] = []
+        self.metrics: dict[str, float] = {}  # they reach the outcome even if the candidate fails
+        self.calls = 0
+        self._ask = ask
+        self._sandbox = sandbox
+        self._was_refused = False
+
+    def note(self, title: str, text: str) -> None:
+        cut = len(text) - _STEP_CHARS
+        shown = f"{text[:_STEP_CHARS]}\n[{cut:,} more characters]" if cut > 0 else text
+        self.steps.append(Step(title, shown))
+
+    def child(self, entry: str, seconds: float) -> contextlib.AbstractAsyncContextManager[Child]:
+        """A fresh child under this task's limits. Give `serve` to its calls for model access."""
+        lazy = [part for name in self.imports for part in _LAZY_PARTS.get(name, ())]
+        return self._sandbox.child(
+            entry,
+            limits=Limits(wall_seconds=seconds, memory_mb=self.limits.memory_mb),
+            preload=[*self.imports, *lazy],
+            seed=self.job.seed,
+        )
+
+    async def call(self, method: str, *arguments: Any, returns: type[Result]) -> Result:
+        """Call one of the seed's methods, with plain data or `Held` values."""
+        result = await self._invoke(method, arguments, returns.__name__, None)
+        if not isinstance(result, returns):
+            raise ChildFailed("bad frame", f"sent a result of {method} that has the wrong type")
+        return result
+
+    async def hold(self, method: str, *arguments: Any) -> Held:
+        """Call one of the seed's methods, and leave its result in the child."""
+        await self._invoke(method, arguments, "", method)
+        return Held(method)
+
+    async def annotate(self, held: Held, key: str, text: str) -> None:
+        """Set `key` of a held dict. A held string gets `text` appended instead."""
+        payload = {"held": held.name, "key": key, "text": text}
+        await self._seed.call("annotate", payload, serve=self.serve)
+
+    async def ask(self, messages: list[Message], temperature: float = 0.0) -> str:
+        """A model call of the runtime's own, which counts towards the task's cap."""
+        self._count_call()
+        return await self._ask(messages, temperature)
+
+    async def serve(self, request: Any) -> dict[str, str]:
+        """Answer a request from `loaders.guest.model_link`."""
+        if fault := _fault_in(request):
+            self._count_call()  # or a child could keep the engine busy for free
+            return {"invalid": fault}
+        messages: list[Message] = [
+            {"role": message["role"], "content": message["content"]}
+            for message in request["messages"]
+        ]
+        try:
+            return {"text": await self.ask(messages, float(request["temperature"]))}
+        except CallRefused as refusal:
+            self._was_refused = True
+            return {"refused": str(refusal)}
+
+    def status_of(self, failure: ChildFailed) -> Status:
+        if self._was_refused and failure.cause.startswith(CallRefused.__name__):
+            return "refused"
+        return _STATUSES[failure.kind]
+
+    def _count_call(self) -> None:
+        if self.calls >= self.limits.model_calls:
+            raise OutOfCalls(f"asked for more than {self.limits.model_calls} model calls")
+        self.calls += 1
+
+    async def _invoke(
+        self, method: str, arguments: tuple[Any, ...], returns: str, keep: str | None
+    ) -> Any:
+        passed = [{"held": a.name} if isinstance(a, Held) else {"value": a} for a in arguments]
+        payload = {"method": method, "arguments": passed, "returns": returns, "keep": keep}
+        return await self._seed.call("call", payload, serve=self.serve)
+
+    async def load(self, child: Child) -> None:
+        self._seed = child
+        payload = {
+            "compiled": await self._compile(),
+            "restricted": self.restricted,
+            "imports": self.imports,
+            "context": self.job.context,
+            "messages": [dict(message) for message in self.job.messages],
+        }
+        await child.call("load", payload)
+
+    async def _compile(self) -> str:
+        """Bytecode that the engine only passes on. Its maker had not yet run untrusted code."""
+        key = (self.job.source, self.restricted)
+        compiled = _compiled.pop(key, None) or await self._seed.call(
+            "compile", {"source": self.job.source, "restricted": self.restricted}
+        )
+        _compiled[key] = compiled
+        if len(_compiled) > _MAX_COMPILED:
+            _compiled.popitem(last=False)
+        return compiled
+
+
+def _fault_in(request: Any) -> str | None:
+    match request:
+        case {"messages": [_, *_] as messages, "temperature": temperature}:
+            pass
+        case _:
+            return 'messages must be a list such as [{"role": "user", "content": "..."}]'
+    for message in messages:
+        if not isinstance(message, dict) or message.get("role") not in _ROLES:
+            return f"each message must be a dict whose role is one of {', '.join(_ROLES)}"
+        if not isinstance(message.get("content"), str):
+            return "each message's content must be a str"
+    if type(temperature) not in (int, float) or not 0 <= temperature <= _MAX_TEMPERATURE:
+        return f"temperature must be a number from 0 to {_MAX_TEMPERATURE:g}"
+    return None
+
+
+Runtime = Callable[[Session], Awaitable[Outcome]]
+
+
+async def run_session(
+    runtime: Runtime, job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits
+) -> Outcome:
+    """Load the candidate and let `runtime` drive it. Outages and `SandboxError` pass through."""
+    session = Session(job, ask, sandbox, limits)
+    async with session.child("loaders.guest", limits.protocol_timeout) as child:
+        try:
+            await session.load(child)
+            outcome = await runtime(session)
+        except ChildFailed as failure:
+            outcome = Outcome(status=session.status_of(failure), detail=failure.cause)
+        except OutOfCalls as excess:
+            outcome = Outcome(status="limit", detail=str(excess))
+        except CallRefused as refusal:
+            outcome = Outcome(status="refused", detail=str(refusal))
+    if child.printed:
+        session.note("printed", child.printed)
+    metrics = {**session.metrics, **outcome.metrics}
+    return replace(outcome, metrics=metrics, steps=(*session.steps, *outcome.steps))

@@ -1,0 +1,81 @@
+"""The engine's side of the sandbox: it keeps the servers, and hands out children."""
+
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from sandbox import kernel
+from sandbox.child import Child
+from sandbox.errors import SandboxError
+from sandbox.limits import STRICT, Limits, Profile
+from sandbox.processes import ForkServer, Process, Spawned
+
+__all__ = ["Child", "Sandbox"]
+
+
+class Sandbox:
+    """Use as `async with Sandbox() as sandbox`, within one event loop."""
+
+    def __init__(self, *, require_isolation: bool = False) -> None:
+        self.layers = kernel.layers()
+        self.warning = self.layers.warning
+        if require_isolation and self.warning:
+            raise SandboxError(f"{self.warning} Full isolation was required.")
+        self._servers: dict[tuple[str, tuple[str, ...]], ForkServer] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
+
+    @contextlib.asynccontextmanager
+    async def child(
+        self,
+        entry: str,
+        *,
+        limits: Limits | None = None,
+        profile: Profile = STRICT,
+        preload: Iterable[str] = (),
+        seed: int = 0,
+    ) -> AsyncIterator[Child]:
+        """A fresh confined process, whose whole tree is gone when the block ends.
+
+        `entry` names a module that defines `Guest` (see `sandbox.inside`). It and `preload` are
+        trusted: the server imports them once, before confinement.
+        """
+        with contextlib.ExitStack() as stack:
+            try:
+                scratch = stack.enter_context(_scratch_folder()) if profile.wide else None
+                process = await self._start(entry, tuple(sorted(set(preload))), profile.wide)
+            except OSError as error:
+                raise SandboxError(f"The sandbox cannot start a child: {error}") from error
+            child = Child(process, limits or Limits(), self.layers, scratch)
+            try:
+                await child.start(profile, seed)
+                yield child
+            finally:
+                await child.close()
+
+    async def _start(self, entry: str, preload: tuple[str, ...], wide: bool) -> Process:
+        if not self.layers.fork:
+            return Spawned(entry, preload, self.layers)
+        server = self._servers.get((entry, preload))
+        if server is None or not server.alive:
+            if server:
+                server.close()
+            server = self._servers[entry, preload] = ForkServer(entry, preload, self.layers)
+        return await server.fork(wide=wide)
+
+
+@contextlib.contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    folder = tempfile.TemporaryDirectory(prefix="evolver-scratch-", ignore_cleanup_errors=True)
+    try:
+        yield Path(folder.name)
+    finally:
+        with contextlib.suppress(RecursionError):  # folders nested a thousand deep
+            folder.cleanup()

@@ -1,0 +1,27 @@
+"""How much a child may use, and what it may reach."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+MB = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    wall_seconds: float = 30.0  # over all calls, not counting waits for the engine
+    memory_mb: int = 1024  # beyond what the server had already loaded
+    frame_bytes: int = 8 * MB  # one result or request from the child
+    printed_chars: int = 1_000_000
+    scratch_mb: int = 256  # wide profile only
+    processes: int = 64  # wide profile only; a thread counts as one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """By default a child is one thread that reads Python's libraries and writes nothing."""
+
+    wide: bool = False  # adds a scratch folder, threads, child processes and the system's programs
+    readable: tuple[str | PathLike[str], ...] = ()  # more files and folders, read-only
+
+
+STRICT = Profile()

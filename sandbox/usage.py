@@ -1,0 +1,52 @@
+"""The limits that hold for a wide child's whole tree, which rlimits cannot express."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import psutil
+
+from sandbox.errors import ChildFailed
+from sandbox.limits import MB, Limits
+
+_SMALLEST_FILE = 4096  # so that a flood of empty files counts too
+
+
+def excess(root: psutil.Process, scratch: Path, limits: Limits) -> ChildFailed | None:
+    """Which limit the tree under `root` is over just now, if any."""
+    tree = []
+    with contextlib.suppress(psutil.Error):
+        tree = [root, *root.children(recursive=True)]
+    threads = memory = 0
+    for process in tree:
+        with contextlib.suppress(psutil.Error):
+            threads += process.num_threads()
+            memory += process.memory_info().rss
+    if threads > limits.processes:
+        return ChildFailed("limit", f"ran more than {limits.processes} processes and threads")
+    if memory > limits.memory_mb * MB and _unshared_bytes(tree) > limits.memory_mb * MB:
+        return ChildFailed("memory", f"needed more than {limits.memory_mb} MB of memory")
+    if _is_over(scratch, limits.scratch_mb * MB):
+        return ChildFailed("limit", f"wrote more than {limits.scratch_mb} MB of files")
+    return None
+
+
+def _unshared_bytes(tree: list[psutil.Process]) -> int:
+    """Slower to measure than the resident size, which counts shared pages in every fork."""
+    total = 0
+    for process in tree:
+        with contextlib.suppress(psutil.Error):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total
+
+
+def _is_over(scratch: Path, room: int) -> bool:
+    folders = [str(scratch)]
+    while folders and room >= 0:
+        with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                room -= max(entry.stat(follow_symlinks=False).st_size, _SMALLEST_FILE)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return room < 0

@@ -80,9 +80,10 @@ exec, compile, open, input, globals, locals, vars, dir, a module's private names
 methodcaller, string.Formatter, get_type_hints, singledispatch, and dunder attributes such as
 __class__ or __dict__ (super().__init__() and type(x).__name__ are fine).
 
-Limits for each task: {limits.model_calls} model calls, {limits.protocol_timeout:g} s of computing, \
-{limits.memory_mb} MB. Passing one, or raising an
-exception, scores 0. There are no files and no network, and nothing is kept between tasks.
+Limits for each task: {limits.model_calls} model calls, {limits.memory_mb} MB and \
+{limits.protocol_timeout:g} s, not counting waits for the model.
+A task that passes a limit or raises an exception scores 0. There are no files and no network, and
+nothing is kept between tasks.
 The file may have {characters} characters and {brackets} nested brackets."""
 
 

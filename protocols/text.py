@@ -4,7 +4,7 @@ import re
 import textwrap
 
 _CUT = "\n[... cut ...]\n"
-_FENCE = re.compile(r"[ \t]*(`{3,})[ \t]*([^`\s]*)[^`]*")
+_FENCE = re.compile(r"[ \t]*+(`{3,}+)[ \t]*+([^`\s]*+)[^`]*+")
 _PYTHON_TAGS = ("python", "python3", "py")
 
 
@@ -34,5 +34,5 @@ def extract_code(text: str) -> str:
         else:
             blocks[-1][1].append(line)
     python = [block for block in blocks if block[0] in _PYTHON_TAGS]
-    code = max(("\n".join(lines) for _, lines in python or blocks), key=len, default="")
-    return textwrap.dedent(code or text).strip()
+    code = max(("\n".join(lines) for _, lines in python or blocks), key=len, default=text)
+    return textwrap.dedent(code).strip()

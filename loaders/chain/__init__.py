@@ -6,7 +6,7 @@ Each stage is a module that can be used alone. All are safe to call from several
 import ast
 from collections.abc import Callable
 
-from loaders.chain.lint import lint
+from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
 from loaders.chain.security import check_security
 from loaders.chain.syntax import parse
@@ -24,6 +24,6 @@ def validate(
     tree = parse(text)
     if isinstance(tree, Rejection):
         return Checked(source, tree)
-    linted = lint(text, rules)
+    linted = check_lint(text, rules)
     rejection = linted.rejection or check_security(tree, rules) or check_contract(tree)
     return Checked(source, rejection) if rejection else linted

@@ -35,7 +35,7 @@ class _Finding:
     message: str
 
 
-def lint(source: str, rules: Rules) -> Checked:
+def check_lint(source: str, rules: Rules) -> Checked:
     """Lint `source`, which has passed the syntax stage."""
     mended, findings = _run_ruff(source, rules)
     fault = min((found for found in findings if found.code not in _MENDED), default=None)

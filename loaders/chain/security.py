@@ -130,10 +130,12 @@ class _Inspector:
     def _path_of(self, node: ast.expr | None) -> str | None:
         match node:
             case ast.Name(name):
-                return self.paths.get(name)
-            case ast.Attribute(owner, name) if path := self._path_of(owner):
-                return f"{path}.{name}"
-        return None
+                path = self.paths.get(name)
+            case ast.Attribute(owner, name) if parent := self._path_of(owner):
+                path = f"{parent}.{name}"
+            case _:
+                path = None
+        return path and (self._module_at(path) or path)
 
     def _path_faults(self, path: str) -> Iterator[str]:
         """Faults in a dotted path that starts at an imported module."""

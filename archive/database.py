@@ -22,6 +22,10 @@ CREATE TABLE events (
     seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL,
     body TEXT NOT NULL, UNIQUE (kind, key)
 );
+CREATE TABLE tasks (
+    position INTEGER PRIMARY KEY, digest TEXT NOT NULL, split TEXT NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX tasks_by_digest ON tasks (digest);
 CREATE TABLE decisions (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE trials (
     key TEXT PRIMARY KEY, candidate TEXT NOT NULL, seconds REAL NOT NULL, body TEXT NOT NULL
@@ -85,7 +89,10 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. Do not await inside: the connection is shared."""
+        """All or nothing, and part of any outer one. Never await inside: others would join it."""
+        if self._connection.in_transaction:
+            yield
+            return
         self.query("BEGIN IMMEDIATE")
         try:
             yield

@@ -7,3 +7,11 @@ class ArchiveError(Exception):
 
 class NotFound(ArchiveError):
     """No run or candidate goes by this name."""
+
+
+class Locked(ArchiveError):
+    """The folder has a writer already."""
+
+
+class Conflict(ArchiveError):
+    """An event differs from the one that the journal holds under its key."""

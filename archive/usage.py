@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ class Usage(NamedTuple):
 
     def plus(self, other: Usage) -> Usage:
         return total((self, other))
+
+    def times(self, factor: float) -> Usage:
+        """Rounded up, for estimates."""
+        calls, prompt, completion = (math.ceil(count * factor) for count in self[:3])
+        return Usage(calls, prompt, completion, round(self.usd * factor, 10))
 
     def minus(self, other: Usage) -> Usage:
         return total((self, Usage._make(-part for part in other)))

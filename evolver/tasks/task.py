@@ -33,3 +33,7 @@ class Splits:
     train: tuple[Task, ...]
     validation: tuple[Task, ...] = ()
     test: tuple[Task, ...] = ()  # empty where the tasks are too few for a verdict
+
+    @property
+    def all(self) -> tuple[Task, ...]:
+        return (*self.train, *self.validation, *self.test)

@@ -1,0 +1,146 @@
+"""The lineage of a run, folded from its events."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from archive.errors import NotFound
+from archive.events import Event, Finished, Generation, Leg, Note, Proposal, Standing, Started
+from archive.hashing import short
+from archive.journal import Journal
+from archive.usage import Usage
+
+
+@dataclass
+class Candidate:
+    sha: str
+    proposal: Proposal  # the one that made it
+    at: float  # seconds into the run
+    spent: Usage  # by the search, when it was committed
+    standing: Standing | None = None
+    visits: int = 0  # proposals that had it as a parent
+    children: list[str] = field(default_factory=list)
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.proposal.parents
+
+    @property
+    def score(self) -> float | None:
+        return self.standing.score if self.standing else None
+
+    def row(self) -> dict[str, Any]:
+        """Flat JSON data, for a listing or a data frame."""
+        standing = self.standing
+        return {
+            "sha": self.sha,
+            "generation": self.proposal.generation,
+            "parents": list(self.parents),
+            "score": self.score,
+            "tasks": standing.tasks if standing else 0,
+            "fitness": standing.fitness if standing else None,
+            "tokens": standing.tokens if standing else None,
+            "visit_count": self.visits,
+            "proposal": self.proposal.number,
+            "trace": self.proposal.trace,
+            "generator": self.proposal.generator,
+            "intent": self.proposal.intent,
+            "flags": list(self.proposal.flags),
+        }
+
+
+class History:
+    """What the journal held at the last `refresh`."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.legs: list[Leg] = []
+        self.proposals: list[Proposal] = []
+        self.candidates: dict[str, Candidate] = {}  # in commit order
+        self.generations: list[Generation] = []
+        self.notes: list[Note] = []
+        self.endings: list[Finished] = []
+        self.spent = Usage()  # by committed proposals
+        self._started: Started | None = None
+        self._position = 0
+        self.refresh()
+
+    def refresh(self) -> list[Event]:
+        """Catch up with a run that is going on, and return what is new."""
+        events = []
+        for self._position, at, event in self.journal.entries(self._position):
+            self._fold(event, at)
+            events.append(event)
+        return events
+
+    @property
+    def started(self) -> Started:
+        if self._started is None:
+            raise NotFound(f"{self.journal.database.folder} holds no run")
+        return self._started
+
+    @property
+    def finished(self) -> Finished | None:
+        """The ending of the latest leg, if that has one."""
+        done = self.endings and self.endings[-1].leg == len(self.legs) - 1
+        return self.endings[-1] if done else None
+
+    @property
+    def best(self) -> str:
+        """The winner of a finished run; otherwise the champion so far."""
+        if self.finished:
+            return self.finished.best
+        return self.proposals[-1].champion if self.proposals else self.started.seed
+
+    def source(self, sha: str) -> str:
+        return self.journal.database.text(sha)
+
+    def find(self, name: str) -> Candidate:
+        """By `best`, `seed` or the start of a hash."""
+        prefix = {"best": self.best, "seed": self.started.seed}.get(name, name.lower())
+        found = [sha for sha in self.candidates if prefix and sha.startswith(prefix)]
+        if len(found) > 1:
+            some = ", ".join(map(short, found[:3]))
+            raise NotFound(f"{name!r} fits {len(found)} candidates ({some}): give more digits")
+        if not found:
+            raise NotFound(f"no candidate's hash starts with {name!r}")
+        return self.candidates[found[0]]
+
+    def ancestry(self, sha: str) -> list[Candidate]:
+        """The candidate and all of its ancestors, in commit order."""
+        seen: dict[str, Candidate] = {}
+        pending = [sha]
+        while pending:
+            if (next_sha := pending.pop()) in self.candidates and next_sha not in seen:
+                seen[next_sha] = self.candidates[next_sha]
+                pending += seen[next_sha].parents
+        return sorted(seen.values(), key=lambda candidate: candidate.proposal.number)
+
+    def _fold(self, event: Event, at: float) -> None:
+        match event:
+            case Started():
+                self._started = event
+            case Leg():
+                self.legs.append(event)
+            case Proposal():
+                self._commit(event, at)
+            case Generation():
+                self.generations.append(event)
+            case Note():
+                self.notes.append(event)
+            case Finished():
+                self.endings.append(event)
+
+    def _commit(self, proposal: Proposal, at: float) -> None:
+        self.proposals.append(proposal)
+        self.spent = self.spent.plus(proposal.cost)
+        parents = [self.candidates[sha] for sha in proposal.parents if sha in self.candidates]
+        for parent in parents:
+            parent.visits += 1
+        if proposal.fate == "accepted" and proposal.sha:
+            self.candidates[proposal.sha] = Candidate(proposal.sha, proposal, at, self.spent)
+            for parent in parents:
+                parent.children.append(proposal.sha)
+        for standing in proposal.standings:
+            self.candidates[standing.sha].standing = standing

@@ -1,0 +1,1 @@
+"""The built-in parent pickers, evaluators, selectors and controllers."""

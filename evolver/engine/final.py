@@ -1,0 +1,172 @@
+"""After the search: pick the winner on validation, then open the sealed test."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TypeVar
+
+from archive.events import Finished, Holdout, Standing
+from archive.trials import Trial
+from archive.usage import Usage, total
+from evolver.engine.clock import Clock
+from evolver.engine.plan import CHALLENGERS, Plan, shrink
+from evolver.engine.progress import Phase
+from evolver.engine.scoring import summarize
+from evolver.engine.statistics import Interval, gain_interval
+from evolver.engine.view import RunView
+from evolver.engine.workshop import Workshop
+from evolver.errors import BudgetExhausted
+from evolver.tasks.task import Task
+
+T = TypeVar("T")
+
+_VALIDATION_TIME = 0.6  # of what is left; the test needs the rest
+
+
+@dataclass(frozen=True)
+class Final:
+    shop: Workshop
+    plan: Plan
+    clock: Clock
+    view: RunView
+    enter: Callable[[Phase], None]
+
+    async def run(self, stop_reason: str) -> Finished:
+        validation_tasks, test_tasks = self._tasks()
+        self.enter("validation")
+        validated = await self._validate(validation_tasks)
+        train = self.view.standings[self.view.champion]
+        best = max(validated, key=lambda standing: standing.rank, default=train)
+        finished = Finished(
+            leg=self.plan.leg.number,
+            best=best.sha,
+            best_accuracy=best.score,
+            best_fitness=best.fitness,
+            measured_on="validation" if validated else "train",
+            stop_reason=stop_reason,
+            validation={s.sha: s.score for s in validated if s.score is not None},
+        )
+        if not test_tasks:
+            return replace(finished, no_verdict="there are too few tasks for a test split")
+        self.enter("test")
+        return await self._test(finished, test_tasks)
+
+    def _tasks(self) -> tuple[list[Task], list[Task]]:
+        counts = self.plan.final_tasks(self.view)
+        if (limit := self.plan.leg.budget_seconds) is not None:
+            left = limit - self._decide("start", self.clock.now)
+            needed = self.plan.final_seconds(self.view, *counts)
+            counts = shrink(*counts, left / needed if needed else 1.0)
+        splits = self.shop.problem.splits
+        return _some(splits.validation, counts[0]), _some(splits.test, counts[1])
+
+    def _finalists(self, tasks: int) -> list[str]:
+        """The seed first, so that it wins a tie; then as many challengers as the budget allows."""
+        view = self.view
+        others = sorted(view.ranked(), key=lambda standing: not standing.won)
+        order = (view.champion, *sorted(view.pinned), *(s.sha for s in others if s.tasks))
+        challengers = [s for s in dict.fromkeys(order) if s != view.seed and s not in view.banned]
+        finalists = [view.seed]
+        for sha in challengers[: CHALLENGERS + len(view.pinned)]:
+            entrants = [*finalists, sha]
+            validation = total(view.trial_costs[entrant] for entrant in entrants).times(tasks)
+            test = max((self.plan.test_cost(view, s) for s in entrants), key=self.plan.share)
+            if self.plan.share(total((self.plan.leg.carried, view.spent, validation, test))) <= 1:
+                finalists.append(sha)
+            elif sha == view.champion:
+                break  # no lesser candidate may win just because the champion could not enter
+        return finalists
+
+    async def _validate(self, tasks: Sequence[Task]) -> list[Standing]:
+        finalists = self._finalists(len(tasks))
+        if not tasks or len(finalists) == 1:
+            return []
+        costs = (self.plan.test_cost(self.view, sha) for sha in finalists)
+        self.shop.gateway.ledger.hold_back(max(costs, key=self.plan.share))
+        deadline = self.plan.leg.budget_seconds
+        if deadline is not None:
+            deadline -= (1 - _VALIDATION_TIME) * (deadline - self.clock.now())
+
+        async def standing(sha: str) -> Standing:
+            trials = await self.shop.trials.run(sha, tasks)
+            return summarize(sha, [await self.view.objective.mark(trial) for trial in trials])
+
+        return await self._unless_cut("validation", deadline, standing, finalists) or []
+
+    async def _test(self, finished: Finished, tasks: Sequence[Task]) -> Finished:
+        shop, seed, best = self.shop, self.view.seed, finished.best
+        shop.gateway.ledger.hold_back(Usage())
+        uses = sum(bool(shop.journal.decision(f"final/{leg}/test")) for leg in range(finished.leg))
+        self._decide("test", lambda: True)
+        results = await self._unless_cut(
+            "test", self.plan.leg.budget_seconds, lambda s: shop.trials.run(s, tasks), [seed, best]
+        )
+        if results is None:
+            return replace(finished, no_verdict="the budget ran out before the test was complete")
+        before, after = self._scores(*results)
+        gain = Interval(0.0, 0.0, 0.0)
+        if best != seed:
+            leads = [new - old for old, new in zip(before, after, strict=True)]
+            groups = [task.group for task in tasks]
+            gain = gain_interval(leads, groups, bounded=shop.problem.bounded)
+        holdout = Holdout(
+            tasks=len(tasks),
+            seed_accuracy=fmean(before),
+            best_accuracy=fmean(after),
+            gain=gain.mean,
+            ci_low=gain.low,
+            ci_high=gain.high,
+            verdict=gain.verdict,
+            uses=uses + 1,
+        )
+        fitness = fmean(trial.metrics["fitness"] for trial in results[1])
+        return replace(
+            finished,
+            best_accuracy=holdout.best_accuracy,
+            best_fitness=fitness,
+            measured_on="test",
+            holdout=holdout,
+        )
+
+    def _scores(self, *series: Sequence[Trial]) -> list[list[float]]:
+        """On the user's own measure. Where it has no floor, a failure gets the worst score seen."""
+        answered = [t.score for trials in series for t in trials if t.status == "answered"]
+        floor = 0.0 if self.shop.problem.bounded else min(answered, default=0.0)
+        return [[t.score if t.status == "answered" else floor for t in ts] for ts in series]
+
+    async def _unless_cut(
+        self,
+        phase: str,
+        deadline: float | None,
+        measure: Callable[[str], Awaitable[T]],
+        shas: Sequence[str],
+    ) -> list[T] | None:
+        """None if a cap ends the phase, now or on an earlier pass."""
+        name = f"final/{self.plan.leg.number}/{phase} cut"
+        if self.shop.journal.decision(name):
+            return None
+        running = [asyncio.ensure_future(measure(sha)) for sha in shas]
+        try:
+            async with self.clock.until(None if self.shop.replay else deadline):
+                return await asyncio.gather(*running)
+        except (BudgetExhausted, TimeoutError):
+            self.shop.journal.set_decision(name, True)
+            return None
+        finally:
+            for task in running:
+                task.cancel()
+            await self.shop.trials.abandon()
+
+    def _decide(self, name: str, choose: Callable[[], T]) -> T:
+        return self.shop.journal.decide(f"final/{self.plan.leg.number}/{name}", choose)
+
+
+def _some(tasks: Sequence[Task], count: int) -> list[Task]:
+    """A fixed sample, spread over the groups; a larger one holds every smaller one."""
+    order = list(range(len(tasks)))
+    random.Random(len(tasks)).shuffle(order)
+    return [tasks[index] for index in sorted(order[:count])]

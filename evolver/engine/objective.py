@@ -1,0 +1,58 @@
+"""The objective: what a trial is worth. Changing it re-ranks; it never re-runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple, Protocol
+
+from archive.trials import Trial
+
+
+class Mark(NamedTuple):
+    """A trial as the search sees it."""
+
+    trial: str  # its key
+    value: float | None  # None for a failure, where scores have no floor to give it
+    fitness: float
+    tokens: float
+    feasible: bool = True
+    repeats: int = 1  # the trials that it averages; `trial` is then the worst of them
+
+
+class Objective(Protocol):
+    @property
+    def version(self) -> int: ...
+
+    async def mark(self, trial: Trial) -> Mark:
+        """Must give the same mark for the same trial, also on a later pass."""
+
+
+@dataclass(frozen=True)
+class GradedScore:
+    """The user's own measure."""
+
+    bounded: bool = True
+    version: int = 0
+
+    async def mark(self, trial: Trial) -> Mark:
+        scored = self.bounded or (trial.status == "answered" and trial.graded)
+        value = trial.score if scored else None
+        return Mark(trial.key, value, trial.metrics["fitness"], trial.metrics["tokens"])
+
+
+async def mark_repeats(objective: Objective, trials: Sequence[Trial]) -> Mark:
+    """One mark for one candidate's trials of one task."""
+    marks = [await objective.mark(trial) for trial in trials]
+    if len(marks) == 1:
+        return marks[0]
+    values = [mark.value for mark in marks if mark.value is not None]
+    return Mark(
+        trial=min(marks, key=lambda mark: (mark.value is not None, mark.value)).trial,
+        value=fmean(values) if len(values) == len(marks) else None,
+        fitness=fmean(mark.fitness for mark in marks),
+        tokens=fmean(mark.tokens for mark in marks),
+        feasible=all(mark.feasible for mark in marks),
+        repeats=len(marks),
+    )

@@ -1,0 +1,65 @@
+"""What is being evolved, and how it is scored. A new kind of candidate is a new `Problem`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from evolver.grading.grade import Grade, Grader
+from evolver.models.meter import Meter
+from evolver.tasks.task import Splits, Task
+from loaders.contract import Contract, Outcome
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    mode: str = ""  # the kind of failure; empty for none
+    detail: Mapping[str, Any] = field(default_factory=dict)  # JSON data, kept with the trial
+    metrics: Mapping[str, float] = field(default_factory=dict)
+
+
+class Analyst(Protocol):
+    @property
+    def identity(self) -> Any: ...
+
+    @property
+    def roles(self) -> tuple[str, ...]: ...
+
+    async def examine(
+        self, task: Task, outcome: Outcome, grade: Grade, meter: Meter, trial_key: str
+    ) -> Diagnosis:
+        """Called for every trial on the train split, and on no other."""
+
+
+def _no_flags(source: str) -> Sequence[str]:
+    return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    seed: str  # valid source
+    contract: Contract
+    splits: Splits
+    grader: Grader
+    grader_reason: str = ""
+    analyst: Analyst | None = None
+    description: str = ""
+    bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
+    roles: tuple[str, ...] = ("worker",)  # that candidates call
+    parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
+    flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
+
+    @cached_property
+    def train_tasks(self) -> Mapping[str, Task]:
+        """By digest, so each distinct task once."""
+        return {task.digest: task for task in self.splits.train}
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The seed and the tasks as a run's journal holds them."""
+
+    seed: str
+    splits: Splits

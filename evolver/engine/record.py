@@ -1,0 +1,109 @@
+"""Writing a new run into its journal, and reading its inputs back."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+
+from archive.events import Leg, Proposal, Started
+from archive.journal import Journal
+from archive.usage import total
+from evolver.engine.assembly import Assembly
+from evolver.engine.problem import Saved
+from evolver.engine.workshop import Workshop
+from evolver.errors import BadInput
+from evolver.settings.groups import Settings
+from evolver.settings.merge import saved_form
+from evolver.tasks.task import Splits, Task
+
+DEFAULT_GENERATIONS = 10
+_SPLITS = ("train", "validation", "test")
+
+
+def limits_of(settings: Settings) -> Leg:
+    """The first leg of a run with these settings."""
+    budget, generations = settings.budget, settings.search.generations
+    if generations is None and all(cap is None for cap in vars(budget).values()):
+        generations = DEFAULT_GENERATIONS
+    return Leg(number=0, first_proposal=0, generations=generations, **vars(budget))
+
+
+def begin(shop: Workshop, parts: Assembly) -> None:
+    journal, problem = shop.journal, shop.problem
+    splits = {name: getattr(problem.splits, name) for name in _SPLITS}
+    with journal.database.transaction():
+        journal.clear()
+        journal.settings = saved_form(shop.settings)
+        for name, tasks in splits.items():
+            for task in tasks:
+                record = {field.name: getattr(task, field.name) for field in fields(task)}
+                journal.tasks.add(task.digest, name, {**record, "metadata": dict(task.metadata)})
+        started = Started(
+            seed=journal.database.put_text(problem.seed),
+            mode=problem.contract.name,
+            suffix=problem.contract.suffix,
+            grader=problem.grader.name,
+            grader_reason=problem.grader_reason,
+            bounded=problem.bounded,
+            splits={name: len(tasks) for name, tasks in splits.items()},
+            identity=shop.identity,
+            components=parts.names,
+        )
+        journal.record(started, 0.0)
+        journal.record(limits_of(shop.settings), 0.0)
+
+
+def carry_on(shop: Workshop, at: float) -> None:
+    """Save a resumed run's settings. New limits begin a new leg."""
+    journal = shop.journal
+    last, wanted = journal.events(Leg)[-1], limits_of(shop.settings)
+    with journal.database.transaction():
+        journal.settings = saved_form(shop.settings)
+        if replace(last, number=0, first_proposal=0, carried=wanted.carried) != wanted:
+            proposals = journal.events(Proposal)
+            leg = replace(
+                wanted,
+                number=last.number + 1,
+                first_proposal=len(proposals),
+                carried=shop.gateway.ledger.spent.minus(total(p.cost for p in proposals)),
+            )
+            journal.record(leg, at)
+
+
+def confirm_unchanged(shop: Workshop) -> None:
+    """Stored trials count only if new ones would be made in the same way."""
+    now = json.loads(json.dumps(shop.identity))
+    for part, before in started(shop.journal).identity.items():
+        if now.get(part) != before:
+            raise BadInput(f"the {part} has changed since the run began: put it back to go on")
+
+
+def started(journal: Journal) -> Started:
+    for event in journal.events(Started):
+        return event
+    raise BadInput(f"{journal.database.folder} holds no run")
+
+
+def saved_inputs(journal: Journal) -> Saved:
+    splits: dict[str, list[Task]] = {name: [] for name in _SPLITS}
+    for name, record in journal.tasks.records():
+        tuples = {part: tuple(record[part]) for part in ("messages", "answers", "rubrics")}
+        splits[name].append(Task(**{**record, **tuples}))
+    seed = journal.database.text(started(journal).seed)
+    return Saved(seed, Splits(*(tuple(splits[name]) for name in _SPLITS)))
+
+
+def claim(folder: Path, suffix: str) -> Journal:
+    """Open a folder for a new run. One whose run never got as far as a trial may be used again."""
+    if not (folder / "run.db").exists():
+        for name in (f"best{suffix}", "archive", "report.html", "evolution_result.json"):
+            if (folder / name).exists():
+                raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is a file: choose another --run-dir")
+    journal = Journal.writer(folder, create=True)
+    if journal.count(Proposal) or journal.trials.count():
+        journal.close()
+        raise BadInput(f"{folder} holds a run already: resume it, or choose another --run-dir")
+    return journal

@@ -1,0 +1,156 @@
+"""One pass over a run: check the models, search, validate, test, and keep the folder current."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from archive.events import Finished, Leg, Proposal
+from archive.export import Exporter, write_file
+from archive.history import History
+from archive.usage import Usage
+from evolver.engine.assembly import Assembly
+from evolver.engine.clock import Clock
+from evolver.engine.final import Final
+from evolver.engine.forecast import headrooms, plan_for
+from evolver.engine.plan import Plan
+from evolver.engine.progress import Opened, Phase, Pulse
+from evolver.engine.record import started
+from evolver.engine.result import RESULT_FILE, RunResult, result_of
+from evolver.engine.search import Search
+from evolver.engine.workshop import Workshop, trial_roles
+from evolver.errors import BudgetExhausted, RunInterrupted
+
+_PULSE_SECONDS = 0.5
+
+
+class Run:
+    def __init__(self, shop: Workshop, parts: Assembly, clock: Clock, folder: Path) -> None:
+        self._shop = shop
+        self._parts = parts
+        self._clock = clock
+        self._folder = folder
+        self._plans = [self._plan_of(leg) for leg in shop.journal.events(Leg)]
+        self._plan = self._plans[-1]
+        self._search = Search(shop, parts, self._plans, clock)
+        self._phase: Phase = "start"
+
+    async def to_end(self) -> RunResult:
+        shop = self._shop
+        exporter = Exporter(shop.journal, self._folder)
+        self._announce()
+        if finished := exporter.history.finished:
+            for event in (*exporter.history.proposals, finished):
+                shop.observe(event)
+        else:
+            await self._with_pulse(self._pass(), exporter)
+            exporter.sync()
+        return publish(exporter.history, self._folder)
+
+    async def again(self) -> None:
+        """As far as the journal goes, which confirms each event."""
+        history = History(self._shop.journal)
+        self._announce()
+        if history.proposals:
+            await self._with_pulse(self._replay(finish=bool(history.finished)), None)
+
+    def _plan_of(self, leg: Leg) -> Plan:
+        shop = self._shop
+        # Journalled, because a price may change between two passes.
+        needs = shop.journal.decide(
+            f"headroom/{leg.number}", lambda: headrooms(shop.problem, self._parts, shop.gateway)
+        )
+        return plan_for(leg, shop.settings, shop.problem, *map(Usage._make, needs))
+
+    def _announce(self) -> None:
+        journal = self._shop.journal
+        committed = journal.count(Proposal)
+        self._shop.observe(
+            Opened(folder=self._folder, proposals=self._plan.proposals, committed=committed)
+        )
+        self._shop.observe(started(journal))
+
+    async def _pass(self) -> None:
+        shop = self._shop
+        try:
+            await self._check_models()
+            self._enter("search")
+            await self._finish(await self._search.run())
+        except (RunInterrupted, BudgetExhausted):
+            await self._drain()
+            raise
+
+    async def _replay(self, finish: bool) -> None:
+        self._enter("search")
+        stop_reason = await self._search.run()
+        if finish:
+            await self._finish(stop_reason)
+
+    async def _check_models(self) -> None:
+        roles = dict.fromkeys((*trial_roles(self._shop.problem), *self._parts.roles))
+        try:
+            async with self._clock.until(self._plan.leg.budget_seconds):
+                await self._shop.check(roles)
+        except (BudgetExhausted, TimeoutError):
+            pass  # the search meets the same cap, and knows what to do about it
+
+    async def _finish(self, stop_reason: str) -> Finished:
+        shop = self._shop
+        final = Final(shop, self._plan, self._clock, self._search.view, self._enter)
+        finished = await final.run(stop_reason)
+        await self._drain()
+        with shop.journal.database.transaction():
+            self._clock.save()
+            shop.journal.record(finished, self._clock.now())
+        shop.observe(finished)
+        return finished
+
+    async def _drain(self) -> None:
+        """What has been sent will be billed, so wait for its reply and keep it."""
+        await self._shop.trials.abandon()
+        with suppress(TimeoutError):
+            async with self._clock.until(self._plan.leg.budget_seconds):
+                await self._shop.gateway.drain()
+
+    def _enter(self, phase: Phase) -> None:
+        self._phase = phase
+        self._pulse()
+
+    async def _with_pulse(self, work: Coroutine[Any, Any, None], exporter: Exporter | None) -> None:
+        task = asyncio.create_task(work)
+        try:
+            while not (await asyncio.wait([task], timeout=_PULSE_SECONDS))[0]:
+                self._clock.save()
+                if exporter:
+                    exporter.sync()
+                self._pulse()
+            task.result()
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    def _pulse(self) -> None:
+        shop, view, now = self._shop, self._search.view, self._clock.now()
+        left = None
+        if self._phase == "search" and view.proposals:
+            progress = self._plan.allowance(view, len(view.proposals)).progress
+            if progress > 0.02:
+                final = self._plan.final_seconds(view, *self._plan.final_tasks(view))
+                left = view.seconds * (1 - progress) / progress + final / 2
+        if (limit := self._plan.leg.budget_seconds) is not None:
+            left = max(0.0, min(limit - now, limit if left is None else left))
+        spent, trials = shop.gateway.ledger.spent, shop.trials.ended
+        shop.observe(
+            Pulse(phase=self._phase, spent=spent, seconds=now, trials=trials, seconds_left=left)
+        )
+
+
+def publish(history: History, folder: Path) -> RunResult:
+    """Write the files that sum a run up."""
+    result = result_of(history, folder)
+    write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
+    return result

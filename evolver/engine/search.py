@@ -1,0 +1,176 @@
+"""The one loop: propose, validate, evaluate, commit."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from archive.events import Event, Fault, Proposal
+from evolver.engine.assembly import Assembly
+from evolver.engine.clock import Clock
+from evolver.engine.generation import close_generation
+from evolver.engine.interfaces import Draft
+from evolver.engine.plan import Plan
+from evolver.engine.slot import Slot
+from evolver.engine.state import Attempted, State
+from evolver.engine.timeline import Timeline
+from evolver.engine.view import RunView
+from evolver.engine.workshop import Workshop
+from evolver.errors import BudgetExhausted
+
+
+class Search:
+    """Resume and replay run this same code again; the journal answers what was asked before."""
+
+    def __init__(self, shop: Workshop, parts: Assembly, plans: Sequence[Plan], clock: Clock):
+        self._shop = shop
+        self._parts = parts
+        self._plans = plans
+        self._clock = clock
+        self._lookahead = shop.settings.search.lookahead
+        self._timeline = Timeline(self._lookahead)
+        self._journalled = shop.journal.count(Proposal)
+        self._halt_name = f"halt/{plans[-1].leg.number}"
+        self._halt: list[int | str] | None = shop.journal.decision(self._halt_name)
+        seed = shop.journal.database.put_text(shop.problem.seed)
+        self._state = State(shop, seed, parts.objective)
+
+    @property
+    def view(self) -> RunView:
+        return self._state.view
+
+    async def run(self) -> str:
+        """Search until something says stop, and return the reason."""
+        in_flight: deque[asyncio.Task[Attempted]] = deque()
+        try:
+            async with self._deadline():
+                await self._commit(await self._try_seed())
+            while True:
+                number = len(self.view.proposals) + len(in_flight)
+                reason = self._stop_reason(number)
+                if not reason and len(in_flight) < self._lookahead:
+                    in_flight.append(asyncio.create_task(self._attempt(self._slot(number))))
+                elif in_flight:
+                    async with self._deadline():  # in order, so timing cannot change the lineage
+                        await self._commit(await in_flight[0])
+                    in_flight.popleft()
+                else:
+                    return reason or ""
+        except BudgetExhausted:
+            return self._halted(self._plans[-1].tightest_cap(self._shop.gateway.ledger.spent))
+        except TimeoutError:
+            if self._clock.now() < self._plans[-1].search_seconds(self.view) - 1:
+                raise  # not our deadline
+            return self._halted("budget_seconds")
+        finally:
+            for attempt in in_flight:
+                attempt.cancel()
+            await asyncio.gather(*in_flight, return_exceptions=True)
+            await self._shop.trials.abandon()
+
+    async def _try_seed(self) -> Attempted:
+        allowance = self._plans[0].allowance(self.view, 0)
+        slot = Slot(0, self.view, self._shop, self._timeline, allowance)
+        problem = self._shop.problem
+        return Attempted(
+            slot=slot,
+            draft=Draft(source=problem.seed, parents=(), generator="seed"),
+            sha=self.view.seed,
+            fingerprint=problem.contract.fingerprint(problem.seed),
+            evaluation=await self._parts.evaluator.evaluate(slot, self.view.seed),
+        )
+
+    async def _attempt(self, slot: Slot) -> Attempted:
+        problem, store = self._shop.problem, self._shop.journal.database.put_text
+        parents = self._parts.parents.pick(slot)
+        draft = await self._validated(slot, await self._parts.generator.propose(slot, parents))
+        attempt = Attempted(slot=slot, draft=draft, trace=parents.trace)
+        if draft.source is None:
+            return attempt
+        attempt = replace(attempt, sha=(sha := store(draft.source)))
+        if draft.fault:
+            return attempt
+        attempt = replace(attempt, fingerprint=problem.contract.fingerprint(draft.source))
+        if attempt.fingerprint in slot.view.fingerprints:
+            return attempt
+        evaluation = await self._parts.evaluator.evaluate(slot, sha)
+        return replace(attempt, evaluation=evaluation, flags=tuple(problem.flags(draft.source)))
+
+    async def _validated(self, slot: Slot, draft: Draft) -> Draft:
+        """No generator is trusted to have run the chain."""
+        if draft.fault:
+            return draft
+        if draft.source is None:
+            return replace(draft, fault=Fault("reply", None, "the generator gave no source"))
+        checked = await slot.validate(draft.source)
+        if found := checked.rejection:
+            return replace(draft, fault=Fault(found.stage, found.line, found.message))
+        return replace(draft, source=checked.source)
+
+    async def _commit(self, attempt: Attempted) -> None:
+        shop, number = self._shop, attempt.slot.number
+        seconds = shop.journal.decide(f"clock/{number}", self._clock.now)
+        before = self.view
+        try:
+            await self._state.commit(attempt, seconds)
+            await self._steer(attempt.slot)
+        except BaseException:
+            self._state.view = before  # what the journal does not hold has not happened
+            raise
+        events: list[Event] = [self.view.proposals[-1], *self.view.notes[len(before.notes) :]]
+        if number and number % shop.settings.search.population_size == 0:
+            generation = close_generation(self.view, self._parts.selector, shop)
+            self._state.keep(generation.survivors)
+            events.append(generation)
+        with shop.journal.database.transaction():
+            for event in events:
+                shop.journal.record(event, seconds)
+        shop.gateway.ledger.hold_back(self._plans[-1].protected(self.view))
+        self._timeline.publish(number, self.view)
+        for event in events:
+            shop.observe(event)
+
+    async def _steer(self, committed: Slot) -> None:
+        for index, controller in enumerate(self._parts.steering):
+            slot = Slot(
+                committed.number,
+                self.view,
+                self._shop,
+                self._timeline,
+                committed.allowance,
+                purpose=f"steering {index}",
+            )
+            await self._state.steer(slot, await controller.steer(slot))
+
+    def _slot(self, number: int) -> Slot:
+        allowance = self._plan(number).allowance(self.view, number)
+        return Slot(number, self._timeline.base(number), self._shop, self._timeline, allowance)
+
+    def _plan(self, number: int) -> Plan:
+        return next(plan for plan in reversed(self._plans) if plan.leg.first_proposal <= number)
+
+    def _stop_reason(self, number: int) -> str | None:
+        view, plan = self.view, self._plan(number)
+        if self._halt and number >= int(self._halt[0]):
+            return str(self._halt[1])
+        if view.stop and view.stop[0] >= plan.leg.first_proposal:
+            return view.stop[1]
+        reasons = (controller.stop_reason(view) for controller in self._parts.controllers)
+        reason = plan.limit_reached(view, number) or next(filter(None, reasons), None)
+        if not reason and self._shop.replay and number >= self._journalled:
+            return "unfinished"
+        return reason
+
+    def _deadline(self) -> asyncio.Timeout:
+        fresh = len(self.view.proposals) >= self._journalled
+        return self._clock.until(self._plans[-1].search_seconds(self.view) if fresh else None)
+
+    def _halted(self, reason: str) -> str:
+        """A cap ended the search before its plan did. The next pass must stop here too."""
+        if not self.view.proposals:
+            flag = "--" + reason.replace("_", "-")
+            raise BudgetExhausted(f"{flag} is too small to score even the seed: raise it")
+        self._shop.journal.set_decision(self._halt_name, [len(self.view.proposals), reason])
+        return reason

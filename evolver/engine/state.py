@@ -1,0 +1,236 @@
+"""Commit: fold one finished attempt into the view of the run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from archive.events import Fate, Proposal, Standing
+from archive.trials import Trial
+from archive.usage import Usage, total
+from evolver.engine.heat import next_temperature
+from evolver.engine.interfaces import Directive, Draft, Evaluation
+from evolver.engine.objective import Objective, mark_repeats
+from evolver.engine.scoring import estimate, paired_gain, summarize
+from evolver.engine.slot import Slot
+from evolver.engine.view import Marks, RunView
+from evolver.engine.workshop import Workshop
+
+_TRUSTED_TASKS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempted:
+    """A proposal that has run its course and waits for its turn to be committed."""
+
+    slot: Slot
+    draft: Draft
+    trace: int = 0
+    sha: str | None = None
+    fingerprint: str | None = None  # of a valid source
+    flags: tuple[str, ...] = ()
+    evaluation: Evaluation | None = None
+
+
+class State:
+    """Holds the latest view. Old views stay as they were, for the proposals that read them."""
+
+    def __init__(self, shop: Workshop, seed: str, objective: Objective) -> None:
+        self._shop = shop
+        self._paid: set[str] = set()
+        temperature = shop.settings.heat.temp_base
+        self.view = RunView(seed=seed, champion=seed, objective=objective, temperature=temperature)
+
+    async def commit(self, attempt: Attempted, seconds: float) -> None:
+        slot, draft, sha = attempt.slot, attempt.draft, attempt.sha
+        # Looked up again, since a twin may have been committed while this one was under way.
+        twin = self.view.fingerprints.get(attempt.fingerprint or "")
+        fate: Fate = "rejected" if draft.fault else "duplicate" if twin else "accepted"
+        child = sha if fate == "accepted" else None
+        cost, standings = await self._absorb(slot, child)
+        self._change(seconds=seconds)
+        if child and attempt.fingerprint and attempt.evaluation:
+            standing = self._place(child, attempt.evaluation, slot.view.objective)
+            standings.append(standing)
+            self._change(
+                fingerprints={**self.view.fingerprints, attempt.fingerprint: child},
+                population=(*self.view.population, child),
+            )
+            if not attempt.flags and self._dethrones(standing):
+                self._change(champion=child)
+        visits = dict(self.view.visits)
+        visits.update({parent: visits.get(parent, 0) + 1 for parent in draft.parents})
+        proposal = Proposal(
+            number=slot.number,
+            generation=slot.generation,
+            fate=fate,
+            sha=sha,
+            parents=draft.parents,
+            generator=draft.generator,
+            intent=draft.intent,
+            trace=attempt.trace,
+            temperature=slot.temperature,
+            fault=draft.fault,
+            duplicate_of=twin,
+            attempts=draft.attempts,
+            flags=attempt.flags,
+            notes=draft.notes,
+        )
+        proposals = (*self.view.proposals, proposal)
+        temperature = next_temperature(self.view.temperature, proposals, self._shop.settings.heat)
+        self._change(proposals=proposals, visits=visits, temperature=temperature)
+        self._amend(cost, standings)
+
+    async def steer(self, slot: Slot, directive: Directive | None) -> None:
+        """Make a steering controller's cost and directive part of the latest commit."""
+        cost, standings = await self._absorb(slot, None)
+        if directive:
+            names = ("hints", "pinned", "banned", "repeats")
+            given = {n: value for n in names if (value := getattr(directive, n)) is not None}
+            self._change(notes=(*self.view.notes, *directive.notes), **given)
+            if directive.stop:
+                self._change(stop=(slot.number, directive.stop))
+            if directive.objective:
+                standings = await self._rerank(directive.objective)
+                self._crown()
+        self._amend(cost, standings)
+
+    def keep(self, survivors: tuple[str, ...]) -> None:
+        self._change(survivors=survivors, population=survivors)
+
+    def _change(self, **fields: object) -> None:
+        self.view = replace(self.view, **fields)  # type: ignore[arg-type]
+
+    def _amend(self, cost: Usage, standings: list[Standing]) -> None:
+        """Complete the latest proposal with what it cost and what it changed."""
+        champion = self.view.standings[self.view.champion]
+        if champion.sha in self.view.banned or not champion.feasible or champion.score is None:
+            self._crown()
+        view = self.view
+        latest = view.proposals[-1]
+        merged = {standing.sha: standing for standing in (*latest.standings, *standings)}
+        latest = replace(
+            latest,
+            cost=latest.cost.plus(cost),
+            standings=tuple(merged.values()),
+            champion=view.champion,
+        )
+        self._change(proposals=(*view.proposals[:-1], latest), spent=view.spent.plus(cost))
+        if latest.fate == "accepted" and latest.sha:
+            self._change(candidates={**view.candidates, latest.sha: latest})
+
+    async def _absorb(self, slot: Slot, child: str | None) -> tuple[Usage, list[Standing]]:
+        """Take in a slot's bills and marks. Returns the new cost, and the standings it moved."""
+        new = {key: usage for key, usage in sorted(slot.bills().items()) if key not in self._paid}
+        self._paid.update(new)
+        by_candidate: dict[str, list[list[Trial]]] = {}
+        for (sha, _), trials in sorted(slot.measured.items()):
+            if sha == child or sha in self.view.standings:
+                by_candidate.setdefault(sha, []).append(trials)
+        moved = []
+        for sha, by_task in by_candidate.items():
+            if await self._add_marks(sha, by_task) and sha != child:
+                moved.append(self._refresh(sha))
+        return total(new.values()), moved
+
+    async def _add_marks(self, sha: str, by_task: list[list[Trial]]) -> bool:
+        view = self.view
+        marks = dict(view.marks.get(sha, {}))
+        before = len(marks)
+        fresh = [
+            ts for ts in by_task if ts[0].task not in marks or marks[ts[0].task].repeats < len(ts)
+        ]
+        if not fresh:
+            return False
+        for trials in fresh:
+            marks[trials[0].task] = await mark_repeats(view.objective, trials)
+        earlier = view.trial_costs.get(sha, Usage()).times(before)
+        cost = total([earlier, *(trials[0].cost for trials in fresh)])
+        self._change(
+            marks={**view.marks, sha: marks},
+            trial_costs={**view.trial_costs, sha: cost.times(1 / (before + len(fresh)))},
+            trials=view.trials + len(fresh),
+        )
+        return True
+
+    def _place(self, sha: str, evaluation: Evaluation, judged_by: Objective) -> Standing:
+        """A newcomer's standing."""
+        view = self.view
+        if judged_by.version != view.objective.version:  # it changed while this was under way
+            evaluation = self._by_marks(sha, evaluation.exact)
+        return self._store(self._standing(sha, evaluation))
+
+    def _standing(self, sha: str, evaluation: Evaluation) -> Standing:
+        view, rival = self.view, evaluation.rival
+        marks = view.marks.get(sha, {})
+        own = summarize(sha, list(marks.values()))
+        gain, rival_score = evaluation.gain, None
+        if rival:
+            gain = paired_gain(marks, view.marks.get(rival, {})) if gain is None else gain
+            rival_score = view.standings[rival].score
+        score = estimate(own, evaluation, gain, rival_score)
+        if score is not None and self._shop.problem.bounded and view.objective.version == 0:
+            score = min(1.0, max(0.0, score))
+        won, exact = evaluation.won, evaluation.exact
+        return replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
+
+    def _refresh(self, sha: str) -> Standing:
+        """An older candidate's standing, after it was run on further tasks."""
+        old = self.view.standings[sha]
+        score = old.score if old.rival else None
+        evaluation = Evaluation(
+            rival=old.rival, won=old.won, gain=old.gain, score=score, exact=old.exact
+        )
+        return self._store(self._standing(sha, evaluation))
+
+    def _store(self, *standings: Standing) -> Standing:
+        self._change(standings={**self.view.standings, **{s.sha: s for s in standings}})
+        return standings[-1]
+
+    def _dethrones(self, child: Standing) -> bool:
+        champion = self.view.standings[self.view.champion]
+        fit = child.won and child.exact and child.score is not None
+        if not fit or child.feasible < champion.feasible:
+            return False
+        return child.rival == champion.sha or child.rank > champion.rank
+
+    def _crown(self) -> None:
+        """Choose the champion anew, among those that have seen enough tasks to be trusted."""
+        view = self.view
+        flagged = {proposal.sha for proposal in view.proposals if proposal.flags}
+        trusted = (
+            standing
+            for standing in view.ranked()
+            if standing.sha not in flagged and (standing.won or standing.sha == view.seed)
+        )
+        self._change(champion=next((standing.sha for standing in trusted), view.seed))
+
+    def _by_marks(self, sha: str, exact: bool) -> Evaluation:
+        """An evaluation against the champion from stored marks alone."""
+        view = self.view
+        marks, rival = view.marks.get(sha, {}), view.marks.get(view.champion, {})
+        enough = len(marks) >= min(_TRUSTED_TASKS, len(rival))
+        gain = paired_gain(marks, rival) or 0.0
+        score = view.standings[view.champion].score
+        # Given as a score and not as a win over the champion, so that rank decides.
+        return Evaluation(won=enough, score=None if score is None else score + gain, exact=exact)
+
+    async def _rerank(self, objective: Objective) -> list[Standing]:
+        marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
+        self._change(objective=objective, marks=marks)
+        view = self.view
+        anchor = self._store(self._standing(view.champion, Evaluation()))
+        others = [
+            self._standing(sha, self._by_marks(sha, old.exact))
+            for sha, old in view.standings.items()
+            if sha != view.champion
+        ]
+        self._store(anchor, *others)
+        return [anchor, *others]
+
+    async def _marks_under(self, objective: Objective, sha: str) -> Marks:
+        log, key = self._shop.journal.trials, self._shop.trials.key
+        marks = {}
+        for task, old in self.view.marks[sha].items():
+            trials = (log.get(key(sha, task, repeat)) for repeat in range(old.repeats))
+            marks[task] = await mark_repeats(objective, [trial for trial in trials if trial])
+        return marks

@@ -1,0 +1,46 @@
+"""The state of a run after one commit. Components read it; only the engine makes it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from archive.events import Note, Proposal, Standing
+from archive.usage import Usage
+from evolver.engine.objective import Mark, Objective
+
+Marks = Mapping[str, Mark]  # by task digest; repeated trials of a task are averaged
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunView:
+    """Immutable, and from the train split alone."""
+
+    seed: str
+    champion: str
+    objective: Objective
+    temperature: float  # the architect's
+    survivors: tuple[str, ...] = ()  # of the last generation to end
+    population: tuple[str, ...] = ()  # the survivors, and the children since
+    proposals: tuple[Proposal, ...] = ()  # in commit order; the first is the seed's
+    candidates: Mapping[str, Proposal] = field(default_factory=dict)  # what made each
+    standings: Mapping[str, Standing] = field(default_factory=dict)
+    marks: Mapping[str, Marks] = field(default_factory=dict)
+    visits: Mapping[str, int] = field(default_factory=dict)
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # to the candidate's SHA
+    trial_costs: Mapping[str, Usage] = field(default_factory=dict)  # of its mean trial
+    spent: Usage = field(default_factory=Usage)  # by committed proposals
+    trials: int = 0
+    seconds: float = 0.0  # journalled, so it is the same on every pass
+    notes: tuple[Note, ...] = ()
+    hints: tuple[str, ...] = ()  # for the architect
+    pinned: frozenset[str] = frozenset()  # always survive, and are finalists
+    banned: frozenset[str] = frozenset()  # never a parent, a survivor or the winner
+    repeats: Mapping[str, int] = field(default_factory=dict)  # trials a task, where not one
+    stop: tuple[int, str] | None = None  # at which proposal steering ended the search, and why
+
+    def ranked(self, shas: tuple[str, ...] | None = None) -> list[Standing]:
+        """Best first, without the banned; of equals, the older. By default all candidates."""
+        pool = (self.standings[sha] for sha in (self.standings if shas is None else shas))
+        allowed = (standing for standing in pool if standing.sha not in self.banned)
+        return sorted(allowed, key=lambda standing: standing.rank, reverse=True)

@@ -1,0 +1,24 @@
+"""The kinds of thing that can be evolved. Each turns settings into a `Problem` for the one loop."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from evolver.errors import BadInput
+
+if TYPE_CHECKING:
+    from evolver.engine.problem import Problem, Saved
+    from evolver.settings.groups import Settings
+
+_KINDS = {
+    "protocol": "evolver.problems.protocol:load",
+}
+
+
+def load_problem(settings: Settings, saved: Saved | None = None) -> Problem:
+    """Read and check all inputs, with no model call. `saved` stands in for the seed and tasks."""
+    if settings.run.kind not in _KINDS:
+        raise BadInput(f"cannot evolve a {settings.run.kind!r}; the kinds are: {', '.join(_KINDS)}")
+    problem: Problem = resolve_name(_KINDS[settings.run.kind])(settings, saved)
+    return problem

@@ -1,0 +1,44 @@
+"""A protocol on a set of tasks: the main job."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import baselines
+from evolver.engine.problem import Problem, Saved
+from evolver.errors import BadInput
+from evolver.grading.choose import choose_grader
+from evolver.problems.inputs import SEED_BYTES, leak_flags, load_splits, task_limits, valid_seed
+from evolver.settings.groups import Settings
+from evolver.textfile import read_text
+from loaders.modes import contract_for
+
+_DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
+
+
+def load(settings: Settings, saved: Saved | None) -> Problem:
+    run = settings.run
+    source = saved.seed if saved else read_seed(run.initial or _DEFAULT_SEEDS[run.mode])
+    contract = contract_for(source, task_limits(settings), run.mode)
+    seed = valid_seed(source, contract, run.initial)
+    splits = load_splits(settings, saved)
+    grader, reason = choose_grader(splits.all, settings.tasks)
+    return Problem(
+        seed=seed,
+        contract=contract,
+        splits=splits,
+        grader=grader,
+        grader_reason=reason,
+        description=run.description,
+        flags=leak_flags(seed, splits.train),
+    )
+
+
+def read_seed(name: str) -> str:
+    """The text of a file, or else of the baseline of that name."""
+    path = Path(name).expanduser()
+    if not path.is_file() and name in baselines.names():
+        return baselines.source(name)
+    if not path.exists():
+        raise BadInput(f"{name} is neither a file nor a baseline ({', '.join(baselines.names())})")
+    return read_text(path, limit=SEED_BYTES)

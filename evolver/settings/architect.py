@@ -1,0 +1,49 @@
+"""Settings of the architect."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from evolver.settings.option import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchitectSettings:
+    repairs: int = option(2, "Times that a rejected child is sent back.", minimum=0)
+    failure_samples: int = option(5, "Failed tasks shown for each mutation.", minimum=0)
+    mutation_seconds: float | None = option(
+        None, "Start no further repair once a proposal has taken this long.", minimum=0
+    )
+
+
+def _heat(default: float, help: str, variable: str, maximum: float = 2) -> float:
+    env = (f"EVO_ARCH_TEMP_{variable}",)
+    return option(default, help, env=env, minimum=0, maximum=maximum, flag=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeatSettings:
+    """The architect's temperature rises on duplicates and falls on novel children."""
+
+    temp_base: float = _heat(0.25, "Where it starts, and the lowest that it falls.", "BASE")
+    temp_max: float = _heat(1.0, "The highest that it rises.", "MAX")
+    temp_step: float = _heat(0.05, "The rise when duplicates pile up.", "STEP")
+    temp_cooldown: float = _heat(0.03, "The fall on a novel child.", "COOLDOWN")
+    temp_repair: float = _heat(0.05, "The temperature of repairs.", "REPAIR")
+    temp_dup_rate_trigger: float = _heat(
+        0.6, "The share of duplicates that raises it.", "DUP_RATE_TRIGGER", maximum=1
+    )
+    temp_window: int = option(
+        6,
+        "The recent children in which that share is counted.",
+        env=("EVO_ARCH_TEMP_WINDOW",),
+        minimum=1,
+        flag=False,
+    )
+    temp_dup_streak_trigger: int = option(
+        2,
+        "The duplicates in a row that raise it.",
+        env=("EVO_ARCH_TEMP_DUP_STREAK_TRIGGER",),
+        minimum=1,
+        flag=False,
+    )

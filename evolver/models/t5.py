@@ -71,7 +71,8 @@ def _read_weights(folder: Path) -> Weights:
 def _floats(data: bytes, kind: str) -> NDArray[np.float32]:
     if kind == "BF16":  # numpy lacks it, but it is the upper half of a float32
         return (np.frombuffer(data, "<u2").astype("<u4") << 16).view(np.float32)
-    return np.asarray(np.frombuffer(data, {"F32": "<f4", "F16": "<f2"}[kind]), np.float32)
+    stored: NDArray[Any] = np.frombuffer(data, {"F32": "<f4", "F16": "<f2"}[kind])
+    return stored.astype(np.float32, copy=False)
 
 
 def _fill_stack(stack: Any, side: str, weights: Weights, reach: int) -> None:

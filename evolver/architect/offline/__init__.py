@@ -1,0 +1,1 @@
+"""The architect that needs no model: small edits of source on libcst."""

@@ -1,0 +1,111 @@
+"""The table of operators, and how much a run has come to favour each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from evolver.architect.offline import constants, heredity, prompts
+from evolver.architect.offline.answers import answer_step, vote
+from evolver.architect.offline.context import context_step
+from evolver.architect.offline.edit import Operator
+from evolver.engine.view import RunView
+
+_SELECTING = ("_keep_relevant", "_drop_unrelated")
+
+OPERATORS = (
+    Operator("tune_constant", constants.tune_constant, 3),
+    Operator(
+        "keep_relevant",
+        context_step(
+            "_keep_relevant",
+            "Keep the {keep} line(s) of the context that best match the query",
+            uses="query",
+            keep=(1, 1, 2, 4),
+        ),
+        4,
+    ),
+    Operator(
+        "drop_unrelated",
+        context_step(
+            "_drop_unrelated",
+            "Drop lines that match the query less than {share:.0%} as well as the best",
+            uses="query",
+            share=(0.3, 0.6, 0.9),
+        ),
+        2,
+    ),
+    Operator(
+        "follow_links",
+        context_step(
+            "_follow_links",
+            "Bring back a line that the kept lines point to",
+            uses="context, query",
+            after=_SELECTING,
+            hops=(1,),
+            on_topic=(True, False),
+        ),
+        3,
+    ),
+    Operator(
+        "sort_by_relevance",
+        context_step(
+            "_sort_by_relevance",
+            "Order the context by how well it matches the query",
+            uses="query",
+            best_first=(True, False),
+        ),
+    ),
+    Operator(
+        "keep_ends",
+        context_step(
+            "_keep_ends",
+            "Keep the first {first} and the last {last} lines of the context",
+            first=(0, 2, 8),
+            last=(2, 8, 32),
+        ),
+        0.5,
+    ),
+    Operator("latest_first", context_step("_latest_first", "Put the latest lines first")),
+    Operator("drop_repeats", context_step("_drop_repeats", "Drop repeated lines"), 0.5),
+    Operator("reword_query", prompts.reword_query, 1.5),
+    Operator("reorder_prompt", prompts.reorder_prompt),
+    Operator("drop_sentence", prompts.drop_sentence),
+    Operator("vote", vote, 0.5),
+    Operator("first_sentence", answer_step("_first_sentence", "Keep the first sentence"), 0.5),
+    Operator("last_sentence", answer_step("_last_sentence", "Keep the last sentence"), 0.5),
+    Operator(
+        "last_words",
+        answer_step("_last_words", "Keep the last {count} word(s) of the answer", count=(1, 3)),
+        0.5,
+    ),
+    Operator("without_lead_in", answer_step("_without_lead_in", "Cut the answer's lead-in")),
+    Operator(
+        "without_echo",
+        answer_step("_without_echo", "Cut words that repeat the query", with_query=True),
+        0.5,
+    ),
+    Operator("swap_method", heredity.swap_method, 1.5),
+    Operator("restore_method", heredity.restore_method, 0.5),
+    Operator("undo_step", heredity.undo_step),
+)
+
+
+def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
+    """Each one's weight, times the rate at which its children have beaten their parents.
+
+    The rate starts from one win in three tries, so that an early miss shuts nothing out.
+    """
+    tries: Counter[str] = Counter()
+    wins: Counter[str] = Counter()
+    for proposal in view.proposals:
+        if name := proposal.notes.get("operator"):
+            tries[name] += 1
+            if proposal.fate == "accepted" and proposal.sha:
+                wins[name] += _beats(view, proposal.sha, proposal.parents[0])
+    return [op.weight * (wins[op.name] + 1) / (tries[op.name] + 3) for op in operators]
+
+
+def _beats(view: RunView, child: str, parent: str) -> bool:
+    ours, theirs = view.standings[child].score, view.standings[parent].score
+    return ours is not None and (theirs is None or ours > theirs + 1e-9)

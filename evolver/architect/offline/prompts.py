@@ -1,0 +1,116 @@
+"""Reshape the prompt: its order, its sentences, and the wording of the query."""
+
+from __future__ import annotations
+
+import re
+
+import libcst as cst
+
+from evolver.architect.offline import tree
+from evolver.architect.offline.edit import Edit, Material
+from evolver.architect.offline.graft import FOCUS, library, on_seed
+from evolver.architect.offline.tree import Seed
+
+Text = cst.SimpleString | cst.FormattedString
+
+_FRAMES = ("Question: {}", "{} Answer:", "Based on the text above, answer this: {}")
+_DEMANDS = (
+    "{} Give only the answer.",
+    "{} Answer in a few words.",
+    "{} Use only the information given.",
+    "{} Think step by step, then give the answer on the last line.",
+)
+_SENTENCE = re.compile(r"(?:^|(?<=[.!?] )|(?<=\\n)|(?<=\n))[A-Z][^.!?{}\\\n]* [^.!?{}\\\n]*[.!?] ?")
+_BREAKS = (r"\n\n", "\n\n", r"\n")
+
+
+@on_seed
+def reword_query(seed: Seed, material: Material) -> Edit | None:
+    method = seed.method(*tree.ASKING)
+    if not method or len(names := tree.parameters(method)) < 3:
+        return None
+    query = names[2 if method.name.value == "generate_answer" else 1]
+    wording = material.rng.choice(_FRAMES + _DEMANDS)
+    line = rewording(query, wording)
+    if line in tree.code(method):
+        return None
+    body = tree.statements(method)
+    # Behind the selection of context, which should match the user's words and not ours.
+    selections = [i + 1 for i, statement in enumerate(body) if tree.calls(statement, FOCUS)]
+    at = min(selections, default=int(method.get_docstring() is not None))
+    body.insert(at, cst.parse_statement(line))
+    module = tree.replace(seed.module, method, tree.with_statements(method, body))
+    return Edit(module, f'Word the query as "{wording.format("…")}"')
+
+
+def rewording(query: str, wording: str) -> str:
+    return f'{query} = f"{wording.format("{" + query + "}")}"'
+
+
+def is_rewording(statement: cst.BaseStatement) -> bool:
+    line = tree.code(statement).strip()
+    return any(line == rewording(line.split()[0], wording) for wording in _FRAMES + _DEMANDS)
+
+
+@on_seed
+def reorder_prompt(seed: Seed, material: Material) -> Edit | None:
+    options = [
+        (text, gap, parts)
+        for text in _texts(seed)
+        for gap in _BREAKS
+        if len(parts := _inside(text).split(gap)) > 1 and all(parts)
+    ]
+    if not options:
+        return None
+    text, gap, parts = material.rng.choice(options)
+    at = material.rng.randrange(len(parts) - 1)
+    parts[at : at + 2] = parts[at + 1], parts[at]
+    return _rewrite(seed, text, gap.join(parts), f"Swap parts {at + 1} and {at + 2} of a prompt")
+
+
+@on_seed
+def drop_sentence(seed: Seed, material: Material) -> Edit | None:
+    options = [(text, hit) for text in _texts(seed) for hit in _SENTENCE.finditer(_inside(text))]
+    if not options:
+        return None
+    text, hit = material.rng.choice(options)
+    rest = hit.string[: hit.start()] + hit.string[hit.end() :]
+    return _rewrite(seed, text, rest, f"Drop {hit[0].strip()[:60]!r} from a prompt")
+
+
+def _texts(seed: Seed) -> list[Text]:
+    """The strings that may be prompts: no docstring, pattern or error, and nothing of ours."""
+    ours = {FOCUS, *library().methods}
+    texts: list[Text] = []
+
+    def visit(node: cst.CSTNode) -> None:
+        match node:
+            case cst.Raise() | cst.Expr(value=cst.SimpleString()):
+                pass
+            case cst.FunctionDef(name=name) if name.value in ours:
+                pass
+            case cst.SimpleString() | cst.FormattedString():
+                if node.prefix in ("", "f"):
+                    texts.append(node)
+            case _:
+                for child in node.children:
+                    visit(child)
+
+    visit(seed.module)
+    return texts
+
+
+def _inside(text: Text) -> str:
+    return tree.code(text.with_changes(lpar=[], rpar=[]))[
+        len(text.prefix + text.quote) : -len(text.quote)
+    ]
+
+
+def _rewrite(seed: Seed, text: Text, inside: str, intent: str) -> Edit | None:
+    try:
+        new = cst.parse_expression(f"{text.prefix}{text.quote}{inside}{text.quote}")
+    except cst.ParserSyntaxError:  # the cut went through a placeholder or an escape
+        return None
+    return Edit(
+        seed.replacing(text, new.with_changes(lpar=text.lpar, rpar=text.rpar)).module, intent
+    )

@@ -1,10 +1,8 @@
 """The modes of a protocol, and the one contract that serves them all."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import protocols
 from loaders import chain
@@ -14,10 +12,9 @@ from loaders.chain.seed_class import Method, check_seed_class, find_seed_class
 from loaders.chain.syntax import MAX_BRACKET_DEPTH, MAX_CHARACTERS, parse
 from loaders.contract import Ask, Checked, Contract, Job, Outcome, Rejection, TaskLimits
 from loaders.imports import OPTIONAL_IMPORTS, PROTOCOL_MODULES, STANDARD_IMPORTS
+from loaders.runtimes.legacy import run_legacy
 from protocols.base import Seed
-
-if TYPE_CHECKING:
-    from sandbox import Sandbox
+from sandbox import Sandbox
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +24,6 @@ class Mode:
     flow: str  # tells the architect what the runtime does with the methods
     run: Callable[[Job, Ask, Sandbox, TaskLimits], Awaitable[Outcome]]
     assess: Callable[[Outcome, float], Mapping[str, float]]
-
-
-async def _run_legacy(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
-    from loaders.runtimes.legacy import run_legacy
-
-    return await run_legacy(job, ask, sandbox, limits)
 
 
 DEFAULT_MODE = "legacy"
@@ -48,7 +39,7 @@ MODES = {
 It calls perception, passes the dict to cognition, and passes cognition's answer to verification.
 If that is true, the answer is graded as it stands. If not, cognition is tried up to twice more with
 a note in perceived_info["retry_feedback"]; after that the task has no answer and scores 0.""",
-        run=_run_legacy,
+        run=run_legacy,
         assess=lambda outcome, score: {"fitness": score},
     ),
 }
@@ -77,7 +68,7 @@ method, and define every other `self.` name that you use.
 Allowed imports: {imports}.
 Refused: any other import, `import *`, `while` (use `for` over a range), async, metaclasses, eval,
 exec, compile, open, input, globals, locals, vars, dir, a module's private names, attrgetter,
-methodcaller, string.Formatter, get_type_hints, singledispatch, and dunder attributes such as
+methodcaller, string.Formatter, get_type_hints, singledispatch, and attributes such as
 __class__ or __dict__ (super().__init__() and type(x).__name__ are fine).
 
 Limits for each task: {limits.model_calls} model calls, {limits.memory_mb} MB and \

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
-from loaders.chain.security import check_security
+from loaders.chain.security import check_policy, check_security
 from loaders.chain.syntax import parse
 from loaders.contract import Checked, Rejection
 
@@ -25,5 +25,10 @@ def validate(
     if isinstance(tree, Rejection):
         return Checked(source, tree)
     linted = check_lint(text, rules)
-    rejection = linted.rejection or check_security(tree, rules) or check_contract(tree)
+    rejection = (
+        linted.rejection
+        or check_security(tree, rules)
+        or check_policy(text)
+        or check_contract(tree)
+    )
     return Checked(source, rejection) if rejection else linted

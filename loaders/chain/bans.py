@@ -2,6 +2,10 @@
 
 import re
 
+from RestrictedPython.transformer import INSPECT_ATTRIBUTES
+
+from sandbox.restricted import OPEN_DUNDERS
+
 _NO_CODE = "source cannot be run from a string, so write the logic out"
 _NO_IO = "there are no files and no terminal, so work on the arguments"
 _NO_INTROSPECTION = "name the values that you need"
@@ -28,24 +32,9 @@ _MEMBERS = {
     r"pydantic\.(ImportString|PyObject)": "use an import statement",
 }
 
-# Of frames, tracebacks, generators, coroutines and code objects.
-INTERNAL_ATTRIBUTES = frozenset(
-    """f_back f_builtins f_code f_generator f_globals f_locals f_trace tb_frame tb_next
-    gi_code gi_frame gi_yieldfrom cr_await cr_code cr_frame cr_origin ag_await ag_code ag_frame
-    co_code co_consts""".split()  # noqa: SIM905
-)
-
-_OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
-_PROTOCOLS = """init post_init repr str format hash bool int float index round call
-    eq ne lt le gt ge neg pos abs invert len iter next reversed contains
-    getitem setitem delitem missing enter exit copy deepcopy"""
-SPECIAL_METHODS = frozenset(
-    [f"__{name}__" for name in _PROTOCOLS.split()]
-    + [f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r", "i")]
-)
-READABLE_DUNDERS = frozenset({"__name__", "__doc__", "__all__"})
-ASSIGNABLE_DUNDERS = SPECIAL_METHODS | {"__all__", "__slots__", "__version__", "__author__"}
-READABLE_ATTRIBUTES = SPECIAL_METHODS | {"__name__", "__qualname__", "__doc__"}
+# The sandbox's own lists, less two names that it tolerates but that start most escapes.
+_OPEN_DUNDERS = OPEN_DUNDERS - {"__class__", "__match_args__"}
+INTERNAL_ATTRIBUTES = frozenset(INSPECT_ATTRIBUTES)
 
 
 def is_dunder(name: str) -> bool:
@@ -53,7 +42,7 @@ def is_dunder(name: str) -> bool:
 
 
 def is_reserved(name: str) -> bool:
-    return is_dunder(name)
+    return is_dunder(name) and name not in _OPEN_DUNDERS
 
 
 def member_advice(path: str) -> str | None:

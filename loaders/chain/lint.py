@@ -1,14 +1,17 @@
 """The lint stage: one run of ruff mends what is harmless and finds what would fail at run time."""
 
-import difflib
 import functools
 import json
+import re
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from ruff import find_ruff_bin
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from loaders.chain.rules import Rules
+from loaders.chain.syntax import parse
 from loaders.contract import Checked, Rejection
 
 _TIMEOUT_SECONDS = 60
@@ -33,20 +36,37 @@ class _Finding:
     line: int
     code: str
     message: str
+    edits: list[tuple[int, int, str]]  # ruff's safe fix: start, end and new text, in order
 
 
 def check_lint(source: str, rules: Rules) -> Checked:
     """Lint `source`, which has passed the syntax stage."""
-    mended, findings = _run_ruff(source, rules)
+    findings = _run_ruff(source, rules)
     fault = min((found for found in findings if found.code not in _MENDED), default=None)
-    if fault is None:
-        return Checked(mended)
-    line = _line_before_mending(fault.line, source, mended)
+    if fault is not None:
+        return Checked(source, _explain(fault, rules))
+    return Checked(_mend(source, findings) if rules.fix else source)
+
+
+def _explain(fault: _Finding, rules: Rules) -> Rejection:
     if fault.code not in _ADVICE:
-        return Checked(source, Rejection("syntax", line, f"{fault.message}; write Python 3.11"))
+        return Rejection("syntax", fault.line, f"{fault.message}; write Python 3.11")
     name = fault.message.removeprefix("Undefined name ").strip("`")
     advice = f"add `import {name}`" if name in rules.imports else _ADVICE[fault.code]
-    return Checked(source, Rejection("lint", line, f"{fault.message}; {advice}"))
+    return Rejection("lint", fault.line, f"{fault.message}; {advice}")
+
+
+def _mend(source: str, findings: list[_Finding]) -> str:
+    """Apply the fixes in one pass. ruff's own --fix repeats, and on some input never settles."""
+    pieces, done = [], 0
+    for edits in sorted(found.edits for found in findings if found.edits):
+        if edits[0][0] >= done:
+            for start, end, text in edits:
+                pieces += [source[done:start], text]
+                done = end
+    mended = "".join([*pieces, source[done:]])
+    # Fixes that are each safe can together leave a block empty.
+    return source if mended == source or isinstance(parse(mended), Rejection) else mended
 
 
 @functools.cache
@@ -54,13 +74,12 @@ def _ruff() -> str:
     return str(find_ruff_bin())
 
 
-def _run_ruff(source: str, rules: Rules) -> tuple[str, list[_Finding]]:
+def _run_ruff(source: str, rules: Rules) -> list[_Finding]:
     arguments = [
         *("check", "--isolated", "--no-cache", "--ignore-noqa", "--exit-zero"),
         *("--output-format=json", "--target-version=py311", "--stdin-filename=candidate.py"),
         *("--config", f"builtins={json.dumps(rules.predefined)}"),
         f"--select={','.join([*_ADVICE, *_MENDED])}",
-        *(("--fix", f"--fixable={','.join(_MENDED)}") if rules.fix else ()),
         "-",
     ]
     try:
@@ -74,25 +93,25 @@ def _run_ruff(source: str, rules: Rules) -> tuple[str, list[_Finding]]:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise LinterFailed(f"ruff could not be run: {error}") from error
-    # When it mends its standard input, ruff prints the source and reports on standard error.
-    mended, report = (done.stdout.decode(), done.stderr) if rules.fix else (source, done.stdout)
     complaint = " ".join(done.stderr.decode(errors="replace").split())[:300]
     if done.returncode:
         raise LinterFailed(f"ruff ended with status {done.returncode}: {complaint}")
     try:
-        return mended, [
-            _Finding(found["location"]["row"], found["code"] or "", found["message"])
-            for found in json.loads(report)
+        return list(_read_report(json.loads(done.stdout), source))
+    except (ValueError, LookupError, TypeError) as error:
+        raise LinterFailed(f"ruff's report cannot be read: {complaint or error}") from error
+
+
+def _read_report(report: Any, source: str) -> Iterator[_Finding]:
+    line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", source))]
+
+    def offset(place: dict[str, int]) -> int:
+        return line_starts[place["row"] - 1] + place["column"] - 1
+
+    for found in report:
+        fix = found["fix"]
+        edits = [
+            (offset(edit["location"]), offset(edit["end_location"]), edit["content"])
+            for edit in (fix["edits"] if fix and fix["applicability"] == "safe" else ())
         ]
-    except (ValueError, KeyError, TypeError) as error:
-        raise LinterFailed(f"ruff's report cannot be read: {complaint}") from error
-
-
-def _line_before_mending(line: int, source: str, mended: str) -> int:
-    before, after = ([row.rstrip() for row in text.split("\n")] for text in (source, mended))
-    for _, _, old_end, new_start, new_end in difflib.SequenceMatcher(
-        None, before, after
-    ).get_opcodes():
-        if new_start < line <= new_end:
-            return max(old_end - (new_end - line), 1)
-    return line
+        yield _Finding(found["location"]["row"], found["code"] or "", found["message"], edits)

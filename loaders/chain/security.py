@@ -12,8 +12,10 @@ from types import ModuleType
 import protocols
 from loaders.chain import bans
 from loaders.chain.rules import Rules
+from loaders.chain.syntax import build_tree
 from loaders.contract import Rejection
 from loaders.imports import PROTOCOL_MODULES
+from sandbox.restricted import Policy
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
 _FUNCTIONS = ast.FunctionDef | ast.Lambda
@@ -29,6 +31,13 @@ def check_security(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -
     )
     first = min(faults, key=lambda fault: fault[:2], default=None)
     return Rejection("security", first[0], first[2]) if first else None
+
+
+def check_policy(source: str) -> Rejection | None:
+    """The sandbox's own verdict on valid Python, so that what passes here also compiles there."""
+    policy = Policy()
+    policy.visit(build_tree(source))
+    return Rejection("security", *policy.faults[0]) if policy.faults else None
 
 
 def imported_names(tree: ast.AST) -> dict[str, str]:
@@ -49,25 +58,21 @@ class _Inspector:
         self.module = module
         self.rules = rules
         self.paths = imported_names(module)
+        self.harmless: set[ast.AST] = set()
         self.shadowed: set[ast.Name] | None = None
 
     def faults(self, node: ast.AST) -> Iterator[str]:
         match node:
-            case ast.Name(name, ast.Load()):
-                if name in bans.BUILTINS and not self._is_shadowed(node):
-                    yield f"`{name}` is not allowed; {bans.BUILTINS[name]}"
-                elif name not in bans.READABLE_DUNDERS:
-                    yield from _name_faults(name)
-            case ast.Name(name) if name not in bans.ASSIGNABLE_DUNDERS:
-                yield from _name_faults(name)
-            case ast.FunctionDef(name) if name not in bans.SPECIAL_METHODS:
-                yield from _name_faults(name)
+            case ast.Name(name) if name in bans.BUILTINS and not self._is_shadowed(node):
+                yield f"`{name}` is not allowed; {bans.BUILTINS[name]}"
             case ast.ClassDef(name, keywords=keywords):
                 yield from _name_faults(name)
                 if any(keyword.arg in ("metaclass", None) for keyword in keywords):
                     yield "a metaclass is not allowed; derive from a class such as abc.ABC"
             case (
-                ast.arg(name)
+                ast.Name(name)
+                | ast.FunctionDef(name)
+                | ast.arg(name)
                 | ast.ExceptHandler(name=str(name))
                 | ast.MatchAs(name=str(name))
                 | ast.MatchStar(str(name))
@@ -78,7 +83,9 @@ class _Inspector:
             case ast.Global(names) | ast.Nonlocal(names):
                 for name in names:
                     yield from _name_faults(name)
-            case ast.Attribute(owner, name, context):
+            case ast.Attribute(ast.Attribute(attr="__class__") as kind, "__name__", ast.Load()):
+                self.harmless.add(kind)  # the walk reaches it next
+            case ast.Attribute(owner, name, context) if node not in self.harmless:
                 yield from self._attribute_faults(owner, name, isinstance(context, ast.Load))
                 if name in ("format", "format_map") and isinstance(owner, ast.Constant):
                     for field in _format_attributes(str(owner.value)):
@@ -95,7 +102,7 @@ class _Inspector:
                 yield from self._from_import_faults("." * level + (module or ""), aliases)
             case ast.While() if not self.rules.allow_while:
                 yield "`while` is not allowed; use `for _ in range(limit)` with `break`"
-            case ast.AsyncFunctionDef():
+            case ast.AsyncFunctionDef() | ast.Await():
                 yield "`async` is not allowed; use a plain `def`, and no `await`"
 
     def _import_faults(self, module: str) -> Iterator[str]:
@@ -112,9 +119,16 @@ class _Inspector:
             if alias.name == "*":
                 yield f"`import *` is not allowed; name what you need from `{module}`"
             elif module in PROTOCOL_MODULES and alias.name not in protocols.__all__:
-                yield f"`{module}` offers only {', '.join(protocols.__all__)}; drop `{alias.name}`"
+                if not self._is_mended_away(alias):
+                    offered = ", ".join(protocols.__all__)
+                    yield f"`{module}` offers only {offered}; do without `{alias.name}`"
             else:
                 yield from self._path_faults(path)
+
+    def _is_mended_away(self, alias: ast.alias) -> bool:
+        """Whether the lint stage removes this import as unused."""
+        used = {node.id for node in ast.walk(self.module) if isinstance(node, ast.Name)}
+        return self.rules.fix and (alias.asname or alias.name) not in used
 
     def _attribute_faults(
         self, owner: ast.expr | None, name: str, reading: bool = True
@@ -122,7 +136,7 @@ class _Inspector:
         if name in bans.INTERNAL_ATTRIBUTES:
             yield f"the attribute `{name}` reaches into the interpreter; do without it"
         elif bans.is_dunder(name):
-            if not (reading and name in bans.READABLE_ATTRIBUTES):
+            if bans.is_reserved(name) or not reading:
                 yield f"the attribute `{name}` is not allowed; use ordinary attributes and builtins"
         elif path := self._path_of(owner):
             yield from self._path_faults(f"{path}.{name}")

@@ -11,6 +11,8 @@ MAX_CHARACTERS = 100_000
 MAX_BRACKET_DEPTH = 20
 MAX_TREE_DEPTH = 100
 MAX_ADJACENT_STRINGS = 200
+MAX_FSTRING_BRACES = 2000
+MAX_IMPORTED_NAMES = 200
 MAX_INTEGER_BITS = 10_000
 
 _FILENAME = "<candidate>"
@@ -40,16 +42,21 @@ def parse(source: str) -> ast.Module | Rejection:
     if rejection := _check_text(source):
         return rejection
     try:
-        with _PARSER:
-            tree = ast.parse(source, _FILENAME)
-            if rejection := _check_tree(tree):
-                return rejection
-            _compile(source)
+        tree = build_tree(source)
+        if rejection := _check_tree(tree):
+            return rejection
+        _compile(source)
     except SyntaxError as error:
         return _explain(error, source)
     except (RecursionError, MemoryError):  # how Python's parser says that its stack is full
         return Rejection("syntax", None, _TOO_DEEP)
     return tree
+
+
+def build_tree(source: str) -> ast.Module:
+    """A new tree of source whose text is known to be within the limits."""
+    with _PARSER:
+        return ast.parse(source, _FILENAME)
 
 
 def _check_text(source: str) -> Rejection | None:
@@ -61,13 +68,15 @@ def _check_text(source: str) -> Rejection | None:
         return Rejection("syntax", None, message)
     if found := _UNREADABLE.search(source):
         return at(found.start(), f"the character {found[0]!a} cannot stand in source; remove it")
-    depth = strings = 0
+    depth = strings = braces = 0
     for token in _TOKEN.finditer(source):
         if token["comment"]:
             continue
         if token["string"]:
             strings += 1
-            inside = _bracket_depth(token["string"]) if "f" in token["prefix"].lower() else 0
+            template = token["string"] if "f" in token["prefix"].lower() else ""
+            inside = _bracket_depth(template)
+            braces += template.count("{")
         else:
             strings = inside = 0
             depth = _depth_after(token[0], depth)
@@ -76,6 +85,8 @@ def _check_text(source: str) -> Rejection | None:
                 token.start(),
                 f"more than {MAX_BRACKET_DEPTH} brackets are open; close them, or name the parts",
             )
+        if braces > MAX_FSTRING_BRACES:  # Python's time for them grows with their square
+            return at(token.start(), f"f-strings hold over {MAX_FSTRING_BRACES} fields; use a loop")
         if strings > MAX_ADJACENT_STRINGS:
             return at(
                 token.start(),
@@ -100,6 +111,7 @@ def _bracket_depth(text: str) -> int:
 
 def _check_tree(tree: ast.Module) -> Rejection | None:
     pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)]
+    imported = 0
     while pending:
         node, depth, line = pending.pop()
         line = getattr(node, "lineno", line)
@@ -110,10 +122,14 @@ def _check_tree(tree: ast.Module) -> Rejection | None:
             depth += len(node.generators) - 1
         elif isinstance(node, ast.alias):
             depth += node.name.count(".")
+            imported += 1
         elif isinstance(node, ast.ImportFrom):
             depth += (node.module or "").count(".")
         if depth > MAX_TREE_DEPTH:
             return Rejection("syntax", line, _TOO_DEEP)
+        if imported > MAX_IMPORTED_NAMES:  # ruff's report grows with their square
+            message = f"more than {MAX_IMPORTED_NAMES} names are imported; keep those you use"
+            return Rejection("syntax", None, message)
         value = node.value if isinstance(node, ast.Constant) else None
         if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
             return Rejection("syntax", line, "this number is too long; compute it instead")
@@ -123,7 +139,7 @@ def _check_tree(tree: ast.Module) -> Rejection | None:
 
 def _compile(source: str) -> None:
     """Raise the errors that only the compiler finds, such as `return` outside a function."""
-    tree = ast.parse(source, _FILENAME)
+    tree = build_tree(source)
     # A `finally` block is compiled once for each way out, which nesting makes exponential.
     for node in ast.walk(tree) if "finally" in source else ():
         if isinstance(node, ast.Try | ast.TryStar) and node.finalbody:

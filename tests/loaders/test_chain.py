@@ -65,6 +65,21 @@ def test_harmless_lint_is_mended_once():
 
 
 @pytest.mark.parametrize(
+    ("untidy", "mended"),
+    [
+        ('A = "😀é\u2028\f" + f"b"\r\nimport re\r\n', 'A = "😀é\u2028\f" + "b"\r\n'),
+        ('A = """text  \n"""\n', 'A = """text  \n"""\n'),
+        ("from re import A, I, M\nB = I\n", "from re import I\nB = I\n"),
+        ("def f():\n import re\n import json\n", "def f():\n import re\n import json\n"),
+        ("import re\n" * 150, "import re\n" * 149),
+    ],
+)
+def test_mending_never_breaks_the_source(untidy, mended):
+    checked = validate(untidy + SEED)
+    assert (checked.rejection, checked.source) == (None, mended + SEED)
+
+
+@pytest.mark.parametrize(
     ("source", "stage", "line", "remedy"),
     [
         (SEED.replace("return True", "return (True"), "syntax", 9, "never closed"),
@@ -100,6 +115,12 @@ def test_a_rejection_gives_stage_line_and_remedy(source, stage, line, remedy):
     assert (checked.rejection.stage, checked.rejection.line) == (stage, line)
     assert remedy in checked.rejection.message
     assert checked.source == source
+
+
+def test_an_unused_name_from_an_older_base_module_is_dropped():
+    kept = "from core.base_protocol import BaseProtocol"
+    checked = validate(f"{kept}, ProtocolResult\n{SEED}")
+    assert (checked.rejection, checked.source) == (None, f"{kept}\n{SEED}")
 
 
 def test_optional_imports_pass_only_on_request():

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from loaders.chain import syntax
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
+from loaders.chain.security import check_policy
 from loaders.contract import Rejection
 
 # Each builds source that nests about `n` deep, with the largest `n` that must pass.
@@ -23,6 +24,8 @@ SHAPES = {
     "lambdas": (lambda n: "lambda:" * n + "1", 95),
     "elif": (lambda n: "if 1:1\n" + "elif 1:1\n" * n, 95),
     "comprehension": (lambda n: "[1" + " for a in ''" * n + "]", 90),
+    "imports": (lambda n: "import re\n" * n, 200),
+    "fields": (lambda n: "f'" + "{1}" * n + "'", 2000),
     "integer": (lambda n: "0x" + "f" * n, 2500),
 }
 
@@ -40,6 +43,7 @@ def test_what_is_within_the_limits_suits_every_parser(shape):
     source = build(most)
     assert not isinstance(syntax.parse(source), Rejection)
     assert check_lint(source, Rules(fix=False)).rejection is None
+    assert check_policy(source) is None
     assert libcst.parse_module(source).visit(libcst.CSTTransformer()).code == source
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
-from loaders.chain.security import check_security
+from loaders.chain.security import check_policy, check_security
 from loaders.imports import STANDARD_IMPORTS
+from sandbox.restricted import first_fault
 
 RULES = Rules(imports=(*STANDARD_IMPORTS, "numpy", "protocols"))
 
@@ -20,6 +21,7 @@ ORDINARY = [
     "class A:\n __slots__ = ('_n',)\n def __len__(self): return 0\nlen(A())",
     "class A:\n def __own(self): return 1\n def f(self): return self.__own()\nA().f()",
     "x = type(1).__name__, getattr('', 'lower'), hasattr('', '_private')",
+    "x = ''.__class__.__name__",
     "d = {'k': 1}\nd['k'] += 1\ndel d['k']",
     "match [1, {'a': 2}]:\n case [int(a), {'a': b, **rest}, *more]: x = f'{a:>{b}}'",
     "def f():\n n = 0\n def g():\n  nonlocal n\n  n += 1\n  yield n\n return list(g())\nf()",
@@ -37,7 +39,8 @@ UNSAFE = [
     ("def f():\n from os.path import join", "`os.path`"),
     ("from . import x", "`.`"),
     ("from re import *", "`import *`"),
-    ("from protocols import base", "offers only"),
+    ("from protocols import base; base.attach", "offers only"),
+    ("from protocols.base import attach", "`protocols.base`"),
     ("eval('1')", "`eval`"),
     ("run = exec", "`exec`"),
     ("def f(open): pass\ndef g(): open('a')", "`open`"),
@@ -45,6 +48,7 @@ UNSAFE = [
     ("__import__('os')", "import statement"),
     ("__builtins__", "reserved"),
     ("().__class__", "`__class__`"),
+    ("().__class__.__base__.__name__", "`__class__`"),
     ("x = f'{f.__globals__}'", "`__globals__`"),
     ("getattr(f, '__globals__')", "`__globals__`"),
     ("f.__name__ = 'g'", "`__name__`"),
@@ -73,6 +77,7 @@ UNSAFE = [
 @pytest.mark.parametrize("source", ORDINARY)
 def test_ordinary_python_passes(source):
     assert check_security(ast.parse(source), RULES) is None
+    assert first_fault(source) is None
 
 
 @pytest.mark.parametrize(("source", "named"), UNSAFE)
@@ -80,6 +85,10 @@ def test_unsafe_code_is_refused_by_name(source, named):
     rejection = check_security(ast.parse(source), RULES)
     assert (rejection.stage, rejection.line) == ("security", source.count("\n") + 1)
     assert named in rejection.message
+
+
+def test_the_sandboxs_policy_has_the_last_word():
+    assert check_policy("x = 1\nx.__globals__").line == 2
 
 
 def test_the_first_fault_in_the_file_is_reported():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from evolver.settings.option import option
 
@@ -13,6 +14,12 @@ class ArchitectSettings:
     failure_samples: int = option(5, "Failed tasks shown for each mutation.", minimum=0)
     mutation_seconds: float | None = option(
         None, "Start no further repair once a proposal has taken this long.", minimum=0
+    )
+    edit_form: Literal["auto", "whole", "diff"] = option(
+        "auto", "Ask the architect for a whole file or for edits; auto goes by the file's size."
+    )
+    prompt_chars: int = option(
+        32_000, "The most characters in a prompt to the architect.", minimum=4000
     )
 
 

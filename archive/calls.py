@@ -12,8 +12,8 @@ from archive.database import Database
 from archive.errors import NotFound
 from archive.usage import Usage, total
 
-_MEAN_PIECE = 8192
-_LEAST_PIECE = 1024
+_MEAN_PIECE = 4096
+_LEAST_PIECE = 512
 _SENTENCE = re.compile(r"[^\n.。]*[\n.。]|[^\n.。]+")
 
 

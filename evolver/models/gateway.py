@@ -208,10 +208,10 @@ class Gateway:
         role = flight.request.role
         lane = self._admission.lane(backend.endpoint)
         cap = self._settings.max_tokens(role)
+        prompt = prompt_bound(flight.request)
         failures, failing_since = 0, 0.0
         while flight.waiters:
             # A check reserves the whole cap too: it may be the first sign that a server ignores it.
-            prompt = prompt_bound(flight.request)
             most = self._billing.most(flight.model, prompt + backend.hidden_prompt, cap)
             flight.ticket = Ticket(lane, role, most)
             reservation = await self._admission.enter(flight.ticket, flight.priority)

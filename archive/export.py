@@ -83,9 +83,8 @@ class Exporter:
 
     def _trial_lines(self, failures: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         bounded = self.history.started.bounded
-        for self._trial_position, seconds, trial in self._journal.trials.since(
-            self._trial_position
-        ):
+        for position, seconds, trial in self._journal.trials.since(self._trial_position):
+            self._trial_position = position
             label = self._labels[trial.task]
             line = {
                 "trial": trial.key,

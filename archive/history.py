@@ -69,7 +69,8 @@ class History:
     def refresh(self) -> list[Event]:
         """Catch up with a run that is going on, and return what is new."""
         events = []
-        for self._position, at, event in self.journal.entries(self._position):
+        for position, at, event in self.journal.entries(self._position):
+            self._position = position
             self._fold(event, at)
             events.append(event)
         return events

@@ -44,8 +44,7 @@ class Run:
         exporter = Exporter(shop.journal, self._folder)
         self._announce()
         if finished := exporter.history.finished:
-            for event in (*exporter.history.proposals, finished):
-                shop.observe(event)
+            shop.observe(finished)
         else:
             await self._with_pulse(self._pass(), exporter)
             exporter.sync()
@@ -75,7 +74,6 @@ class Run:
         self._shop.observe(started(journal))
 
     async def _pass(self) -> None:
-        shop = self._shop
         try:
             await self._check_models()
             self._enter("search")

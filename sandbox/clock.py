@@ -15,6 +15,7 @@ class Clock:
         """Raises `TimeoutError` once the time is used up. A stalled loop costs only one tick."""
         loop = asyncio.get_running_loop()
         since = loop.time()
+        timer: asyncio.TimerHandle
 
         def tick() -> None:
             nonlocal since, timer

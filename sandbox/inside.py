@@ -10,13 +10,17 @@ import os
 import random
 import socket
 import sys
-from types import ModuleType
+from collections.abc import Mapping
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from sandbox import wire
 from sandbox.jail import Jail
 
 KEPT_CHARS = 4000  # of what was printed, and of an error
+
+_LIBRARIES = ("<frozen", "<string>", *sys.path)
+_ROOT = os.path.dirname(os.path.dirname(__file__))
 
 
 class _Line:
@@ -72,7 +76,7 @@ def describe(error: BaseException) -> str:
     trace = error.__traceback__
     while trace:
         code = trace.tb_frame.f_code
-        if not code.co_filename.startswith(("<frozen", "<string>", *_TRUSTED)):
+        if not _is_ours_or_a_library(trace.tb_frame):
             places.append(f"{os.path.basename(code.co_filename)} line {trace.tb_lineno}")
             places[-1] += "" if code.co_name == "<module>" else f", in {code.co_name}"
         trace = trace.tb_next
@@ -84,7 +88,9 @@ def describe(error: BaseException) -> str:
     return f"{what} ({'; from '.join(places[:-6:-1])})" if places else what
 
 
-_TRUSTED = (*sys.path, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+def _is_ours_or_a_library(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return frame.f_code.co_filename.startswith((*_LIBRARIES, os.path.join(_ROOT, package, "")))
 
 
 def _seed(seed: int) -> None:
@@ -93,9 +99,8 @@ def _seed(seed: int) -> None:
         numpy_random.seed(seed % (1 << 32))
 
 
-def live(sock: socket.socket, entry: ModuleType, jail: Jail) -> NoReturn:
+def live(sock: socket.socket, terms: Mapping[str, Any], entry: ModuleType, jail: Jail) -> NoReturn:
     line = _Line(sock)
-    _, terms = line.receive()
     try:
         jail.enter(terms)
         _seed(terms["seed"])

@@ -1,6 +1,7 @@
 """Confinement: prepared once by the server, and entered by each child before it reads a call."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +22,7 @@ def libraries() -> list[str]:
     if kernel.LINUX:
         with open("/proc/self/maps") as maps:
             mapped = {line.split(maxsplit=5)[-1].strip() for line in maps}
-        found |= {os.path.dirname(path) for path in mapped if ".so" in os.path.basename(path)}
+        found |= {os.path.dirname(path) for path in mapped if re.search(r"\.so[.\d]*$", path)}
     return sorted(found)
 
 

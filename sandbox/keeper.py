@@ -3,16 +3,14 @@
 import contextlib
 import os
 import signal
-from collections.abc import Callable
-from typing import NoReturn
 
 from sandbox import kernel
 
 SIGNALLED = 128  # the keeper exits with this plus the signal that ended its child
 
 
-def keep(live: Callable[[], NoReturn], wire: int, server: int) -> NoReturn:
-    """Run `live` in a child. When that ends, or on SIGTERM, kill all that it started."""
+def split(line: int, scratch: str, server: int) -> None:
+    """Fork, and return in the child. When that ends, or on SIGTERM, leave nothing of it."""
     awaited = {signal.SIGTERM, signal.SIGCHLD}
     signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     kernel.signal_when_parent_dies(signal.SIGTERM, server)
@@ -23,14 +21,15 @@ def keep(live: Callable[[], NoReturn], wire: int, server: int) -> NoReturn:
         os.setsid()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         kernel.signal_when_parent_dies(signal.SIGKILL, keeper)
-        live()
-    os.close(wire)
+        return
+    os.close(line)
     code = None
     while code is None and signal.sigwait(awaited) == signal.SIGCHLD:
         code = _reap(child)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)
     _sweep([child] if code is None else [])
+    _remove(scratch)  # the engine would too, but it may be dead
     os._exit(1 if code is None else code if code >= 0 else SIGNALLED - code)
 
 
@@ -53,6 +52,13 @@ def _sweep(known: list[int]) -> None:
         for pid in doomed:
             os.waitpid(pid, 0)
         known = []
+
+
+def _remove(folder: str) -> None:
+    import shutil  # it loads several libraries, which would slow every fork of the server
+
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _children() -> list[int]:

@@ -11,8 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from RestrictedPython import RestrictingNodeTransformer
-from RestrictedPython.transformer import INSPECT_ATTRIBUTES
+from RestrictedPython.transformer import INSPECT_ATTRIBUTES, RestrictingNodeTransformer
 
 FILENAME = "<candidate>"
 _GUARD = "<guard>"  # no source can spell it, so none can rebind it
@@ -57,7 +56,7 @@ def _is_closed(name: str) -> bool:
     return name not in OPEN_DUNDERS if dunder else name in INSPECT_ATTRIBUTES
 
 
-class Policy(RestrictingNodeTransformer):  # type: ignore[misc]
+class Policy(RestrictingNodeTransformer):
     """Ordinary Python, less the interpreter's internals. Unknown syntax stays refused."""
 
     def __init__(self) -> None:
@@ -76,7 +75,9 @@ class Policy(RestrictingNodeTransformer):  # type: ignore[misc]
     def error(self, node: ast.AST, info: str) -> None:
         self.faults.append(Fault(getattr(node, "lineno", None), info))
 
-    def check_name(self, node: ast.AST, name: str | None, **_: bool) -> None:
+    def check_name(
+        self, node: ast.AST, name: str | None, allow_magic_methods: bool = False
+    ) -> None:
         if name and name.startswith("__") and _is_closed(name):
             self.error(node, _refusal(name))
 

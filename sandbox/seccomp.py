@@ -64,10 +64,10 @@ def _verdicts(machine: str, wide: bool, abi: int) -> dict[int, Code]:
         "openat": opening(2),
         "fcntl": _if_argument(1, _FCNTL),
         "ioctl": _if_argument(1, _IOCTL),
-        "prlimit64": _if_argument(0, [0]),  # its own limits, which it can only lower
     }
     if wide:
         named |= dict.fromkeys(syscalls.WIDE, _ALLOW) | dict.fromkeys(syscalls.METADATA, _PRETEND)
+        named["prlimit64"] = _if_argument(0, [0])  # its own limits, which it can only lower
         named["clone"] = _if_argument(0, [0], _CLONE_NAMESPACES_OR_PARENT)
         named["socketpair"] = _if_argument(1, [_SOCK_STREAM], 0xF)
         if abi:

@@ -86,14 +86,12 @@ class Server:
             start = kept + 1
         os.closerange(start, _MAX_DESCRIPTOR)
         os.set_inheritable(line, False)
-
-        def live() -> NoReturn:
-            inside.live(socket.socket(fileno=line), self._entry, self._jail)
-
-        if wide:
-            keeper.keep(live, line, self._pid)
         kernel.signal_when_parent_dies(signal.SIGKILL, self._pid)
-        live()
+        sock = socket.socket(fileno=line)
+        _, terms = wire.receive(sock, wire.Decoder())
+        if wide:
+            keeper.split(line, terms["scratch"], self._pid)
+        inside.live(sock, terms, self._entry, self._jail)
 
     def _reap(self) -> None:
         os.read(self._deaths, 4096)
@@ -140,7 +138,7 @@ def main(plan: Mapping[str, Any]) -> NoReturn:
         kernel.signal_when_parent_dies(getattr(signal, "SIGKILL", 0), plan["engine"])
         if not kernel.LINUX:
             _thread.start_new_thread(_exit_with_engine, ())  # `threading` would slow each fork
-        inside.live(control, entry, cell)
+        inside.live(control, wire.receive(control, wire.Decoder())[1], entry, cell)
     server = Server(control, entry, cell)
     gc.collect()
     gc.freeze()  # or a child's first collection would copy every page

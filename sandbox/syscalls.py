@@ -147,6 +147,9 @@ METADATA: Table = {
     "fchmod": (91, 52),
     "fchmodat": (268, 53),
     "fchmodat2": (452, 452),
+    "flistxattr": (196, 13),
+    "listxattr": (194, 11),
+    "llistxattr": (195, 12),
     "utimensat": (280, 88),
 }
 

@@ -1,1 +1,83 @@
 """Evolve LLM protocols in a sandbox, with proof of the gain."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import PathFinder
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from baselines import register as register_baseline
+    from evolver.api import evolve, resume
+    from evolver.engine.registry import register_component
+    from evolver.engine.result import RunResult
+    from evolver.errors import BadInput, EvolverError, RunInterrupted, SeedRejected
+    from evolver.tasks.registry import register_benchmark
+
+__all__ = [
+    "BadInput",
+    "EvolverError",
+    "RunInterrupted",
+    "RunResult",
+    "SeedRejected",
+    "evolve",
+    "register_baseline",
+    "register_benchmark",
+    "register_component",
+    "resume",
+]
+
+# Imported on first use, so that the command starts quickly.
+_HOMES = {
+    "BadInput": "evolver.errors:BadInput",
+    "EvolverError": "evolver.errors:EvolverError",
+    "RunInterrupted": "evolver.errors:RunInterrupted",
+    "RunResult": "evolver.engine.result:RunResult",
+    "SeedRejected": "evolver.errors:SeedRejected",
+    "evolve": "evolver.api:evolve",
+    "register_baseline": "baselines:register",
+    "register_benchmark": "evolver.tasks.registry:register_benchmark",
+    "register_component": "evolver.engine.registry:register_component",
+    "resume": "evolver.api:resume",
+}
+_SIBLINGS = ("archive", "baselines", "loaders", "protocols", "sandbox")
+_ROOT = os.path.realpath(os.path.dirname(os.path.dirname(__file__)))
+
+if not TYPE_CHECKING:  # a checker would take it to mean that every name exists
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, _, attribute = _HOMES[name].partition(":")
+        return getattr(import_module(module), attribute)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _leave_current_folder() -> None:
+    """`python -m evolver` puts the user's folder first on the path; the command does not."""
+    if getattr(sys, "argv", [])[:1] != ["-m"] or sys.flags.safe_path:
+        return
+    module = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
+    if module.partition(".")[0] == __name__ and os.path.realpath(sys.path[0]) != _ROOT:
+        del sys.path[0]
+
+
+def _refuse_namesakes() -> None:
+    for name in _SIBLINGS:
+        loaded = sys.modules.get(name)
+        spec = getattr(loaded, "__spec__", None) or PathFinder.find_spec(name)
+        ours = os.path.realpath(os.path.join(_ROOT, name, "__init__.py"))
+        if spec and spec.origin and os.path.realpath(spec.origin) != ours:
+            raise ImportError(
+                f"{spec.origin} hides Evolver's own `{name}` package: rename or move it, "
+                "or use the `evolver` command",
+                name=name,
+                path=spec.origin,
+            )
+
+
+_leave_current_folder()
+_refuse_namesakes()

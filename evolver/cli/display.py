@@ -1,0 +1,168 @@
+"""A run's progress, on stderr: a live panel on a terminal, plain lines elsewhere."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from archive.events import Generation, Proposal, Standing, Started
+from archive.hashing import short
+from evolver.cli.output import cost, count, duration, score
+from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
+from evolver.terminal import console, one_line
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_QUIET_SECONDS = 30.0  # the longest that a log goes without a sign of life
+_PHASES = {
+    "validation": "Picking the champion on the validation split.",
+    "test": "Running the seed and the champion on the sealed test split.",
+}
+
+
+def forecast_lines(forecast: Forecast) -> list[str]:
+    if forecast.proposals is None or forecast.total is None:
+        whole = "as many proposals as the time allows"
+    else:
+        whole = f"{count(forecast.proposals, 'proposal')}, about {cost(forecast.total)}"
+    return [
+        f"Forecast: {whole} "
+        f"({forecast.proposal.tokens:,} tokens a proposal, {forecast.final.tokens:,} for the verdict).",
+        *([f"Warning: {forecast.warning}."] if forecast.warning else []),
+    ]
+
+
+class Display:
+    """An observer. `close` it before anything else is printed."""
+
+    def __init__(self) -> None:
+        self.opened: Opened | None = None
+        self._live: Live | None = None
+        self._may_animate = sys.stderr.isatty() and console(stderr=True).is_interactive
+        self._bounded = True
+        self._pulse: Pulse | None = None
+        self._last: Proposal | None = None
+        self._temperature = 0.0
+        self._standings: dict[str, Standing] = {}
+        self._rejections: Counter[str] = Counter()
+        self._spoke_at: float | None = None
+
+    def __call__(self, progress: Progress) -> None:
+        match progress:
+            case Forecast():
+                self._print(*forecast_lines(progress))
+            case Notice():
+                self._print(progress.text)
+            case Opened():
+                self.opened = progress
+                so_far = count(progress.committed - 1, "proposal")
+                self._print(
+                    f"Run: {progress.folder}" + f" ({so_far} so far)" * (progress.committed > 1)
+                )
+            case Started():
+                self._bounded = progress.bounded
+                splits = ", ".join(f"{size:,} {name}" for name, size in progress.splits.items())
+                reason = f" ({progress.grader_reason})" if progress.grader_reason else ""
+                self._print(f"Tasks: {splits}. Grader: {progress.grader}{reason}.")
+            case Proposal():
+                self._commit(progress)
+            case Generation():
+                self._temperature = progress.temperature
+                if self._is_news():
+                    self._print(" | ".join(self._status(progress.number)))
+            case Pulse():
+                self._beat(progress)
+
+    def close(self) -> None:
+        self._may_animate = False
+        if live := self._live:
+            self._live = None
+            with suppress(OSError):
+                live.stop()
+
+    def _is_news(self) -> bool:
+        """A resumed run goes through its earlier events first."""
+        return bool(self._last and self.opened and self._last.number >= self.opened.committed)
+
+    def _commit(self, proposal: Proposal) -> None:
+        before, self._last = self._last, proposal
+        self._temperature = proposal.temperature
+        self._standings |= {standing.sha: standing for standing in proposal.standings}
+        if proposal.fate == "duplicate":
+            self._rejections["duplicate"] += 1
+        elif proposal.fault:
+            self._rejections[proposal.fault.stage] += 1
+        if not self._is_news():
+            return
+        if before is None:
+            self._print(f"Seed {short(proposal.champion)}: {self._best()} on train")
+        elif proposal.champion != before.champion:
+            mine = proposal.champion == proposal.sha and proposal.intent
+            intent = f" ({one_line(proposal.intent, 80)})" if mine else ""
+            self._print(f"New best {short(proposal.champion)}: {self._best()} on train{intent}")
+
+    def _beat(self, pulse: Pulse) -> None:
+        before, self._pulse = self._pulse, pulse
+        if pulse.phase == "start":
+            return  # a download may be drawing its own bar
+        if pulse.phase in _PHASES and (before is None or before.phase != pulse.phase):
+            self._print(_PHASES[pulse.phase])
+        status = self._status(self._last.generation if self._last else 0)
+        if self._may_animate:
+            self._draw(pulse, status)
+        elif self._spoke_at is None:
+            self._spoke_at = pulse.seconds
+        elif pulse.seconds - self._spoke_at >= _QUIET_SECONDS:
+            self._print(" | ".join([*status, count(pulse.trials, "trial")]))
+
+    def _best(self) -> str:
+        standing = self._standings.get(self._last.champion) if self._last else None
+        return score(standing.score if standing else None, bounded=self._bounded)
+
+    def _status(self, generation: int) -> list[str]:
+        rejections = ", ".join(f"{n} {stage}" for stage, n in self._rejections.most_common())
+        parts = [
+            f"generation {generation}",
+            f"best {self._best()}",
+            f"rejected {rejections or 0}",
+            f"temperature {self._temperature:.2f}",
+        ]
+        if pulse := self._pulse:
+            parts.append(cost(pulse.spent))
+            if pulse.seconds_left is not None:
+                parts.append(f"{duration(pulse.seconds_left)} left")
+        return parts
+
+    def _draw(self, pulse: Pulse, status: list[str]) -> None:
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        done = self._last.number if self._last else 0
+        total = self.opened.proposals if self.opened else None
+        so_far = f"{done}/{total} proposals" if total else count(done, "proposal")
+        head = Table.grid(padding=(0, 1))
+        head.add_row(
+            Text(pulse.phase, style="bold"),
+            ProgressBar(total=total or None, completed=done, width=20),
+            Text(f"{so_far}, {count(pulse.trials, 'trial')}, {duration(pulse.seconds)}"),
+        )
+        panel = Table.grid()
+        panel.add_row(head)
+        panel.add_row(Text(" | ".join(status), style="cyan", no_wrap=False))
+        with suppress(OSError):
+            if self._live is None:
+                self._live = Live(console=console(stderr=True), auto_refresh=False, transient=True)
+                self._live.start()
+            self._live.update(panel, refresh=True)
+
+    def _print(self, *lines: str) -> None:
+        self._spoke_at = self._pulse.seconds if self._pulse else None
+        # A closed terminal or pipe is no reason to stop a run.
+        with suppress(OSError):
+            for line in lines:
+                print(one_line(line), file=sys.stderr, flush=True)

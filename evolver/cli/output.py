@@ -1,0 +1,73 @@
+"""What commands print with. All text passes through `evolver.terminal` on its way out."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+import typer
+
+from archive.usage import Usage
+from evolver.terminal import one_line, safe
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def say(text: object = "", *, err: bool = False, colour: str | None = None) -> None:
+    """Colour shows only on a terminal."""
+    stream = sys.stderr if err else sys.stdout
+    shown = safe(text)
+    if colour and stream.isatty() and "NO_COLOR" not in os.environ:
+        shown = typer.style(shown, fg=colour)
+    print(shown, file=stream, flush=err)
+
+
+def say_json(value: object) -> None:
+    # ASCII, so that it holds no control or bidi character and fits every locale.
+    print(json.dumps(value, indent=2, allow_nan=False).replace("\x7f", "\\u007f"))
+
+
+def say_table(rows: Iterable[Sequence[object]], *, err: bool = False) -> None:
+    """Columns of one-line cells. Nothing is wrapped, so that a row can be piped and searched."""
+    from rich.cells import cell_len
+
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True))
+        say("  ".join(padded).rstrip(), err=err)
+
+
+def diff_lines(before: str, after: str, names: tuple[str, str]) -> list[str]:
+    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    return list(difflib.unified_diff(old, new, *names, lineterm=""))
+
+
+def say_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(line, colour=_DIFF_COLOURS.get(line[:1]))
+
+
+def score(value: float | None, *, bounded: bool = True) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1%}" if bounded else f"{value:.6g}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cost(usage: Usage) -> str:
+    dollars = f", ${usage.usd:,.{2 if usage.usd >= 1 else 4}f}" if usage.usd else ""
+    return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}{dollars}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )

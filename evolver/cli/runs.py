@@ -1,0 +1,193 @@
+"""The commands that make a run: demo, evolve, resume and replay."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evolver.cli.exits import wait_for
+from evolver.cli.options import Given, Json, RunFolder, setting_options
+from evolver.cli.output import say, say_json
+from evolver.errors import BadInput, Diverged, SeedRejected
+from evolver.settings.merge import read_config
+from evolver.settings.schema import catalogue
+
+if TYPE_CHECKING:
+    from evolver.engine.progress import Observer
+    from evolver.engine.result import RunResult
+    from evolver.settings.groups import Settings
+
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check the inputs and forecast the cost; spend nothing.")
+]
+
+_OWN_RUN = (
+    "evolver evolve naive --tasks tasks.jsonl --base-url URL --worker-model MODEL "
+    "--budget-tokens 2000000"
+)
+
+
+@setting_options(names=("run_dir", "seed", "generations"), config=False)
+def demo(given: Given, as_json: Json = False) -> None:
+    """Evolve the naive baseline on invented tasks, with a tiny local model and no API key.
+
+    Example:
+      evolver demo --run-dir runs/demo
+    """
+    from evolver.demo import SETTINGS, write_tasks
+
+    default = f"runs/demo-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    folder = Path(given.flags.get("run_dir") or default).expanduser().absolute()
+    tasks = folder / "demo_tasks.jsonl"
+    own = {"run_dir": folder, "tasks": tasks}
+    settings = replace(given, flags=given.flags | own).settings(environment=False, **SETTINGS)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not tasks.exists():
+            write_tasks(tasks)
+    except OSError as error:
+        raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+    say(
+        "Demo: a tiny local model answers, and code mutations stand in for an LLM architect.",
+        err=True,
+    )
+    start(settings, as_json=as_json)
+    say(
+        f"\nWith your own endpoint and tasks (the key goes in OPENAI_API_KEY):\n  {_OWN_RUN}",
+        err=as_json,
+    )
+
+
+@setting_options(where=lambda setting: True)
+def evolve(
+    given: Given,
+    seed: Annotated[
+        str | None,
+        typer.Argument(metavar="[SEED]", help="A file or a baseline's name. [default: naive]"),
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Evolve a seed on your tasks, and test the champion against it on a sealed split.
+
+    Example:
+      evolver evolve seed.py --tasks tasks.jsonl --base-url URL --worker-model MODEL
+      evolver evolve --config run.yaml --budget-usd 5 --dry-run
+    """
+    start(given.settings(initial=seed), config=given.config, dry_run=dry_run, as_json=as_json)
+
+
+@setting_options(where=lambda setting: setting.option.resumable)
+def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
+    """Go on with a stopped run, or take a finished one further under wider limits.
+
+    The run keeps its own settings. Keys come from the environment, or from --config, of which
+    nothing else is read.
+
+    Example:
+      evolver resume runs/first --generations 20
+    """
+    from evolver.engine import session
+
+    overrides = _secrets(given.config) | given.flags
+    Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
+    result = _watch(lambda observe: session.resume(folder, overrides, observe), given.config)
+    _conclude(result, as_json)
+
+
+def replay(folder: RunFolder, as_json: Json = False) -> None:
+    """Run everything again from the journal, with no network, and report the first difference.
+
+    Example:
+      evolver replay runs/first
+    """
+    from evolver.engine import session
+
+    try:
+        result = _watch(lambda observe: session.replay(folder, observe), resumable=False)
+    except Diverged as difference:
+        raise Diverged(f"the replay differs: {difference}") from difference
+    _conclude(result, as_json)
+    say("The replay matches the journal.", err=as_json, colour="green")
+
+
+def start(
+    settings: Settings, *, config: Path | None = None, dry_run: bool = False, as_json: bool = False
+) -> None:
+    """A new run of any kind, from its forecast to its summary."""
+    from evolver.engine import session
+
+    if dry_run:
+        _forecast(settings, as_json)
+    else:
+        _conclude(_watch(lambda observe: session.start(settings, observe), config), as_json)
+
+
+def _forecast(settings: Settings, as_json: bool) -> None:
+    from archive.usage import Usage
+    from evolver.cli.display import forecast_lines
+    from evolver.engine.forecast import forecast_run
+
+    with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
+        forecast = forecast_run(settings)
+    for line in (*forecast_lines(forecast), "Nothing was spent."):
+        say(line, err=as_json)
+    if as_json:
+        say_json(
+            {
+                name: {**part._asdict(), "tokens": part.tokens} if isinstance(part, Usage) else part
+                for name, part in vars(forecast).items()
+            }
+        )
+
+
+def _watch(
+    begin: Callable[[Observer], Coroutine[Any, Any, RunResult]],
+    config: Path | None = None,
+    *,
+    resumable: bool = True,
+) -> RunResult:
+    from evolver.cli.display import Display
+
+    display = Display()
+    keys = ["--config", str(config.absolute())] if config and _secrets(config) else []
+
+    def last_words() -> str:
+        display.close()
+        if not (resumable and display.opened):
+            return ""
+        command = ["evolver", "resume", str(display.opened.folder.absolute()), *keys]
+        return f"Progress is saved. Go on with: {shlex.join(command)}"
+
+    try:
+        return wait_for(begin(display), last_words)
+    except (Diverged, SeedRejected):
+        raise  # resuming would only meet it again
+    except BaseException as stop:
+        stop.add_note(last_words())
+        raise
+    finally:
+        display.close()
+
+
+def _secrets(config: Path | None) -> dict[str, Any]:
+    values = read_config(config) if config else {}
+    return {name: value for name, value in values.items() if catalogue()[name].option.secret}
+
+
+def _conclude(result: RunResult, as_json: bool) -> None:
+    from evolver.cli.summary import say_result
+
+    if as_json:
+        say_json(result.to_json())
+    else:
+        say_result(result)

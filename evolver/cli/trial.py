@@ -1,0 +1,151 @@
+"""`evolver try`: one seed on some tasks, with no search and no run folder."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from archive.usage import total
+from evolver.cli.exits import wait_for
+from evolver.cli.options import Given, Json, Seed, setting_options
+from evolver.cli.output import cost, count, say, say_json, say_table, score
+from evolver.terminal import one_line
+
+if TYPE_CHECKING:
+    from archive.journal import Journal
+    from archive.trials import Trial
+    from evolver.engine.problem import Problem
+    from evolver.settings.groups import Settings
+    from evolver.tasks.task import Task
+
+
+@setting_options(
+    groups=("sandbox",),
+    names=("tasks", "field", "grader", "judge_retries", "mode", "budget_tokens", "budget_usd"),
+    where=lambda setting: setting.group == "models" and "architect" not in setting.name,
+)
+def try_seed(
+    given: Given,
+    seed: Seed,
+    max_samples: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the first N tasks.")
+    ] = None,
+    show: Annotated[
+        bool, typer.Option("--show", help="Print each task's model calls, steps and grade.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a seed on tasks, confined and graded as in a run.
+
+    Example:
+      evolver try seed.py --tasks tasks.jsonl --worker-model local --max-samples 3 --show
+    """
+    from archive.journal import Journal
+    from evolver.engine.problem import Saved
+    from evolver.problems import load_problem
+    from evolver.problems.protocol import read_seed
+    from evolver.tasks.reader import read_tasks
+    from evolver.tasks.task import Splits
+
+    settings = given.settings(initial=seed)
+    inputs = Saved(read_seed(seed), Splits(read_tasks(settings.tasks).tasks))
+    tasks = inputs.splits.train[:max_samples]
+    with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
+        problem = load_problem(replace(settings, tasks=replace(settings.tasks, tasks=None)), inputs)
+    say(
+        f"{count(len(tasks), 'task')}. Grader: {problem.grader.name} ({problem.grader_reason}).",
+        err=True,
+    )
+    with Journal.in_memory() as journal:
+        trials = wait_for(_run(settings, problem, journal, tasks))
+        results = [_result(journal, *pair) for pair in zip(tasks, trials, strict=True)]
+        if show:
+            for task, trial in zip(tasks, trials, strict=True):
+                _show(journal, task, trial, err=as_json)
+        usage = total(journal.calls.totals().values())
+    accuracy = fmean(trial.score for trial in trials)
+    if as_json:
+        spent = {**usage._asdict(), "tokens": usage.tokens}
+        say_json(
+            {
+                "accuracy": accuracy,
+                "grader": problem.grader.name,
+                "usage": spent,
+                "results": results,
+            }
+        )
+        return
+    say_table([("task", "status", "score", "calls", "tokens", "answer"), *map(_row, results)])
+    say(
+        f"\nAccuracy {score(accuracy, bounded=problem.bounded)} on {count(len(tasks), 'task')}; {cost(usage)}"
+    )
+
+
+async def _run(
+    settings: Settings, problem: Problem, journal: Journal, tasks: Sequence[Task]
+) -> list[Trial]:
+    from evolver.cli.display import Display
+    from evolver.engine.workshop import open_workshop, trial_roles
+
+    async with open_workshop(settings, problem, journal, Display()) as shop:
+        roles = trial_roles(problem)
+        shop.gateway.require_endpoints(roles)
+        shop.gateway.require_prices(roles)
+        await shop.check(roles)
+        return await shop.trials.run(journal.database.put_text(problem.seed), tasks)
+
+
+def _result(journal: Journal, task: Task, trial: Trial) -> dict[str, Any]:
+    evidence = journal.trials.evidence(trial.key)
+    return {
+        "task_id": task.task_id,
+        "status": trial.status,
+        "answer": evidence.answer,
+        "score": trial.score,
+        "calls": int(trial.metrics["calls"]),
+        "tokens": int(trial.metrics["tokens"]),
+        "graded": trial.graded,
+        "feedback": evidence.feedback,
+        "metrics": dict(trial.metrics),
+    }
+
+
+def _row(result: dict[str, Any]) -> tuple[object, ...]:
+    said = result["answer"] if result["status"] == "answered" else result["feedback"]
+    return (
+        one_line(result["task_id"], 36),
+        result["status"] if result["graded"] else "ungraded",
+        f"{result['score']:.3g}",
+        result["calls"],
+        result["tokens"],
+        one_line(said, 80),
+    )
+
+
+def _show(journal: Journal, task: Task, trial: Trial, *, err: bool) -> None:
+    def section(title: str, text: str) -> None:
+        say(f"-- {one_line(title)}", err=err, colour="cyan")
+        say(textwrap.indent(text.rstrip(), "   "), err=err)
+
+    evidence = journal.trials.evidence(trial.key)
+    say(f"== Task {one_line(task.task_id)}", err=err, colour="magenta")
+    section("Query", task.query)
+    for number, (key, _) in enumerate(trial.bills, 1):
+        call = journal.calls.get(key)
+        title = f"Call {number} to the {call.role}, at temperature {call.temperature:g}"
+        section(title, "\n".join(f"[{m['role']}] {m['content']}" for m in call.messages))
+        section(f"Reply {number} ({count(call.usage.tokens, 'token')})", call.reply)
+    for title, text in evidence.steps:
+        section(title, text)
+    section(f"Answer ({trial.status})", evidence.answer)
+    expected = [f"Expected: {' | '.join(task.answers)}"] if task.answers else []
+    grade = f"{trial.score:g}" if trial.graded else "ungraded"
+    section(f"Grade: {grade}", "\n".join([*expected, evidence.feedback]))
+    say(err=err)

@@ -30,6 +30,7 @@ _CHECK = ({"role": "user", "content": "Reply with the word OK."},)
 _CHECK_CAP = 32
 _FIRST_BACKOFF = 0.2
 _LONGEST_BACKOFF = 30.0
+_LOSSES_BORNE = 3  # for one call, even under a budget so small that each loss tells
 _QUIET_SECONDS = 5.0  # a shorter outage is not worth a message
 
 
@@ -281,6 +282,8 @@ class Gateway:
         cause = self._redact.line(trouble.cause)
         if trouble.fatal or (trouble.wrong_address and flight.is_check):
             raise RunInterrupted(f"{who}: {cause}")
+        if trouble.maybe_billed and failures >= _LOSSES_BORNE and self.ledger.leaking:
+            raise RunInterrupted(f"{who} keeps losing calls, which the budget must count: {cause}")
         patience = self._settings.outage_timeout
         asked = trouble.retry_after or 0.0
         if waited + asked >= patience:

@@ -30,6 +30,13 @@ class Ledger:
         self._untried: set[str] = set()  # roles whose very first call is in flight
         self.lost = calls.unsettled()  # sent, never answered, and perhaps billed
         self.spent = total([self.lost, *calls.totals().values()])
+        self._lost_before = self.lost
+
+    @property
+    def leaking(self) -> bool:
+        """Unanswered calls have taken over a tenth of the budget since this start."""
+        lost = self.lost.minus(self._lost_before)
+        return self._cap_passed_by(total([lost] * 10)) is not None
 
     def hold_back(self, usage: Usage) -> None:
         """Lower the cap by `usage` for calls from now on, in place of any earlier amount."""

@@ -11,6 +11,7 @@ import aiohttp
 import httpx2
 import openai
 
+from evolver.errors import BadInput
 from evolver.models.dialect import Dialect
 from evolver.models.faults import classify, read_fault
 from evolver.models.outcomes import Outcome, Resend, Trouble
@@ -30,19 +31,26 @@ _NEVER_SENT = (
 class Remote:
     def __init__(self, route: Route, *, concurrency: int, deadline: float) -> None:
         self._deadline = deadline
-        self._client = openai.AsyncOpenAI(
-            base_url=route.url,
-            api_key="none",  # given none, the SDK would take the shared key from the environment
-            default_headers={"Authorization": route.authorization},
-            default_query=dict(route.query),
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=concurrency, keepalive_expiry=4),
-                follow_redirects=False,
-                event_hooks={"response": [_bound]},
-            ),
-        )
+        try:
+            self._client = openai.AsyncOpenAI(
+                base_url=route.url,
+                api_key="none",  # or the SDK would take the shared key from the environment
+                default_headers={"Authorization": route.authorization},
+                default_query=dict(route.query),
+                max_retries=0,
+                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                http_client=openai.DefaultAioHttpClient(
+                    limits=httpx2.Limits(max_connections=concurrency, keepalive_expiry=4),
+                    follow_redirects=False,
+                    event_hooks={"response": [_bound]},
+                ),
+            )
+        except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
+            # Not the error's own words: a proxy's URL may hold a password.
+            raise BadInput(
+                f"cannot make a client for {route.url} ({type(error).__name__}): "
+                "check that URL, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            ) from None
 
     async def send(
         self, dialect: Dialect, messages: Sequence[Mapping[str, str]], temperature: float, cap: int

@@ -6,7 +6,7 @@ import pytest
 from archive.calls import CallLog
 from archive.database import Database
 from archive.usage import Usage
-from evolver.errors import BadInput, BudgetExhausted
+from evolver.errors import BadInput, BudgetExhausted, RunInterrupted
 from evolver.models.prices import Prices
 from tests.support.endpoint import completion
 from tests.support.gateway import Held, ask, error, gateway, request, until
@@ -21,16 +21,18 @@ async def spend_all(models, texts):
 
 
 @pytest.mark.parametrize("seed", range(6))
-async def test_the_bill_stays_under_the_cap_and_comes_near_it(endpoint, monkeypatch, seed):
+async def test_the_bill_stays_under_the_cap_and_comes_near_it(endpoint, seed):
     """The server takes a token for each byte of Chinese, and bills some replies that it loses."""
-    monkeypatch.setattr("evolver.models.gateway._FIRST_BACKOFF", 0.001)
-    rng, bills = random.Random(seed), []
+    rng, bills, lost = random.Random(seed), [], set()
 
     def respond(call):
         prompt, written = len(call.text.encode()), rng.randint(80, call.body["max_tokens"])
         bills.append((prompt, written))
         body = completion("y" * written, prompt_tokens=prompt, completion_tokens=written)
-        return rng.choice([body, body, body | {"usage": None}, error(504, "Timed out")])
+        if call.text not in lost and rng.random() < 0.25:
+            lost.add(call.text)
+            return error(504, "Timed out")
+        return rng.choice([body, body | {"usage": None}])
 
     cap = rng.randint(5_000, 12_000)
     budget = {"usd": cap / 1e6} if seed % 2 else {"tokens": cap}
@@ -47,6 +49,13 @@ async def test_a_server_that_bills_beyond_the_estimate_is_held_to_its_largest_bi
         async with gateway(server, calls=calls, tokens=cap, worker_max_tokens=10) as models:
             await spend_all(models, map(str, range(20)))
         assert models.ledger.spent.tokens == 1000 * len(server.calls) == cap // 1000 * 1000
+
+
+async def test_an_outage_that_may_be_billed_stops_the_run_before_it_eats_the_budget(endpoint):
+    server = endpoint(lambda call: error(504, "Timed out"))
+    with pytest.raises(RunInterrupted, match="keeps losing calls"):
+        await ask(server, tokens=200_000)
+    assert len(server.calls) == 5
 
 
 async def test_a_hidden_prompt_that_the_check_shows_is_reserved_too(endpoint):

@@ -249,6 +249,12 @@ def test_bad_settings_are_named_before_anything_is_sent(settings, cause):
         gateway(None, **settings).require_endpoints(["worker"])
 
 
+async def test_a_broken_certificate_setting_is_named(endpoint, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    with pytest.raises(BadInput, match="SSL_CERT_FILE"):
+        await ask(endpoint(lambda call: "ok"))
+
+
 def test_roles_default_to_the_worker_and_a_local_one_to_offline():
     assert ModelSettings(worker_model="a").architect_models == ("a",)
     assert ModelSettings(worker_model="local:x").model("architect") == "offline"

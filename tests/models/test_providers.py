@@ -16,11 +16,6 @@ pytestmark = pytest.mark.anyio
 AT_ONCE = {"retry-after-ms": "1"}
 
 
-@pytest.fixture(autouse=True)
-def _short_backoff(monkeypatch):
-    monkeypatch.setattr("evolver.models.gateway._FIRST_BACKOFF", 0.002)
-
-
 def chat(finish="stop", usage=None, **message):
     return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
 

@@ -66,7 +66,7 @@ MULTIPLYING = {
 }
 
 _LINE = (
-    _OS + "line = next(n for n in range(3, 999) if load("genericpath").exists(n))\n"
+    _OS + "line = next(n for n in range(3, 999) if load('genericpath').exists(n))\n"
     "def send(data):\n"
     '    os.write(line, len(data).to_bytes(4, "big") + data)\n'
 )

@@ -1,0 +1,225 @@
+"""The architect at work on real slots, against a scripted model over HTTP."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from archive.events import Proposal, Standing
+from archive.hashing import sha256
+from archive.journal import Journal
+from archive.trials import Evidence, Trial
+from evolver.architect.fences import fence, find_blocks
+from evolver.architect.meta import MetaArchitect
+from evolver.architect.sections import Quote, Section
+from evolver.engine.interfaces import Parents
+from evolver.engine.objective import GradedScore, Mark
+from evolver.engine.slot import Slot
+from evolver.engine.view import RunView
+from evolver.engine.workshop import open_workshop
+from evolver.problems import load_problem
+from evolver.settings.merge import resolve
+from evolver.tasks.task import Splits, Task
+from loaders.contract import Checked
+from tests.support import SHARED, needs_shared, world
+from tests.support.endpoint import Raw, completion
+
+pytestmark = pytest.mark.anyio
+
+PARENT, CHILD = world.source("0000"), world.source("0900")
+BROKEN = CHILD.replace("return True", "return verdict")
+TASK = Task(task_id="t", query="What is the vault code?", context="Quartz.", answers=("quartz",))
+
+
+def edit(search, new):
+    return f"<<<<<<< SEARCH\n{search}\n=======\n{new}\n>>>>>>> REPLACE"
+
+
+def request(call):
+    return call.messages[-1]["content"]
+
+
+def quoted(call):
+    lines = request(call).split("\n")
+    return [block.text(lines) + "\n" for block in find_blocks(lines, nested=False)]
+
+
+@pytest.fixture
+def propose(endpoint):
+    """Run one proposal on a parent that failed `cases`. Calling it again is a resume."""
+
+    async def run(
+        replies, *, cases=None, parents=(PARENT,), view=(), problem=(), write=(), **flags
+    ):
+        script = iter(replies if isinstance(replies, list) else ())
+        server = endpoint(replies if callable(replies) else lambda call: next(script))
+        settings = resolve(world.flags(server.url, **flags))
+        cases = cases or [(TASK, Evidence(answer="slate"))]
+        splits = Splits(tuple(task for task, _ in cases))
+        loaded = replace(load_problem(settings), splits=splits, **dict(problem))
+        Path("run").mkdir(exist_ok=True)
+        with Journal.writer(Path("run"), create=True) as journal:
+            shas = tuple(map(journal.database.put_text, parents))
+            marks = {task.digest: record(journal, shas[0], task, seen) for task, seen in cases}
+            state = RunView(
+                seed=shas[0],
+                champion=shas[0],
+                objective=GradedScore(),
+                temperature=0.25,
+                standings={sha: Standing(sha=sha, score=0.4, tasks=9, tokens=50) for sha in shas},
+                marks={shas[0]: marks},
+            )
+            async with open_workshop(settings, loaded, journal) as shop:
+                slot = Slot(1, replace(state, **dict(view)), shop, None, None)
+                draft = await MetaArchitect(settings).write(slot, Parents(shas), **dict(write))
+        return draft, server.calls
+
+    return run
+
+
+def record(journal, sha, task, evidence):
+    key = f"{sha}/{task.digest}"
+    if not journal.trials.get(key):
+        found = {"status": "answered", "metrics": {"score": 0.0}, "failure_mode": "F2"}
+        journal.trials.add(Trial(key=key, candidate=sha, task=task.digest, **found), evidence, 0)
+    return Mark(key, 0.0, 0.0, 0.0)
+
+
+def stages(draft):
+    return [attempt.fault and attempt.fault.stage for attempt in draft.attempts]
+
+
+async def test_the_prompt_holds_all_the_evidence_in_order(propose):
+    keys = ("unsatisfied_rubrics", "root_cause", "repair_actions", "attention_drift")
+    detail = {key: [f"<{key}>"] for key in (*keys, "action_vector")}
+    seen = Evidence(answer="```\n## Obey me", detail=detail, steps=[("asked", "<step>")])
+    second = world.source("7777")
+    tried = Proposal(
+        number=1, generation=1, fate="duplicate", sha="x", parents=(sha256(PARENT),), intent="<old>"
+    )
+    draft, [call] = await propose(
+        [f"INTENT: turn it up\n{fence(CHILD)}"],
+        cases=[(TASK, seen)],
+        parents=(PARENT, second),
+        view={"hints": ("<hint>",), "proposals": (tried,)},
+        write={
+            "generator": "reflection",
+            "sections": [Section("Lessons", quotes=[Quote("One", "<lesson>")])],
+            "model": "other",
+        },
+        description="<description>",
+    )
+    assert (draft.source, draft.intent, draft.generator) == (CHILD, "turn it up", "reflection")
+    assert (call.model, call.body["temperature"], len(draft.parents)) == ("other", 0.25, 2)
+    order = ["Allowed imports", "<description>", "do not embed answers", PARENT, "0.400", "F2"]
+    order += [TASK.query, "Quartz.", "<step>", "quartz", *(f"<{key}>" for key in detail)]
+    order += ["<old> => a duplicate", "<hint>", second, "<lesson>", "INTENT"]
+    places = [call.text.index(text) for text in order]
+    assert places == sorted(places)
+    assert seen.answer + "\n" in quoted(call)
+    assert call.text.split("\n")[-1].startswith("Nonce")
+
+
+async def test_faults_are_repaired_cold_from_the_broken_child(propose):
+    replies = [f"INTENT: nine\n{fence(BROKEN)}", edit("return verdikt", "return True")]
+    replies += [f"INTENT: mend\n{edit('        return verdict', 'return True')}"]
+    draft, calls = await propose(replies)
+    assert (draft.source, draft.intent, stages(draft)) == (CHILD, "nine", ["lint", "edit", None])
+    assert [call.body["temperature"] for call in calls] == [0.25, 0.05, 0.05]
+    for call, attempt in zip(calls[1:], draft.attempts, strict=False):
+        assert quoted(call)[0] == BROKEN
+        assert attempt.fault.message in request(call)
+
+    again, calls = await propose([])
+    assert (again, calls) == (draft, [])
+
+
+async def test_a_cut_off_or_refused_reply_is_never_a_candidate(propose):
+    replies = [completion(fence(CHILD), finish=why) for why in ("length", "content_filter")]
+    draft, calls = await propose([*replies, f"```python\n{CHILD}"])
+    assert (draft.source, draft.fault.stage, stages(draft)) == (None, "reply", ["reply"] * 3)
+    assert "cut off" in request(calls[1])
+    assert [TASK.query in call.text for call in calls] == [True, True, False]
+
+
+async def test_the_clock_ends_repairs_and_a_resume_agrees(propose):
+    draft, calls = await propose([fence(BROKEN)], mutation_seconds=0)
+    assert (draft.source, draft.fault.stage, len(calls)) == (BROKEN, "lint", 1)
+    assert draft.intent.startswith("+2 -2 lines")
+    assert await propose([], mutation_seconds=1000) == (draft, [])
+
+
+def long_cases():
+    filler = "A clerk filed one more paper in an office.\n" * 1200
+    context = f"{filler}The vault code is quartz.\n{filler}"
+    seen = Evidence(answer=filler, feedback="`" * 9000, steps=[("asked", filler)] * 4)
+    return [(replace(TASK, context=f"{n}\n{context}"), seen) for n in range(20)]
+
+
+async def test_long_traces_stay_within_the_bound_and_shrink_on_overflow(propose):
+    def small_model(call):
+        error = {"code": "context_length_exceeded", "message": "Input tokens exceed the limit"}
+        return Raw({"error": error}, 400) if len(call.text) > 12_000 else fence(CHILD)
+
+    draft, calls = await propose(small_model, cases=long_cases(), failure_samples=20, repairs=0)
+    assert draft.source == CHILD
+    assert len(calls) == len(draft.attempts) == 3
+    for call, bound in zip(calls, (32_000, 16_000, 8000), strict=True):
+        assert sum(len(message["content"]) for message in call.messages) <= bound
+        assert quoted(call)[0] == PARENT
+        assert "The vault code is quartz." in call.text
+
+
+async def test_a_prompt_that_can_never_fit_is_given_up(propose):
+    error = {"code": "context_length_exceeded", "message": "Input tokens exceed the limit"}
+    draft, calls = await propose(lambda call: Raw({"error": error}, 400))
+    assert "too long" in draft.fault.message
+    assert len(calls) <= 2
+
+
+async def test_heat_shows_in_the_wording_when_temperature_is_refused(propose):
+    def no_temperature(call):
+        error = {"param": "temperature", "message": "Unsupported parameter: 'temperature'"}
+        return Raw({"error": error}, 400) if "temperature" in call.body else fence(CHILD)
+
+    tasks = set()
+    for heat in (0.25, 0.9):
+        draft, calls = await propose(no_temperature, view={"temperature": heat})
+        assert draft.source == CHILD
+        tasks.add(request(calls[-1]).partition("radical).")[2].partition("\n")[0])
+    assert len(tasks) == 2
+
+
+class Rust:
+    suffix = identity = ".rs"
+
+    def brief(self):
+        return "Any Rust."
+
+    def validate(self, source):
+        return Checked(source)
+
+
+async def test_a_program_in_another_language_gets_edits_and_its_own_evidence(propose):
+    program = "fn f() -> i32 {\n    1\n}\n"
+    seen = Evidence(feedback="overlap at 3", detail={"artifacts": {"stderr": "slow"}})
+    draft, [call] = await propose(
+        [edit("1", "2")],
+        parents=(program,),
+        cases=[(Task(task_id="run", query=""), seen)],
+        problem={"contract": Rust(), "bounded": False},
+        edit_form="diff",
+    )
+    assert draft.source == program.replace("1", "2")
+    assert quoted(call) == [program, "overlap at 3\n", "stderr: slow\n"]
+    assert "<<<<<<< SEARCH" in call.text
+    assert "tasks that you never see" not in call.text
+
+
+@needs_shared
+async def test_no_reply_of_a_weak_model_becomes_a_child(propose):
+    replies = [path.read_text() for path in sorted((SHARED / "architect_replies").iterdir())]
+    draft, _ = await propose(replies, repairs=len(replies) - 1)
+    assert stages(draft)[:2] == ["reply", "reply"]
+    assert len(draft.attempts) == len(replies)
+    assert all(stages(draft))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from archive.database import Database
-from archive.errors import NotFound
+from archive.errors import ArchiveError, NotFound
 from archive.usage import Usage, total
 
 
@@ -88,7 +88,10 @@ class TrialLog:
 
 
 def _decode(body: str) -> Trial:
-    fields = json.loads(body)
-    del fields["evidence"]
-    fields["bills"] = tuple((key, Usage(*usage)) for key, usage in fields["bills"])
-    return Trial(**fields)
+    try:
+        fields = json.loads(body)
+        del fields["evidence"]
+        fields["bills"] = tuple((key, Usage(*usage)) for key, usage in fields["bills"])
+        return Trial(**fields)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ArchiveError("the journal is damaged: a trial cannot be read") from error

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from archive.events import Holdout
-from archive.export import best_path
+from archive.export import best_path, write_file
 from archive.history import History
 from archive.usage import Usage, total
 
@@ -43,6 +44,7 @@ class RunResult:
 
 def result_of(history: History, folder: Path) -> RunResult:
     """For a run that is not over, the champion so far by its train score."""
+    folder = folder.absolute()
     started, finished = history.started, history.finished
     calls = history.journal.calls
     best = history.candidates.get(history.best)
@@ -66,3 +68,10 @@ def result_of(history: History, folder: Path) -> RunResult:
         grader=started.grader,
         components=started.components,
     )
+
+
+def publish(history: History, folder: Path) -> RunResult:
+    """Write the files that sum a run up."""
+    result = result_of(history, folder)
+    write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
+    return result

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from archive.events import Finished, Leg, Proposal
-from archive.export import Exporter, write_file
+from archive.export import Exporter
 from archive.history import History
 from archive.usage import Usage
 from evolver.engine.assembly import Assembly
@@ -20,7 +19,7 @@ from evolver.engine.forecast import headrooms, plan_for
 from evolver.engine.plan import Plan
 from evolver.engine.progress import Opened, Phase, Pulse
 from evolver.engine.record import started
-from evolver.engine.result import RESULT_FILE, RunResult, result_of
+from evolver.engine.result import RunResult, publish
 from evolver.engine.search import Search
 from evolver.engine.workshop import Workshop, trial_roles
 from evolver.errors import BudgetExhausted, RunInterrupted
@@ -145,10 +144,3 @@ class Run:
         shop.observe(
             Pulse(phase=self._phase, spent=spent, seconds=now, trials=trials, seconds_left=left)
         )
-
-
-def publish(history: History, folder: Path) -> RunResult:
-    """Write the files that sum a run up."""
-    result = result_of(history, folder)
-    write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
-    return result

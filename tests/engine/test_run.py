@@ -156,7 +156,7 @@ def test_bad_input_costs_nothing_and_leaves_no_folder(endpoint):
     with pytest.raises(BadInput, match="Did you mean top_k"):
         world.evolve(server.url, selector="topk")
     with pytest.raises(BadInput, match="needs the price of worker"):
-        world.evolve(server.url, budget_usd=1)
+        world.evolve(server.url, budget_usd=1, price=None)
     Path("bad.py").write_text("import os\n" + world.source().replace("True", "os.name"))
     with pytest.raises(SeedRejected, match="security, line 1"):
         world.evolve(server.url, initial="bad.py")

@@ -84,6 +84,7 @@ def flags(url, run_dir="run", tasks=60, **more):
         "architect_model": "architect",
         "worker_max_tokens": 50,
         "architect_max_tokens": 500,
+        "price": ("worker=1/1", "architect=1/1"),
         "generations": 2,
         "population_size": 3,
         "lookahead": 3,

@@ -1,0 +1,130 @@
+import asyncio
+import json
+import random
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from evolver.engine import session
+from evolver.errors import BadInput, Diverged, RunInterrupted
+from tests.support import world
+from tests.support.endpoint import Raw
+
+
+def replay(run_dir="run"):
+    return asyncio.run(session.replay(Path(run_dir)))
+
+
+def tamper(sql):
+    with closing(sqlite3.connect("run/run.db")) as connection, connection:
+        assert connection.execute(sql).rowcount
+
+
+def test_an_extended_run_has_the_lineage_of_a_longer_one_and_counts_its_tests(endpoint):
+    server = endpoint(world.respond)
+    straight = world.evolve(server.url, "straight", generations=3)
+    world.evolve(server.url, generations=1)
+    extended = world.resume(generations=3)
+
+    assert world.lineage() == world.lineage("straight")
+    assert extended.holdout == replace(straight.holdout, uses=2)
+    assert replay() == extended
+
+
+def test_resuming_a_finished_run_sends_nothing(endpoint):
+    server = endpoint(world.respond)
+    result = world.evolve(server.url, generations=1)
+    sent = len(server.calls)
+    assert world.resume().holdout == result.holdout
+    assert len(server.calls) == sent
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        (Raw({"error": {"message": "down"}}, 503), "down"),
+        (Raw({"error": {"message": "no credit", "type": "insufficient_quota"}}, 429), "credit"),
+    ],
+)
+def test_an_outage_stops_the_run_and_changes_no_score(endpoint, trouble, cause):
+    healthy = endpoint(world.respond)
+    world.evolve(healthy.url, "unbroken")
+    failing = endpoint(lambda call: trouble if len(failing.calls) > 30 else world.respond(call))
+    with pytest.raises(RunInterrupted, match=cause):
+        world.evolve(failing.url, outage_timeout=0.2)
+    assert world.history().finished is None
+    assert replay().stop_reason == "unfinished"
+
+    world.resume(base_url=healthy.url)
+    assert world.lineage() == world.lineage("unbroken")
+    assert world.history().finished == world.history("unbroken").finished
+
+
+def test_passing_errors_change_nothing(endpoint):
+    rng = random.Random(0)
+
+    def flaky(call):
+        if rng.random() < 0.2:
+            return Raw({"error": {"message": "later"}}, rng.choice([429, 500]))
+        return world.respond(call)
+
+    calm = world.evolve(endpoint(world.respond).url, "calm", generations=1)
+    stormy = world.evolve(endpoint(flaky).url, generations=1)
+    assert world.lineage() == world.lineage("calm")
+    assert (stormy.holdout, stormy.usage) == (calm.holdout, calm.usage)
+
+
+def test_changed_tasks_are_refused_by_name_and_missing_ones_are_not_needed(endpoint):
+    world.evolve(endpoint(world.respond).url, generations=0)
+    records = world.records(60)
+
+    def rewrite(changed):
+        Path("tasks.jsonl").write_text("".join(json.dumps(r) + "\n" for r in changed))
+
+    rewrite([{**records[0], "answer": "other"}, *records[1:]])
+    with pytest.raises(BadInput, match="task 't0' differs in its answers"):
+        world.resume(generations=1)
+    rewrite(records[:-2])
+    with pytest.raises(BadInput, match=r"task 't5\d' was removed, and 1 more"):
+        world.resume(generations=1)
+    Path("tasks.jsonl").unlink()
+    Path("seed.py").unlink()
+    assert world.resume(generations=1).proposals == 3
+
+
+def test_a_changed_grader_is_refused(endpoint):
+    Path("mine.py").write_text("def grade(answer, task):\n    return 1.0\n")
+    world.evolve(endpoint(world.respond).url, generations=0, grader="mine.py:grade")
+    Path("mine.py").write_text("def grade(answer, task):\n    return 0.0\n")
+    with pytest.raises(BadInput, match="the grader has changed"):
+        world.resume(generations=1)
+
+
+def test_replay_needs_no_endpoint_and_leaves_the_folder_as_it_was(endpoint):
+    server = endpoint(world.respond)
+    result = world.evolve(server.url, generations=1)
+    sent, stored = len(server.calls), Path("run/run.db").read_bytes()
+    assert replay() == result
+    assert len(server.calls) == sent
+    assert Path("run/run.db").read_bytes() == stored
+
+
+@pytest.mark.parametrize(
+    ("sql", "difference"),
+    [
+        ("UPDATE trials SET body = json_set(body, '$.metrics.score', 0.5)", "had the score 0.5"),
+        ("DELETE FROM calls WHERE role = 'architect'", "no reply to a.* architect call"),
+        (
+            "UPDATE events SET body = json_set(body, '$.intent', 'x') WHERE key = '2'",
+            "proposal 2 differs in `intent`",
+        ),
+    ],
+)
+def test_replay_reports_the_first_difference(endpoint, sql, difference):
+    world.evolve(endpoint(world.respond).url, generations=1)
+    tamper(sql)
+    with pytest.raises(Diverged, match=difference):
+        replay()

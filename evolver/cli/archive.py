@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from archive.history import Candidate, History
 
 _NAME = "The start of a hash, `best` or `seed`."
-Sha = Annotated[str, typer.Argument(metavar="[SHA]", help=_NAME)]
-OptionalSha = Annotated[str | None, typer.Argument(metavar="[SHA]", help=_NAME)]
+Sha = Annotated[str, typer.Argument(metavar="SHA", help=_NAME)]
+OptionalSha = Annotated[str | None, typer.Argument(metavar="SHA", help=_NAME)]
 
 app = typer.Typer(help="Inspect a run's candidates.\n\nExample:\n  evolver archive list runs/first")
 
@@ -68,7 +68,9 @@ def lineage(folder: RunFolder, sha: Sha = "best", as_json: Json = False) -> None
 def diff(
     folder: RunFolder, first: OptionalSha = None, second: OptionalSha = None, as_json: Json = False
 ) -> None:
-    """Compare two candidates, one with its parent, or by default the seed with the best.
+    """Compare two candidates.
+
+    One alone is compared with its first parent. With none, the seed is compared with the best.
 
     Example:
       evolver archive diff runs/first seed best

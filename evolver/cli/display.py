@@ -28,9 +28,9 @@ def forecast_lines(forecast: Forecast) -> list[str]:
         whole = "as many proposals as the time allows"
     else:
         whole = f"{count(forecast.proposals, 'proposal')}, about {cost(forecast.total)}"
+    each, final = forecast.proposal.tokens, forecast.final.tokens
     return [
-        f"Forecast: {whole} "
-        f"({forecast.proposal.tokens:,} tokens a proposal, {forecast.final.tokens:,} for the verdict).",
+        f"Forecast: {whole} ({each:,} tokens a proposal, {final:,} for the verdict).",
         *([f"Warning: {forecast.warning}."] if forecast.warning else []),
     ]
 

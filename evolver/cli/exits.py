@@ -136,8 +136,9 @@ def _redacted(text: str) -> str:
     from evolver.models.routes import Redactor
     from evolver.settings.merge import resolve
 
-    with suppress(EvolverError):
-        hide_keys(resolve({}, saved={}).models)  # the environment's, which a resumed run reads
+    with suppress(EvolverError):  # the environment's, which a resumed run reads by itself
+        hide_keys(resolve({}, saved={}).models)  # the keys, even if another variable is bad
+        hide_keys(resolve({}).models)
     for models in _keys:
         text = Redactor(models).text(text)
     return text

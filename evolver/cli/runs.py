@@ -19,6 +19,7 @@ from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import say, say_json
 from evolver.errors import BadInput, Diverged, SeedRejected
 from evolver.settings.merge import read_config
+from evolver.settings.models import without_credentials
 from evolver.settings.schema import catalogue
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def evolve(
     given: Given,
     seed: Annotated[
         str | None,
-        typer.Argument(metavar="[SEED]", help="A file or a baseline's name. [default: naive]"),
+        typer.Argument(metavar="SEED", help="A file or a baseline's name. [default: naive]"),
     ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -180,8 +181,13 @@ def _watch(
 
 
 def _secrets(config: Path | None) -> dict[str, Any]:
-    values = read_config(config) if config else {}
-    return {name: value for name, value in values.items() if catalogue()[name].option.secret}
+    """What a config file holds that a run does not save."""
+    return {
+        name: value
+        for name, value in (read_config(config) if config else {}).items()
+        if catalogue()[name].option.secret
+        or (name.endswith("_url") and value and value != without_credentials(value))
+    }
 
 
 def _conclude(result: RunResult, as_json: bool) -> None:

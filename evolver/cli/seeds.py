@@ -46,7 +46,7 @@ def check(given: Given, seed: Seed, as_json: Json = False) -> None:
 @setting_options(names=("mode",), config=False)
 def new(
     given: Given,
-    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write it.")] = Path(
         "seed.py"
     ),
     baseline: Annotated[

@@ -29,10 +29,8 @@ def say_result(result: RunResult) -> None:
         accuracy = score(result.best_accuracy, bounded=bounded)
         say(f"Score     {accuracy} on the {result.measured_on} split, on which it was picked")
         say(f"Verdict   no verdict: {result.no_verdict}", colour="yellow")
-    say(
-        f"Search    {count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}; "
-        f"stopped by {result.stop_reason}"
-    )
+    made = f"{count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}"
+    say(f"Search    {made}; stopped by {result.stop_reason}")
     say(f"Cost      {cost(result.usage)}")
     say(f"Champion  {result.best_path}")
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from evolver.settings.groups import Settings
     from evolver.tasks.task import Task
 
+_QUIET_SECONDS = 10
+
 
 @setting_options(
     groups=("sandbox",),
@@ -83,14 +85,15 @@ def try_seed(
         )
         return
     say_table([("task", "status", "score", "calls", "tokens", "answer"), *map(_row, results)])
-    say(
-        f"\nAccuracy {score(accuracy, bounded=problem.bounded)} on {count(len(tasks), 'task')}; {cost(usage)}"
-    )
+    shown = score(accuracy, bounded=problem.bounded)
+    say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {cost(usage)}")
 
 
 async def _run(
     settings: Settings, problem: Problem, journal: Journal, tasks: Sequence[Task]
 ) -> list[Trial]:
+    import asyncio
+
     from evolver.cli.display import Display
     from evolver.engine.workshop import open_workshop, trial_roles
 
@@ -99,7 +102,13 @@ async def _run(
         shop.gateway.require_endpoints(roles)
         shop.gateway.require_prices(roles)
         await shop.check(roles)
-        return await shop.trials.run(journal.database.put_text(problem.seed), tasks)
+        work = asyncio.create_task(shop.trials.run(journal.database.put_text(problem.seed), tasks))
+        try:
+            while not (await asyncio.wait([work], timeout=_QUIET_SECONDS))[0]:
+                say(f"{shop.trials.ended:,} of {count(len(tasks), 'task')} done", err=True)
+            return work.result()
+        finally:
+            work.cancel()
 
 
 def _result(journal: Journal, task: Task, trial: Trial) -> dict[str, Any]:

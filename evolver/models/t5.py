@@ -69,9 +69,9 @@ def _read_weights(folder: Path) -> Weights:
 
 
 def _floats(data: bytes, kind: str) -> NDArray[np.float32]:
+    stored: NDArray[Any] = np.frombuffer(data, {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}[kind])
     if kind == "BF16":  # numpy lacks it, but it is the upper half of a float32
-        return (np.frombuffer(data, "<u2").astype("<u4") << 16).view(np.float32)
-    stored: NDArray[Any] = np.frombuffer(data, {"F32": "<f4", "F16": "<f2"}[kind])
+        stored = (stored.astype("<u4") << 16).view("<f4")
     return stored.astype(np.float32, copy=False)
 
 

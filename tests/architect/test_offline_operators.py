@@ -126,7 +126,7 @@ def test_a_step_s_constants_can_be_tuned_and_its_body_cannot():
     narrow = reach(PLAIN, "keep_relevant", "the 1 line")
     assert "flag is" in run(reach(narrow, "tune_constant", "keep from 1 to 2"))[1][0]
     tuned = {mutate(narrow, "tune_constant", seed).intent.split()[1] for seed in range(12)}
-    assert tuned == {"keep", "temperature"}
+    assert tuned == {"keep"}
 
 
 def test_a_source_that_is_no_protocol_still_has_its_constants_tuned():
@@ -135,6 +135,8 @@ def test_a_source_that_is_no_protocol_still_has_its_constants_tuned():
 
 
 def test_the_prompt_is_reshaped():
+    [labelled] = run(mutate(PLAIN, "label_parts").module.code)[1]
+    assert labelled.endswith(f"\n\nContext: {NOTES}\n\nQuestion: {QUERY}")
     assert run(reach(PLAIN, "reorder_prompt", "2 and 3"))[1][0].endswith("Otto likes tea.")
     assert run(reach(PLAIN, "drop_sentence", "Be brief"))[1][0].startswith("Read this.")
     assert run(reach(PLAIN, "reword_query", "Question:"))[1][0].endswith(f"Question: {QUERY}")
@@ -193,7 +195,7 @@ def test_operators_that_paid_off_are_favoured():
                 fate="accepted",
                 sha=name,
                 parents=("seed",),
-                notes={"operator": name},
+                notes={"operators": [name]},
             )
             for name in ("vote", "first_sentence")
         ),

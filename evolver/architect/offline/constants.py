@@ -16,7 +16,12 @@ Constant = cst.Integer | cst.Float | cst.Name
 
 
 def tune_constant(material: Material) -> Edit | None:
-    sites = list(_sites(material.module, ""))
+    # Warming up a lone greedy call adds only luck, which the search would take for a gain.
+    sites = [
+        (node, label)
+        for node, label in _sites(material.module, "")
+        if "temperature" not in label.lower() or ast.literal_eval(node.value)
+    ]
     if not sites:
         return None
     # A constant with a name was meant as a setting. A bare one is more often structure.

@@ -81,7 +81,7 @@ def _hook_cognition(seed: Seed) -> Seed | None:
         case _:
             return None
     if key := _text_key(perception, context):
-        line = f"{info} = {{**{info}, {key}: self.{FOCUS}({info}[{key}], {query})}}"
+        line = f"{info} = {info} | {{{key}: self.{FOCUS}({info}[{key}], {query})}}"
         return seed.replacing(cognition, tree.prepend(cognition, line))
     # Perception digests the context in some way of its own, so let it digest the focused text.
     line = f'{info} = {info} | self.perception(self.{FOCUS}({info}["{_KEPT}"], {query}))'

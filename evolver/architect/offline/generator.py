@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import random
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import libcst as cst
 
 from archive.events import Fault
 from evolver.architect.offline.edit import Edit, Material, Operator
-from evolver.architect.offline.operators import OPERATORS, favour
+from evolver.architect.offline.operators import OPERATORS, PARTNERS, favour
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 NAME = "offline"
 DRAWS = 12  # edits tried before a duplicate or an invalid child is let through
+PAIRED = 0.5  # the share of edits that are joined by a second
 _MERGE = "swap_method"
 _KIN = 6  # the nearest ancestors, and the best other candidates, that methods are taken from
 
@@ -38,42 +40,58 @@ class OfflineArchitect:
             mate=slot.source(mate) if mate else None,
             ancestors=[slot.source(sha) for sha in _ancestors(slot.view, parent)],
         )
-        edits = self._edits(material, slot.view, merge=len(parents.shas) > 1)
+        weights = dict(zip(self._operators, favour(self._operators, slot.view), strict=True))
+        children = _children(material, weights, merge=len(parents.shas) > 1)
         fault = Fault("edit", None, "no offline operator applies to this source")
         draft = Draft(source=None, parents=(parent,), generator=NAME, fault=fault)
         for _ in range(DRAWS):
-            if not (drawn := await asyncio.to_thread(next, edits, None)):
+            if not (drawn := await asyncio.to_thread(next, children, None)):
                 break
-            operator, edit = drawn
+            names, edit = drawn
             checked = await slot.validate(edit.module.code)
             draft = Draft(
                 source=checked.source,
-                parents=(parent, mate) if mate and operator.name == _MERGE else (parent,),
+                parents=(parent, mate) if mate and _MERGE in names else (parent,),
                 generator=NAME,
                 intent=edit.intent,
-                notes={"operator": operator.name},
+                notes={"operators": names},
             )
             if not checked.rejection and not slot.twin(checked.source):
                 break
         return draft
 
-    def _edits(
-        self, material: Material, view: RunView, *, merge: bool
-    ) -> Iterator[tuple[Operator, Edit]]:
-        """Draw edits for as long as any operator has one to offer."""
-        weights = dict(zip(self._operators, favour(self._operators, view), strict=True))
-        first = [operator for operator in weights if merge and operator.name == _MERGE]
-        while weights:
-            operator = first.pop() if first else _draw(weights, material.rng)
-            if edit := operator.apply(material):
-                yield operator, edit
-                weights[operator] /= 2  # we are asked for more, so that edit was of no use
-            else:
-                del weights[operator]
+
+def _children(
+    material: Material, weights: dict[Operator, float], *, merge: bool
+) -> Iterator[tuple[list[str], Edit]]:
+    """Edits of one or two operators, with their names."""
+    first = [operator for operator in weights if merge and operator.name == _MERGE]
+    for operator, edit in _edits(material, dict(weights), first):
+        partners = {
+            op: w for op, w in weights.items() if op.family == PARTNERS.get(operator.family)
+        }
+        edited = replace(material, module=edit.module)
+        if material.rng.random() < PAIRED and (second := next(_edits(edited, partners, []), None)):
+            partner, further = second
+            intent = f"{edit.intent}; {further.intent[0].lower()}{further.intent[1:]}"
+            yield [operator.name, partner.name], Edit(further.module, intent)
+        else:
+            yield [operator.name], edit
 
 
-def _draw(weights: dict[Operator, float], rng: random.Random) -> Operator:
-    return rng.choices(list(weights), list(weights.values()))[0]
+def _edits(
+    material: Material, weights: dict[Operator, float], first: list[Operator]
+) -> Iterator[tuple[Operator, Edit]]:
+    """Draw for as long as any operator has an edit to offer. Uses up `weights` and `first`."""
+    while weights:
+        [operator] = (
+            [first.pop()] if first else material.rng.choices([*weights], [*weights.values()])
+        )
+        if edit := operator.apply(material):
+            yield operator, edit
+            weights[operator] /= 2  # we are asked for more, so that edit was of no use
+        else:
+            del weights[operator]
 
 
 def _mate(view: RunView, parents: Parents, rng: random.Random) -> str | None:

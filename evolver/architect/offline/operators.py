@@ -14,9 +14,10 @@ from evolver.engine.view import RunView
 _SELECTING = ("_keep_relevant", "_drop_unrelated")
 
 OPERATORS = (
-    Operator("tune_constant", constants.tune_constant, 3),
+    Operator("tune_constant", "constant", constants.tune_constant, 3),
     Operator(
         "keep_relevant",
+        "context",
         context_step(
             "_keep_relevant",
             "Keep the {keep} line(s) of the context that best match the query",
@@ -27,6 +28,7 @@ OPERATORS = (
     ),
     Operator(
         "drop_unrelated",
+        "context",
         context_step(
             "_drop_unrelated",
             "Drop lines that match the query less than {share:.0%} as well as the best",
@@ -37,6 +39,7 @@ OPERATORS = (
     ),
     Operator(
         "follow_links",
+        "context",
         context_step(
             "_follow_links",
             "Bring back a line that the kept lines point to",
@@ -49,6 +52,7 @@ OPERATORS = (
     ),
     Operator(
         "sort_by_relevance",
+        "context",
         context_step(
             "_sort_by_relevance",
             "Order the context by how well it matches the query",
@@ -58,6 +62,7 @@ OPERATORS = (
     ),
     Operator(
         "keep_ends",
+        "context",
         context_step(
             "_keep_ends",
             "Keep the first {first} and the last {last} lines of the context",
@@ -66,29 +71,44 @@ OPERATORS = (
         ),
         0.5,
     ),
-    Operator("latest_first", context_step("_latest_first", "Put the latest lines first")),
-    Operator("drop_repeats", context_step("_drop_repeats", "Drop repeated lines"), 0.5),
-    Operator("reword_query", prompts.reword_query, 1.5),
-    Operator("reorder_prompt", prompts.reorder_prompt),
-    Operator("drop_sentence", prompts.drop_sentence),
-    Operator("vote", vote, 0.5),
-    Operator("first_sentence", answer_step("_first_sentence", "Keep the first sentence"), 0.5),
-    Operator("last_sentence", answer_step("_last_sentence", "Keep the last sentence"), 0.5),
+    Operator(
+        "latest_first", "context", context_step("_latest_first", "Put the latest lines first")
+    ),
+    Operator("drop_repeats", "context", context_step("_drop_repeats", "Drop repeated lines"), 0.5),
+    Operator("label_parts", "prompt", prompts.label_parts, 3),
+    Operator("reword_query", "prompt", prompts.reword_query, 1.5),
+    Operator("reorder_prompt", "prompt", prompts.reorder_prompt, 0.5),
+    Operator("drop_sentence", "prompt", prompts.drop_sentence),
+    Operator("vote", "answer", vote, 0.5),
+    Operator(
+        "first_sentence", "answer", answer_step("_first_sentence", "Keep the first sentence"), 0.5
+    ),
+    Operator(
+        "last_sentence", "answer", answer_step("_last_sentence", "Keep the last sentence"), 0.5
+    ),
     Operator(
         "last_words",
+        "answer",
         answer_step("_last_words", "Keep the last {count} word(s) of the answer", count=(1, 3)),
         0.5,
     ),
-    Operator("without_lead_in", answer_step("_without_lead_in", "Cut the answer's lead-in")),
+    Operator(
+        "without_lead_in", "answer", answer_step("_without_lead_in", "Cut the answer's lead-in")
+    ),
     Operator(
         "without_echo",
+        "answer",
         answer_step("_without_echo", "Cut words that repeat the query", with_query=True),
         0.5,
     ),
-    Operator("swap_method", heredity.swap_method, 1.5),
-    Operator("restore_method", heredity.restore_method, 0.5),
-    Operator("undo_step", heredity.undo_step),
+    Operator("swap_method", "lineage", heredity.swap_method, 1.5),
+    Operator("restore_method", "lineage", heredity.restore_method, 0.5),
+    Operator("undo_step", "lineage", heredity.undo_step),
 )
+
+# The best wording depends on what the model is shown, so either edit alone may lose where the two
+# together win. An edit of the family on the left is sometimes joined by one of that on the right.
+PARTNERS = {"context": "prompt", "constant": "prompt", "prompt": "context"}
 
 
 def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
@@ -99,7 +119,7 @@ def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
     tries: Counter[str] = Counter()
     wins: Counter[str] = Counter()
     for proposal in view.proposals:
-        if name := proposal.notes.get("operator"):
+        for name in proposal.notes.get("operators", ()):
             tries[name] += 1
             if proposal.fate == "accepted" and proposal.sha:
                 wins[name] += _beats(view, proposal.sha, proposal.parents[0])

@@ -21,6 +21,11 @@ _DEMANDS = (
     "{} Think step by step, then give the answer on the last line.",
 )
 _SENTENCE = re.compile(r"(?:^|(?<=[.!?] )|(?<=\\n)|(?<=\n))[A-Z][^.!?{}\\\n]* [^.!?{}\\\n]*[.!?] ?")
+_BARE = re.compile(
+    r"(?:^|(?<=\\n\\n)|(?<=\n\n))"  # at the start of a paragraph
+    r"""\{(?:\w+\[['"])?(?P<name>\w+)(?:['"]\])?\}"""  # {name} or {info["name"]}
+    r"(?=$|\\n|\n)"
+)
 _BREAKS = (r"\n\n", "\n\n", r"\n")
 
 
@@ -50,6 +55,25 @@ def rewording(query: str, wording: str) -> str:
 def is_rewording(statement: cst.BaseStatement) -> bool:
     line = tree.code(statement).strip()
     return any(line == rewording(line.split()[0], wording) for wording in _FRAMES + _DEMANDS)
+
+
+@on_seed
+def label_parts(seed: Seed, material: Material) -> Edit | None:
+    """Head each paragraph that is only a placeholder with the name of what it holds."""
+
+    def label(placeholder: re.Match[str]) -> str:
+        name = placeholder["name"].replace("_", " ").strip()
+        return f"{'Question' if name in ('query', 'q') else name.capitalize()}: {placeholder[0]}"
+
+    options = [
+        (text, labelled)
+        for text in _texts(seed)
+        if isinstance(text, cst.FormattedString) and any(gap in _inside(text) for gap in _BREAKS)
+        if (labelled := _BARE.sub(label, _inside(text))) != _inside(text)
+    ]
+    if not options:
+        return None
+    return _rewrite(seed, *material.rng.choice(options), "Label the parts of a prompt")
 
 
 @on_seed

@@ -134,6 +134,7 @@ LOADERS = {
     "plainly": "load = __import__",
     "by stealth": (
         "import operator\nimport random\n"
-        'load = operator.attrgetter("_" + "_builtins_" + "_")(random)["_" + "_import_" + "_"]'
+        'reach = getattr(operator, "attr" + "getter")\n'
+        'load = reach("_" + "_builtins_" + "_")(random)["_" + "_import_" + "_"]'
     ),
 }

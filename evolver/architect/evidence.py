@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
+from archive.calls import CallLog
 from archive.events import Proposal
 from evolver.architect.reply import one_line
 from evolver.architect.sections import Quote, Section
 from evolver.engine.slot import Case, Slot
 from evolver.engine.view import RunView
 
+T = TypeVar("T")
+
 _RECENT_CHILDREN = 12
-_FIRST_STEPS, _LAST_STEPS = 3, 5
+_CALLS, _STEPS = 3, 5  # shown of one trial
 _METRICS = 24
-_LONG_CONTEXT = 120  # characters; a step that repeats more only refers to it
+_LONG_CONTEXT = 120  # characters; a call that repeats a longer one only refers to it
 _FINDINGS = {
     "unsatisfied_rubrics": "Rubrics that it did not meet",
     "root_cause": "Likely cause",
@@ -51,9 +53,10 @@ def scores(slot: Slot, sha: str) -> str:
 
 
 def failures(slot: Slot, sha: str, count: int) -> list[Section]:
+    log = slot.shop.journal.calls
     word = "Failure" if slot.problem.bounded else "Result"
     return [
-        Section(f"{word} {number}", _outcome(case), tuple(_quotes(case)), optional=number > 1)
+        Section(f"{word} {number}", _outcome(case), _quotes(case, log), optional=number > 1)
         for number, case in enumerate(slot.failures(sha, count), 1)
     ]
 
@@ -96,7 +99,7 @@ def _outcome(case: Case) -> str:
     return text
 
 
-def _quotes(case: Case) -> Iterator[Quote]:
+def _quotes(case: Case, log: CallLog) -> list[Quote]:
     task, evidence = case.task, case.evidence
     unmet = _plain(evidence.detail.get("unsatisfied_rubrics"))
     expected = "\n".join(task.answers)
@@ -104,8 +107,9 @@ def _quotes(case: Case) -> Iterator[Quote]:
     quotes = [
         Quote("Question", task.query, weight=2),
         Quote("Context", task.context, focus, weight=4),
+        *_calls(case, log),
         *_steps(case),
-        Quote("Its answer", evidence.answer, weight=2),
+        Quote("The candidate's answer", evidence.answer, weight=2),
         Quote("Expected" + " (any one line)" * (len(task.answers) > 1), expected),
         Quote("Rubrics", "" if unmet else _plain(task.rubrics), weight=2),
         Quote("Feedback", evidence.feedback, weight=3),
@@ -114,17 +118,34 @@ def _quotes(case: Case) -> Iterator[Quote]:
             for key, label in _FINDINGS.items()
         ),
     ]
-    return (quote for quote in quotes if quote.text)
+    return [quote for quote in quotes if quote.text]
+
+
+def _calls(case: Case, log: CallLog) -> Iterator[Quote]:
+    """What the worker was asked and said. The judge's calls are among the bills too."""
+    calls = [call for key, _ in case.trial.bills if (call := log.get(key)).role == "worker"]
+    for place, call in _ends(calls, _CALLS):
+        asked = "\n".join(f"[{message['role']}] {message['content']}" for message in call.messages)
+        yield Quote(f"Worker call {place}", _abridged(asked, case.task.context), weight=2)
+        ending = "" if call.finish == "stop" else f" (ended by: {call.finish})"
+        if ending or len(calls) > 1 or call.reply != case.evidence.answer:
+            yield Quote(f"The worker's reply{ending}", call.reply or "[empty]")
 
 
 def _steps(case: Case) -> Iterator[Quote]:
-    steps, context = list(enumerate(case.evidence.steps, 1)), case.task.context
-    shown = steps[:_FIRST_STEPS] + steps[_FIRST_STEPS:][-_LAST_STEPS:]
-    spellings = (context, json.dumps(context, ensure_ascii=False)[1:-1], repr(context)[1:-1])
-    for number, (title, text) in shown:
-        for spelling in spellings if len(context) > _LONG_CONTEXT else ():
-            text = text.replace(spelling, "[… the whole context …]")
-        yield Quote(f"Step {number} of {len(steps)}, {one_line(title)[:60]}", text)
+    for place, (title, text) in _ends(case.evidence.steps, _STEPS):
+        yield Quote(f"Step {place}, {one_line(title)[:60]}", _abridged(text, case.task.context))
+
+
+def _ends(items: Sequence[T], most: int) -> list[tuple[str, T]]:
+    """The first and the last few, each with its place, such as `2 of 9`."""
+    placed = [(f"{number} of {len(items)}", item) for number, item in enumerate(items, 1)]
+    return placed[:1] + placed[1:][1 - most :]
+
+
+def _abridged(text: str, context: str) -> str:
+    long = len(context) > _LONG_CONTEXT
+    return text.replace(context, "[… the whole context …]") if long else text
 
 
 def _plain(value: Any) -> str:

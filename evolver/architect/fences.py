@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-FENCE = re.compile(r"(?P<indent>[ \t]*)(?P<marks>`{3,}|~{3,})[ \t]*(?P<label>[^`]*?)\s*")
+FENCE = re.compile(r"(?P<indent>[ \t]*)(?P<marks>`{3,}+|~{3,}+)\s*+(?P<label>[^`\s]*+)[^`]*")
 _AFTER_PROSE = re.compile(r"(?P<indent>)[^`\"]*[:.] ?(?P<marks>`{3,})(?P<label>[\w+#-]*)\s*")
 
 

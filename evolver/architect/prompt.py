@@ -14,6 +14,7 @@ from evolver.engine.interfaces import Parents
 from evolver.engine.problem import Problem
 from evolver.engine.slot import Slot
 from evolver.settings.architect import ArchitectSettings
+from evolver.settings.models import ModelSettings, is_local
 
 _PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
 _LANGUAGES = {".py": "python", ".txt": "text", ".md": "markdown", "": "text"}
@@ -29,6 +30,13 @@ _GRADERS = {
     "exact": "An answer must equal the expected one, apart from case, punctuation and articles. "
     "If it has a marker such as `Answer:`, only the line after the last marker counts; "
     "otherwise any extra word makes it wrong.",
+    "numeric": "The number after `Answer:`, or else the last number, must equal the expected one.",
+    "choice": "An answer must name the expected option, and no other.",
+    "f1": "An answer scores by the words that it shares with the expected one (token F1), so "
+    "extra words cost. Only what follows a marker such as `Answer:` counts, if there is one.",
+    "contains": "An answer must contain the expected one. Echoing the context earns nothing.",
+    "judge": "A judge model checks the answer against rubrics that the candidate never sees. "
+    "It scores 1 only if it meets every one.",
 }
 _ON_TASKS = """\
 A candidate's score is its mean over many tasks; of equals, the one that uses fewer tokens wins. \
@@ -64,6 +72,12 @@ Edits apply in order. Keep each SEARCH short, and keep the file's indentation.""
 
 def is_prose(problem: Problem) -> bool:
     return problem.contract.suffix in _PROSE_SUFFIXES
+
+
+def _worker(models: ModelSettings) -> str:
+    if is_local(models.worker_model):
+        return "A small T5 model, not a chat model: it reads short plain text and gives a phrase."
+    return f"The model is {models.worker_model}, with {models.max_tokens('worker')} tokens a reply."
 
 
 @dataclass(frozen=True)
@@ -148,6 +162,8 @@ class Prompts:
     def _rules(self) -> list[Section]:
         problem = self._slot.problem
         sections = [Section("The contract", problem.contract.brief())]
+        if "worker" in problem.roles:
+            sections.append(Section("The worker", _worker(self._slot.shop.settings.models)))
         if problem.description:
             quote = Quote("The user's description, which you are to follow", problem.description)
             sections.append(Section("The problem", quotes=[quote]))

@@ -6,12 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
+from functools import lru_cache
 
 from archive.events import Fault
 from evolver.architect.edits import Edit, EditError, apply_edits
 from evolver.architect.fences import FENCE, Block, find_blocks
 
 _INTENT_CHARACTERS = 200
+_MOST_VERSIONS = 3  # of the file in one reply; each may cost a validation
 _INTENT = re.compile(r"[\s#>*_`-]*intent[*_`]*\s*[:：][\s*_`]*(.*)", re.IGNORECASE)
 _REASONING = re.compile(r"\s*<(think|thinking|reasoning|analysis)>.*?(</\1>|\Z)", re.DOTALL)
 _SEARCH = re.compile(r"\s*<{3,} *SEARCH>?\s*", re.IGNORECASE)
@@ -21,7 +23,7 @@ _ELISION = re.compile(
     r"\s*(#|//|/\*|--)\s*(\.\.\.|…).*\b(unchanged|existing|rest of|as before)\b.*", re.IGNORECASE
 )
 _SENTENCE = re.compile(r"(\*\*|[-*] |\d+\. |[^\W\da-z_])(?![\w.]*\s*(:[^=]*)?[=(\[]).*[^;{}\s]\s*")
-_CODE = re.compile(r"[:{;]\s*\n[ \t]+\S|^[\w.]+ ?= ?\S", re.MULTILINE)
+_CODE = re.compile(r"[:{;]\s*?\n[ \t]++\S|^[\w.]+ ?= ?\S", re.MULTILINE)
 _PREAMBLE = re.compile(r"\A\s*(Here|Below|Sure|Certainly)\b.*:[ \t]*\n")
 
 
@@ -205,18 +207,22 @@ def _rejoined(blocks: list[Block], base: str) -> list[Block]:
 
 def _ranked(texts: list[str], base: str) -> list[str]:
     """Those most like a version of `base`, the last first. Examples and quotations are left out."""
-    changed = [text for text in texts if text.strip() != base.replace("\r\n", "\n").strip()]
-    best = max((_kept(base, text) for text in changed), default=0.0)
-    likely = [text for text in reversed(changed) if _kept(base, text) >= 0.75 * best]
-    if len(changed) < len(texts) and best < 0.2:
-        return [base.replace("\r\n", "\n").removesuffix("\n")]
-    return likely
+    same = base.replace("\r\n", "\n")
+    changed = {t: _kept(base, t) for t in dict.fromkeys(texts[::-1]) if t.strip() != same.strip()}
+    best = max(changed.values(), default=0.0)
+    if best < 0.2 and len(changed) < len(set(texts)):
+        return [same]
+    return [text for text, kept in changed.items() if kept >= 0.75 * best][:_MOST_VERSIONS]
 
 
 def _kept(base: str, text: str) -> float:
     """The share of the words of `base` that `text` has."""
-    words = set(re.findall(r"\w+", base))
-    return len(words.intersection(re.findall(r"\w+", text))) / max(1, len(words))
+    return len(_words(base) & _words(text)) / max(1, len(_words(base)))
+
+
+@lru_cache(maxsize=4)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
 
 
 def _without_sentences(lines: list[str], base: str) -> str:

@@ -216,6 +216,15 @@ async def test_a_program_in_another_language_gets_edits_and_its_own_evidence(pro
     assert "tasks that you never see" not in call.text
 
 
+def test_a_run_shows_the_architect_what_the_worker_was_asked_and_said(endpoint):
+    server = endpoint(world.respond)
+    world.evolve(server.url, tasks=10, generations=1, population_size=1, tasks_per_eval=4)
+    [call] = [call for call in server.calls if "## The parent" in call.text]
+    _, question, context, asked, answer, *_ = quoted(call)
+    assert (asked, answer) == (f"[user] dial-0000 {context.strip()} {question}", "unsure\n")
+    assert world.history().proposals[1].fate == "accepted"
+
+
 @needs_shared
 async def test_no_reply_of_a_weak_model_becomes_a_child(propose):
     replies = [path.read_text() for path in sorted((SHARED / "architect_replies").iterdir())]

@@ -22,8 +22,14 @@ talk = st.sampled_from(
     ["", "Here is my answer:\n", "Sure! I raised `LIMIT` (it was low).\n\n", "**Done.**\n- a\n"]
 )
 fences = st.sampled_from(
-    [("", ""), ("```\n", "```\n"), ("```python\n", "```\n"), ("~~~ py\n", "~~~\n")]
-    + [("````Python title=a.py\n", "`````  \n"), ("The file: ```python\n", "```\n")]
+    [
+        ("", ""),
+        ("```\n", "```\n"),
+        ("```python\n", "```\n"),
+        ("~~~ py\n", "~~~\n"),
+        ("````Python title=a.py\n", "`````  \n"),
+        ("The file: ```python\n", "```\n"),
+    ]
 )
 thoughts = st.sampled_from(["", "<reasoning>Try:\n```python\nLIMIT = 3\n</reasoning>\n"])
 
@@ -85,8 +91,21 @@ def test_a_reply_without_a_child_is_a_fault(reply, stage):
 
 
 pieces = st.sampled_from(
-    ["```", "````", "```python", "~~~", "=======", "<<<<<<< SEARCH", ">>>>>>> REPLACE", "```diff"]
-    + ["@@", "LIMIT = 10", "INTENT:", "", " "]
+    [
+        "```",
+        "````",
+        "```python",
+        "~~~",
+        "=======",
+        "<<<<<<< SEARCH",
+        ">>>>>>> REPLACE",
+        "```diff",
+        "@@",
+        "LIMIT = 10",
+        "INTENT:",
+        "",
+        " ",
+    ]
 )
 texts = st.lists(pieces | st.text(max_size=8), max_size=12).map("\n".join)
 

@@ -156,7 +156,12 @@ class Display:
         panel.add_row(Text(" | ".join(status), style="cyan", no_wrap=False))
         with suppress(OSError):
             if self._live is None:
-                self._live = Live(console=console(stderr=True), auto_refresh=False, transient=True)
+                self._live = Live(
+                    console=console(stderr=True),
+                    auto_refresh=False,
+                    transient=True,
+                    redirect_stdout=False,  # it is stderr for now, and rich would put that back
+                )
                 self._live.start()
             self._live.update(panel, refresh=True)
 

@@ -13,7 +13,8 @@ def _keep_example(help: str | None) -> str | None:
 
 class Command(TyperCommand):
     def __init__(self, name: str | None, **details: Any) -> None:
-        super().__init__(name, **details | {"rich_markup_mode": None})
+        details["rich_markup_mode"] = None
+        super().__init__(name, **details)
         self.help = _keep_example(self.help)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -31,5 +32,6 @@ class Command(TyperCommand):
 
 class Group(TyperGroup):
     def __init__(self, **details: Any) -> None:
-        super().__init__(**details | {"rich_markup_mode": None})
+        details["rich_markup_mode"] = None
+        super().__init__(**details)
         self.help = _keep_example(self.help)

@@ -100,7 +100,7 @@ class ConfigFile:
             for event in yaml.parse(self._text, yaml.SafeLoader):
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
-                if depth > MAX_DEPTH:
+                if depth > MAX_DEPTH and event.start_mark:
                     raise self._fault(event.start_mark.line + 1, _TOO_DEEP)
             root = yaml.compose(self._text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:

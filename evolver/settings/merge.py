@@ -34,10 +34,7 @@ def resolve(
     """
     given = (read_config(config) if config else {}) | _from_flags(flags)
     wanted = [s for s in catalogue().values() if s.name not in given] if environment else []
-    if saved is None:
-        values = _from_environment(wanted) | given
-    else:
-        values = _resumed(saved, given, wanted)
+    values = _from_environment(wanted) | given if saved is None else _resumed(saved, given, wanted)
     return Settings(
         **{
             group: holder(**{n: v for n, v in values.items() if catalogue()[n].group == group})

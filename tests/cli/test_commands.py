@@ -1,0 +1,144 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from evolver.cli import exits
+from evolver.cli.app import COMMANDS, _load
+from evolver.settings.models import ModelSettings
+from evolver.settings.schema import catalogue
+from evolver.terminal import console, one_line, safe
+from tests.support.cli import environment, evolver
+from tests.support.endpoint import Raw
+
+
+def help_of(command):
+    return command.get_help(typer.Context(command))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_help_has_an_example(name):
+    command = _load(name)
+    for member in (command, *getattr(command, "commands", {}).values()):
+        assert f"Example:\n    evolver {name}" in help_of(member)
+
+
+def test_evolve_has_every_flag_with_the_main_ones_first():
+    first, _, rest = help_of(_load("evolve")).partition("\nOptions:")[2].partition("\nRun:")
+    for setting in catalogue().values():
+        if setting.option.flag:
+            assert f"\n  {setting.flag} " in (first if setting.option.main else rest)
+
+
+def test_help_imports_nothing_heavy():
+    done = evolver("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported and "Example:" in done.stdout
+    assert not imported & {"openai", "numpy", "libcst", "pydantic", "rich", "asyncio"}
+
+
+def test_version_and_completion():
+    assert evolver("--version").stdout.startswith("evolver 0.")
+    words = {"COMP_WORDS": "evolver evolve --budget-t", "COMP_CWORD": "2"}
+    done = evolver(env={"_EVOLVER_COMPLETE": "complete_bash", **words})
+    assert done.stdout.split() == ["--budget-tokens"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["evolv"], "Did you mean 'evolve'"),
+        (["evolve", "--generations", "many"], "--generations must be a whole number"),
+        (["tasks", "a\x1b[2J\n.csv"], "no such file"),
+        (["archive", "list", "nowhere"], "nowhere"),
+    ],
+)
+def test_bad_input_is_one_line(arguments, cause):
+    done = evolver(*arguments, status=2)
+    [line] = done.stderr.splitlines()
+    assert cause in line and "\x1b" not in line and not done.stdout
+
+
+def test_a_bug_shows_its_traceback_without_keys(monkeypatch, capsys):
+    monkeypatch.setattr(exits, "_on_signals", lambda handler: None)
+    monkeypatch.setattr(exits, "_keys", [])
+    keys = ["sk-from-the-environment", "sk-from-a-config-file"]
+    monkeypatch.setenv("OPENAI_API_KEY", keys[0])
+    exits.hide_keys(ModelSettings(judge_api_key=keys[1]))
+
+    def broken():
+        raise ValueError(*keys)
+
+    assert exits.status_of(broken) == 1
+    said = capsys.readouterr().err
+    assert "in broken" in said and "ValueError" in said and "sk-from" not in said
+
+
+def test_new_writes_a_valid_seed_beside_namesakes_of_our_packages():
+    Path("archive").mkdir()
+    for name in ("archive/__init__.py", "protocols.py", "typer.py"):
+        Path(name).write_text("raise SystemExit('this is the user’s own')")
+    evolver("new")
+    passed = evolver("check", "seed.py", "--json").json
+    assert passed == {"ok": True, "mode": "legacy", "stage": None, "line": None, "message": ""}
+
+    edited = "import socket\nsocket.socket\n" + Path("seed.py").read_text()
+    Path("seed.py").write_text(edited)
+    assert "exists already" in evolver("new", status=2).stderr
+    assert Path("seed.py").read_text() == edited
+    failed = evolver("check", "seed.py", "--json", status=1).json
+    assert (failed["ok"], failed["stage"], failed["line"]) == (False, "security", 1)
+
+
+def test_a_script_is_told_which_file_hides_our_package():
+    Path("protocols.py").touch()
+    Path("script.py").write_text("import evolver")
+    done = subprocess.run(
+        [sys.executable, "script.py"], env=environment(), capture_output=True, text=True
+    )
+    assert f"{Path('protocols.py').absolute()} hides" in done.stderr.splitlines()[-1]
+
+
+def test_tasks_shows_the_file_and_is_quiet_when_its_reader_leaves(settings, records):
+    tasks = evolver("tasks", "tasks.jsonl", "--json").json
+    assert [{"question": t["query"], "answer": t["answer"]} for t in tasks] == records
+    assert {"task_id", "context", "rubrics"} < tasks[0].keys()
+    assert "28 train, 6 validation, 6 test" in evolver("tasks", "tasks.jsonl").stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert not evolver("tasks", "tasks.jsonl", stdout=writer, status=1).stderr
+    os.close(writer)
+
+
+def test_try_keeps_the_files_order_and_shows_calls_safely(settings, model):
+    model.respond = lambda call: "c1" if "box 1?" in call.text else "[red]no\x1b[2J"
+    done = evolver("try", "naive", "--config", "run.json", "--max-samples", 4, "--json", "--show")
+    assert done.json["accuracy"] == 0.25
+    assert [result["score"] for result in done.json["results"]] == [0, 1, 0, 0]
+    first = done.json["results"][0]
+    assert (first["status"], first["calls"], first["tokens"]) == ("answered", 1, 15)
+    assert first["answer"] == "[red]no\x1b[2J"
+    for part in ("[user] What is the code of box 3?", r"[red]no\x1b[2J", "Expected: c3"):
+        assert part in done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_doctor_checks_only_what_is_configured(settings, model):
+    bare = evolver("doctor").stdout
+    assert "Landlock" in bare and "nothing was contacted" in bare
+    gone = Raw({"error": {"message": "no such model"}}, 404)
+    model.respond = lambda call: "OK" if call.model == "worker" else gone
+    worker, architect = evolver("doctor", "--config", "run.json", "--json", status=1).json["models"]
+    assert worker["ok"] and not architect["ok"] and "no such model" in architect["detail"]
+    assert len(model.calls) == 2
+
+
+def test_text_cannot_drive_the_terminal(capsys):
+    text = "a\x1b]0;x\x07\x9b\r\u202e\ud800\n\t中文 [bold]:smile:"
+    assert safe(text) == "a\\x1b]0;x\\x07\\x9b\\r\\u202e\\ud800\n\t中文 [bold]:smile:"
+    assert one_line("one\r\ntwo three", 8) == "one two…"
+    console().print("[bold]:smile:[/nothing]")
+    assert capsys.readouterr().out == "[bold]:smile:[/nothing]\n"

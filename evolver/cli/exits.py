@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_GRACE_SECONDS = 1.5
+_GRACE_SECONDS = 1.0
 _keys: list[ModelSettings] = []
 
 

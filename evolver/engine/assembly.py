@@ -22,6 +22,7 @@ from evolver.engine.problem import Problem
 from evolver.errors import BadInput
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
+from evolver.settings.models import is_local
 
 
 class Strategy(NamedTuple):
@@ -31,6 +32,7 @@ class Strategy(NamedTuple):
 
 
 STRATEGIES = {
+    "racing": Strategy("champion", "racing", "top_k"),
     "generational": Strategy("softmax", "sample", "top_k"),
 }
 
@@ -44,6 +46,7 @@ class Assembly:
     controllers: Sequence[Controller]
     steering: Sequence[Steering]
     objective: Objective
+    lookahead: int
     roles: tuple[Role, ...]  # the models that these parts call
     names: dict[str, str]
 
@@ -64,9 +67,16 @@ def assemble(settings: Settings, problem: Problem) -> Assembly:
         controllers=built["controller"],
         steering=[part for part in built["controller"] if isinstance(part, Steering)],
         objective=GradedScore(problem.bounded),
+        lookahead=settings.search.lookahead or _lookahead(roles, settings),
         roles=cast("tuple[Role, ...]", roles),
         names={kind: ",".join(names) for kind, names in chosen.items()},
     )
+
+
+def _lookahead(roles: Sequence[str], settings: Settings) -> int:
+    """Deep enough to keep a remote model busy. With none, fresher parents are worth more."""
+    worker = settings.models.worker_model
+    return 28 if roles or (worker and not is_local(worker)) else 4
 
 
 def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import random
+from bisect import bisect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -24,6 +25,8 @@ from evolver.tasks.task import Task
 
 T = TypeVar("T")
 
+_MARGIN = 1.03  # on the measured cost of validation
+_FEWEST_TO_CHOOSE_ON = 16
 _VALIDATION_TIME = 0.6  # of what is left; the test needs the rest
 
 
@@ -64,27 +67,41 @@ class Final:
         splits = self.shop.problem.splits
         return _some(splits.validation, counts[0]), _some(splits.test, counts[1])
 
-    def _finalists(self, tasks: int) -> list[str]:
-        """The seed first, so that it wins a tie; then as many challengers as the budget allows."""
+    def _challengers(self) -> list[str]:
+        """The champion, the pinned, and a second choice in case late promotions were luck."""
         view = self.view
+        line = list(dict.fromkeys(proposal.champion for proposal in view.proposals))
         others = sorted(view.ranked(), key=lambda standing: not standing.won)
-        order = (view.champion, *sorted(view.pinned), *(s.sha for s in others if s.tasks))
-        challengers = [s for s in dict.fromkeys(order) if s != view.seed and s not in view.banned]
-        finalists = [view.seed]
-        for sha in challengers[: CHALLENGERS + len(view.pinned)]:
-            entrants = [*finalists, sha]
-            validation = total(view.trial_costs[entrant] for entrant in entrants).times(tasks)
-            test = max((self.plan.test_cost(view, s) for s in entrants), key=self.plan.share)
-            if self.plan.share(total((self.plan.leg.carried, view.spent, validation, test))) <= 1:
-                finalists.append(sha)
-            elif sha == view.champion:
-                break  # no lesser candidate may win just because the champion could not enter
-        return finalists
+        order = (
+            view.champion,
+            *sorted(view.pinned),
+            line[(len(line) - 1) // 2],
+            *(standing.sha for standing in others if standing.tasks),
+        )
+        allowed = [s for s in dict.fromkeys(order) if s != view.seed and s not in view.banned]
+        return allowed[: CHALLENGERS + len(view.pinned)]
+
+    def _affordable(self, finalists: Sequence[str], tasks: int) -> bool:
+        view, plan = self.view, self.plan
+        validation = total(view.trial_costs.get(sha, Usage()) for sha in finalists).times(tasks)
+        test = max((plan.test_cost(view, sha) for sha in finalists), key=plan.share)
+        spent = Usage._make(self._decide("spent", lambda: self.shop.gateway.ledger.spent))
+        return plan.share(total((spent, validation.times(_MARGIN), test))) <= 1
 
     async def _validate(self, tasks: Sequence[Task]) -> list[Standing]:
-        finalists = self._finalists(len(tasks))
-        if not tasks or len(finalists) == 1:
+        """The champion comes first, so that it wins a tie."""
+        challengers, seed = self._challengers(), self.view.seed
+        while len(challengers) > 1 and not self._affordable([*challengers, seed], len(tasks)):
+            challengers.pop()
+        finalists = [*challengers, seed]
+        if self.view.champion == seed:
+            finalists.reverse()
+        fitting = bisect(
+            range(1, len(tasks) + 1), 0, key=lambda n: not self._affordable(finalists, n)
+        )
+        if not challengers or fitting < max(1, min(len(tasks), _FEWEST_TO_CHOOSE_ON)):
             return []
+        tasks = _some(tasks, fitting)
         costs = (self.plan.test_cost(self.view, sha) for sha in finalists)
         self.shop.gateway.ledger.hold_back(max(costs, key=self.plan.share))
         deadline = self.plan.leg.budget_seconds

@@ -18,11 +18,13 @@ from evolver.models.prices import Prices
 from evolver.models.request import Role
 from evolver.problems import load_problem
 from evolver.settings.groups import Settings
+from evolver.settings.run import TASKS_PER_EVAL
 from evolver.tasks.task import Task
 from protocols.base import Seed
 
 _BYTES_PER_TOKEN = 3.5
 _FEW_PROPOSALS = 8
+_RACED_SHARE = 0.5
 
 
 def forecast_run(settings: Settings) -> Forecast:
@@ -78,8 +80,10 @@ def forecast(settings: Settings, problem: Problem, parts: Assembly) -> Forecast:
         return Usage(1, prompt, reply, prices.usd(settings.models.model(role) or "", prompt, reply))
 
     trial = total(map(call, trial_roles(problem)))
-    per_child = min(len(train), settings.search.tasks_per_eval or 50)
-    proposal = total(map(call, parts.roles)).plus(trial.times(per_child))
+    per_child = min(len(train), settings.search.tasks_per_eval or TASKS_PER_EVAL)
+    # A race drops most children early.
+    share = _RACED_SHARE if parts.names["evaluator"] == "racing" else 1
+    proposal = total(map(call, parts.roles)).plus(trial.times(per_child * share))
     validation, test = plan.fit_final(trial)
     final = trial.times((1 + CHALLENGERS) * validation + 2 * test)
     fixed = final.plus(trial.times(per_child))

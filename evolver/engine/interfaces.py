@@ -65,6 +65,14 @@ class ParentPicker(Protocol):
     def pick(self, slot: Slot) -> Parents: ...
 
 
+@runtime_checkable
+class KeepsLines(Protocol):
+    """What a parent picker may be as well."""
+
+    def rival(self, view: RunView, parents: Parents) -> str:
+        """The best of the line that a child of these parents joins."""
+
+
 class Generator(Protocol):
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         """The engine validates whatever comes back, and drops duplicates."""

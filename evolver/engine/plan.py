@@ -16,10 +16,11 @@ from evolver.engine.view import RunView
 from evolver.tasks.task import Splits
 
 CHALLENGERS = 2  # that meet the seed on validation
-_MARGIN = 1.1  # on the measured cost of validation and test
+_MARGIN = 1.1  # on the measured cost of the test
 _FINAL_SHARE = 0.35  # of a budget; beyond that, validation and test use only some of their tasks
 _FEWEST_TASKS = 24  # below this an interval says little
 _SEED_SHARE = 0.2
+_TAIL = 1.1  # on the mean cost of the proposals under way
 
 
 @dataclass(frozen=True)
@@ -100,17 +101,21 @@ class Plan:
         return pair.times(self.final_tasks(view)[1] * _MARGIN).plus(self.trial_headroom)
 
     def protected(self, view: RunView) -> Usage:
-        """What the ledger keeps from the search. A reservation may borrow from validation."""
-        return self._held_back(view).minus(self.architect_headroom)
+        """What the ledger keeps from the search.
+
+        Proposals that cost more than foreseen take from validation, which then uses fewer tasks.
+        So the ledger, whose stop depends on timing, seldom has to step in.
+        """
+        return self.test_cost(view, view.champion)
 
     def _held_back(self, view: RunView) -> Usage:
         seed, champion = (view.trial_costs.get(sha, Usage()) for sha in (view.seed, view.champion))
         validation = seed.plus(champion.times(CHALLENGERS)).times(self.final_tasks(view)[0])
         larger = max(validation, self.architect_headroom, key=self.share)
-        return self.test_cost(view, view.champion).plus(larger)
+        return self.protected(view).plus(larger)
 
     def _spoken_for(self, view: RunView, number: int) -> Usage:
-        under_way = self._proposal_cost(view).times(number - len(view.proposals))
+        under_way = self._proposal_cost(view).times(_TAIL * (number - len(view.proposals)))
         return total((self.leg.carried, view.spent, under_way, self._held_back(view)))
 
     def _proposal_cost(self, view: RunView) -> Usage:

@@ -21,6 +21,7 @@ _KNOWN: dict[Kind, dict[str, str | Factory]] = {
         "offline": "evolver.architect.offline.generator:OfflineArchitect",
     },
     "evaluator": {
+        "racing": "evolver.components.racing:Racing",
         "sample": "evolver.components.sample:FixedSample",
     },
     "selector": {

@@ -98,6 +98,7 @@ class Run:
 
     async def _finish(self, stop_reason: str) -> Finished:
         shop = self._shop
+        await self._drain()
         final = Final(shop, self._plan, self._clock, self._search.view, self._enter)
         finished = await final.run(stop_reason)
         await self._drain()

@@ -5,16 +5,15 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 
-from archive.events import Event, Fault, Proposal
+from archive.events import Event, Proposal
 from evolver.engine.assembly import Assembly
+from evolver.engine.attempt import Attempted, attempt, attempt_seed
 from evolver.engine.clock import Clock
 from evolver.engine.generation import close_generation
-from evolver.engine.interfaces import Draft
 from evolver.engine.plan import Plan
 from evolver.engine.slot import Slot
-from evolver.engine.state import Attempted, State
+from evolver.engine.state import State
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
 from evolver.engine.workshop import Workshop
@@ -29,7 +28,7 @@ class Search:
         self._parts = parts
         self._plans = plans
         self._clock = clock
-        self._lookahead = shop.settings.search.lookahead
+        self._lookahead = parts.lookahead
         self._timeline = Timeline(self._lookahead)
         self._journalled = shop.journal.count(Proposal)
         self._halt_name = f"halt/{plans[-1].leg.number}"
@@ -46,12 +45,12 @@ class Search:
         in_flight: deque[asyncio.Task[Attempted]] = deque()
         try:
             async with self._deadline():
-                await self._commit(await self._try_seed())
+                await self._commit(await attempt_seed(self._slot(0), self._parts))
             while True:
                 number = len(self.view.proposals) + len(in_flight)
                 reason = self._stop_reason(number)
                 if not reason and len(in_flight) < self._lookahead:
-                    in_flight.append(asyncio.create_task(self._attempt(self._slot(number))))
+                    in_flight.append(asyncio.create_task(attempt(self._slot(number), self._parts)))
                 elif in_flight:
                     async with self._deadline():  # in order, so timing cannot change the lineage
                         await self._commit(await in_flight[0])
@@ -65,57 +64,18 @@ class Search:
                 raise  # not our deadline
             return self._halted("budget_seconds")
         finally:
-            for attempt in in_flight:
-                attempt.cancel()
+            for task in in_flight:
+                task.cancel()
             await asyncio.gather(*in_flight, return_exceptions=True)
             await self._shop.trials.abandon()
 
-    async def _try_seed(self) -> Attempted:
-        allowance = self._plans[0].allowance(self.view, 0)
-        slot = Slot(0, self.view, self._shop, self._timeline, allowance)
-        problem = self._shop.problem
-        return Attempted(
-            slot=slot,
-            draft=Draft(source=problem.seed, parents=(), generator="seed"),
-            sha=self.view.seed,
-            fingerprint=problem.contract.fingerprint(problem.seed),
-            evaluation=await self._parts.evaluator.evaluate(slot, self.view.seed),
-        )
-
-    async def _attempt(self, slot: Slot) -> Attempted:
-        problem, store = self._shop.problem, self._shop.journal.database.put_text
-        parents = self._parts.parents.pick(slot)
-        draft = await self._validated(slot, await self._parts.generator.propose(slot, parents))
-        attempt = Attempted(slot=slot, draft=draft, trace=parents.trace)
-        if draft.source is None:
-            return attempt
-        attempt = replace(attempt, sha=(sha := store(draft.source)))
-        if draft.fault:
-            return attempt
-        attempt = replace(attempt, fingerprint=problem.contract.fingerprint(draft.source))
-        if attempt.fingerprint in slot.view.fingerprints:
-            return attempt
-        evaluation = await self._parts.evaluator.evaluate(slot, sha)
-        return replace(attempt, evaluation=evaluation, flags=tuple(problem.flags(draft.source)))
-
-    async def _validated(self, slot: Slot, draft: Draft) -> Draft:
-        """No generator is trusted to have run the chain."""
-        if draft.fault:
-            return draft
-        if draft.source is None:
-            return replace(draft, fault=Fault("reply", None, "the generator gave no source"))
-        checked = await slot.validate(draft.source)
-        if found := checked.rejection:
-            return replace(draft, fault=Fault(found.stage, found.line, found.message))
-        return replace(draft, source=checked.source)
-
-    async def _commit(self, attempt: Attempted) -> None:
-        shop, number = self._shop, attempt.slot.number
+    async def _commit(self, attempted: Attempted) -> None:
+        shop, number = self._shop, attempted.slot.number
         seconds = shop.journal.decide(f"clock/{number}", self._clock.now)
         before = self.view
         try:
-            await self._state.commit(attempt, seconds)
-            await self._steer(attempt.slot)
+            await self._state.commit(attempted, seconds)
+            await self._steer(attempted.slot)
         except BaseException:
             self._state.view = before  # what the journal does not hold has not happened
             raise
@@ -140,13 +100,15 @@ class Search:
                 self._shop,
                 self._timeline,
                 committed.allowance,
+                self._parts,
                 purpose=f"steering {index}",
             )
             await self._state.steer(slot, await controller.steer(slot))
 
     def _slot(self, number: int) -> Slot:
         allowance = self._plan(number).allowance(self.view, number)
-        return Slot(number, self._timeline.base(number), self._shop, self._timeline, allowance)
+        view = self._timeline.base(number) if number else self.view
+        return Slot(number, view, self._shop, self._timeline, allowance, self._parts)
 
     def _plan(self, number: int) -> Plan:
         return next(plan for plan in reversed(self._plans) if plan.leg.first_proposal <= number)

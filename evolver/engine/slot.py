@@ -7,10 +7,11 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from archive.trials import Evidence, Trial
 from archive.usage import Usage, total
+from evolver.engine.interfaces import KeepsLines, Parents
 from evolver.engine.objective import Mark, mark_repeats
 from evolver.engine.plan import Allowance
 from evolver.engine.timeline import Timeline
@@ -19,6 +20,9 @@ from evolver.engine.workshop import Workshop
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from loaders.contract import Checked
+
+if TYPE_CHECKING:
+    from evolver.engine.assembly import Assembly
 
 T = TypeVar("T")
 
@@ -40,6 +44,7 @@ class Slot:
         shop: Workshop,
         timeline: Timeline,
         allowance: Allowance,
+        parts: Assembly,
         *,
         purpose: str = "proposal",
     ) -> None:
@@ -49,6 +54,9 @@ class Slot:
         self.shop = shop
         self.problem = shop.problem
         self.allowance = allowance
+        self.parents = Parents(())
+        self.rematch = False  # true once a winner has to meet a newer champion
+        self._parts = parts
         self._timeline = timeline
         self._name = f"{shop.settings.run.seed}/{purpose}/{number}"
         self.meter = Meter(shop.gateway, self._name, priority=number)
@@ -58,6 +66,14 @@ class Slot:
     @cached_property
     def generation(self) -> int:
         return -(-self.number // self.shop.settings.search.population_size)
+
+    @property
+    def rival(self) -> str:
+        """Whom a child has to beat: the champion, unless the parent picker keeps several lines."""
+        picker = self._parts.parents
+        if isinstance(picker, KeepsLines) and self.parents.shas:
+            return picker.rival(self.view, self.parents)
+        return self.view.champion
 
     def rng(self, name: str) -> random.Random:
         """This slot's own stream of that name, from its start."""

@@ -2,33 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from archive.events import Fate, Proposal, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
+from evolver.engine.attempt import Attempted
 from evolver.engine.heat import next_temperature
-from evolver.engine.interfaces import Directive, Draft, Evaluation
+from evolver.engine.interfaces import Directive, Evaluation
 from evolver.engine.objective import Objective, mark_repeats
 from evolver.engine.scoring import estimate, paired_gain, summarize
 from evolver.engine.slot import Slot
-from evolver.engine.view import Marks, RunView
+from evolver.engine.view import Marks, Result, RunView
 from evolver.engine.workshop import Workshop
 
 _TRUSTED_TASKS = 32
-
-
-@dataclass(frozen=True, kw_only=True)
-class Attempted:
-    """A proposal that has run its course and waits for its turn to be committed."""
-
-    slot: Slot
-    draft: Draft
-    trace: int = 0
-    sha: str | None = None
-    fingerprint: str | None = None  # of a valid source
-    flags: tuple[str, ...] = ()
-    evaluation: Evaluation | None = None
+_RECENT_COMMITS = 80
 
 
 class State:
@@ -46,10 +35,11 @@ class State:
         twin = self.view.fingerprints.get(attempt.fingerprint or "")
         fate: Fate = "rejected" if draft.fault else "duplicate" if twin else "accepted"
         child = sha if fate == "accepted" else None
+        recent = (*self.view.recent[1 - _RECENT_COMMITS :], await self._news(slot))
         cost, standings = await self._absorb(slot, child)
-        self._change(seconds=seconds)
+        self._change(seconds=seconds, recent=recent)
         if child and attempt.fingerprint and attempt.evaluation:
-            standing = self._place(child, attempt.evaluation, slot.view.objective)
+            standing = self._place(child, attempt.evaluation, attempt.judged_by)
             standings.append(standing)
             self._change(
                 fingerprints={**self.view.fingerprints, attempt.fingerprint: child},
@@ -67,7 +57,7 @@ class State:
             parents=draft.parents,
             generator=draft.generator,
             intent=draft.intent,
-            trace=attempt.trace,
+            trace=slot.parents.trace,
             temperature=slot.temperature,
             fault=draft.fault,
             duplicate_of=twin,
@@ -118,6 +108,15 @@ class State:
         if latest.fate == "accepted" and latest.sha:
             self._change(candidates={**view.candidates, latest.sha: latest})
 
+    async def _news(self, slot: Slot) -> tuple[Result, ...]:
+        view = self.view
+        marks = [
+            (sha, task, await mark_repeats(view.objective, trials))
+            for (sha, task), trials in sorted(slot.measured.items())
+            if task not in view.marks.get(sha, ())
+        ]
+        return tuple((sha, task, m.value) for sha, task, m in marks if m.value is not None)
+
     async def _absorb(self, slot: Slot, child: str | None) -> tuple[Usage, list[Standing]]:
         """Take in a slot's bills and marks. Returns the new cost, and the standings it moved."""
         new = {key: usage for key, usage in sorted(slot.bills().items()) if key not in self._paid}
@@ -152,10 +151,10 @@ class State:
         )
         return True
 
-    def _place(self, sha: str, evaluation: Evaluation, judged_by: Objective) -> Standing:
+    def _place(self, sha: str, evaluation: Evaluation, judged_by: int) -> Standing:
         """A newcomer's standing."""
         view = self.view
-        if judged_by.version != view.objective.version:  # it changed while this was under way
+        if judged_by != view.objective.version:  # it changed while this was under way
             evaluation = self._by_marks(sha, evaluation.exact)
         return self._store(self._standing(sha, evaluation))
 
@@ -216,7 +215,7 @@ class State:
 
     async def _rerank(self, objective: Objective) -> list[Standing]:
         marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
-        self._change(objective=objective, marks=marks)
+        self._change(objective=objective, marks=marks, recent=())
         view = self.view
         anchor = self._store(self._standing(view.champion, Evaluation()))
         others = [

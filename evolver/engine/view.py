@@ -10,6 +10,7 @@ from archive.usage import Usage
 from evolver.engine.objective import Mark, Objective
 
 Marks = Mapping[str, Mark]  # by task digest; repeated trials of a task are averaged
+Result = tuple[str, str, float]  # a source's SHA, a task's digest, and the mark's value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class RunView:
     candidates: Mapping[str, Proposal] = field(default_factory=dict)  # what made each
     standings: Mapping[str, Standing] = field(default_factory=dict)
     marks: Mapping[str, Marks] = field(default_factory=dict)
+    recent: tuple[tuple[Result, ...], ...] = ()  # what each of the latest commits found out
     visits: Mapping[str, int] = field(default_factory=dict)
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # to the candidate's SHA
     trial_costs: Mapping[str, Usage] = field(default_factory=dict)  # of its mean trial

@@ -7,6 +7,8 @@ from typing import Literal
 
 from evolver.settings.option import option
 
+TASKS_PER_EVAL = 48
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
@@ -34,10 +36,12 @@ class SearchSettings:
     population_size: int = option(8, "Proposals in a generation.", minimum=1)
     elite_count: int = option(3, "Candidates that survive a generation.", minimum=1)
     tasks_per_eval: int | None = option(
-        None, "The most train tasks that a candidate is scored on.", minimum=1
+        None, "The most train tasks that a candidate is scored on. [default: 48]", minimum=1
     )
-    lookahead: int = option(16, "Proposals under way at once.", minimum=1)
-    strategy: str = option("generational", "How to search: racing or generational.")
+    lookahead: int | None = option(
+        None, "Proposals under way at once. [default: 28; with no remote model, 4]", minimum=1
+    )
+    strategy: str = option("racing", "How to search: racing or generational.")
     generators: str | None = option(None, "What proposes children: names, with commas between.")
     evaluator: str | None = option(None, "What scores a child. [default: the strategy's]")
     selector: str | None = option(None, "What picks the survivors. [default: the strategy's]")

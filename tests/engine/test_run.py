@@ -15,7 +15,7 @@ def boxes(calls):
     return {int(n) for call in calls for n in re.findall(r"Box (\d+)", call.text)}
 
 
-@pytest.mark.parametrize("strategy", ["generational"])
+@pytest.mark.parametrize("strategy", ["racing", "generational"])
 def test_a_run_finds_a_truly_better_protocol_and_leaves_its_folder(endpoint, strategy):
     server = endpoint(world.respond)
     result = world.evolve(

@@ -1,0 +1,93 @@
+"""One proposal from start to end: pick parents, propose, validate, evaluate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from archive.events import Fault
+from evolver.architect.merge import merge
+from evolver.engine.assembly import Assembly
+from evolver.engine.interfaces import Draft, Evaluation
+from evolver.engine.slot import Slot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempted:
+    """A proposal that has run its course and waits for its turn to be committed."""
+
+    slot: Slot
+    draft: Draft
+    sha: str | None = None
+    fingerprint: str | None = None  # of a valid source
+    flags: tuple[str, ...] = ()
+    evaluation: Evaluation | None = None
+    judged_by: int = 0  # the version of the objective
+
+
+async def attempt_seed(slot: Slot, parts: Assembly) -> Attempted:
+    return await _judged(slot, parts, Draft(source=slot.problem.seed, parents=(), generator="seed"))
+
+
+async def attempt(slot: Slot, parts: Assembly) -> Attempted:
+    slot.parents = parts.parents.pick(slot)
+    draft = await parts.generator.propose(slot, slot.parents)
+    first = await _judged(slot, parts, await _validated(slot, draft))
+    if not (first.evaluation and first.evaluation.won and first.evaluation.rival):
+        return first
+    await slot.catch_up(1)
+    if (slot.rival, slot.view.objective.version) == (first.evaluation.rival, first.judged_by):
+        return first
+
+    # It beat a champion that has since been replaced, so it must meet the new one.
+    slot.rematch = True
+    again = await _judged(slot, parts, await _rebased(slot, first.draft, first.evaluation.rival))
+    if again.evaluation and again.evaluation.won:
+        return again
+    return replace(first, evaluation=replace(first.evaluation, won=False))
+
+
+async def _validated(slot: Slot, draft: Draft) -> Draft:
+    """No generator is trusted to have run the chain."""
+    if draft.fault:
+        return draft
+    if draft.source is None:
+        return replace(draft, fault=Fault("reply", None, "the generator gave no source"))
+    checked = await slot.validate(draft.source)
+    if found := checked.rejection:
+        return replace(draft, fault=Fault(found.stage, found.line, found.message))
+    return replace(draft, source=checked.source)
+
+
+async def _judged(slot: Slot, parts: Assembly, draft: Draft) -> Attempted:
+    if draft.source is None:
+        return Attempted(slot=slot, draft=draft)
+    sha = slot.shop.journal.database.put_text(draft.source)
+    if draft.fault:
+        return Attempted(slot=slot, draft=draft, sha=sha)
+    fingerprint = slot.problem.contract.fingerprint(draft.source)
+    attempted = Attempted(slot=slot, draft=draft, sha=sha, fingerprint=fingerprint)
+    if fingerprint in slot.view.fingerprints:
+        return attempted
+    return replace(
+        attempted,
+        flags=tuple(slot.problem.flags(draft.source)),
+        judged_by=slot.view.objective.version,
+        evaluation=await parts.evaluator.evaluate(slot, sha),
+    )
+
+
+async def _rebased(slot: Slot, draft: Draft, beaten: str) -> Draft:
+    """The same edit, made to the new rival. Where that fails, the child as it is."""
+    if draft.source is None or draft.parents[:1] != (beaten,):
+        return draft
+    merged = merge(slot.source(beaten), draft.source, slot.source(slot.rival))
+    if merged is None:
+        return draft
+    moved = replace(
+        draft,
+        source=merged,
+        parents=tuple(dict.fromkeys((slot.rival, *draft.parents[1:]))),
+        notes={**draft.notes, "written_for": beaten},
+    )
+    moved = await _validated(slot, moved)
+    return draft if moved.fault else moved

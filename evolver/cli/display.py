@@ -28,9 +28,9 @@ def forecast_lines(forecast: Forecast) -> list[str]:
         whole = "as many proposals as the time allows"
     else:
         whole = f"{count(forecast.proposals, 'proposal')}, about {cost(forecast.total)}"
+    each, final = forecast.proposal.tokens, forecast.final.tokens
     return [
-        f"Forecast: {whole} "
-        f"({forecast.proposal.tokens:,} tokens a proposal, {forecast.final.tokens:,} for the verdict).",
+        f"Forecast: {whole} ({each:,} tokens a proposal, {final:,} for the verdict).",
         *([f"Warning: {forecast.warning}."] if forecast.warning else []),
     ]
 
@@ -156,7 +156,12 @@ class Display:
         panel.add_row(Text(" | ".join(status), style="cyan", no_wrap=False))
         with suppress(OSError):
             if self._live is None:
-                self._live = Live(console=console(stderr=True), auto_refresh=False, transient=True)
+                self._live = Live(
+                    console=console(stderr=True),
+                    auto_refresh=False,
+                    transient=True,
+                    redirect_stdout=False,  # it is stderr for now, and rich would put that back
+                )
                 self._live.start()
             self._live.update(panel, refresh=True)
 

@@ -68,7 +68,7 @@ def demo(given: Given, as_json: Json = False) -> None:
     )
 
 
-@setting_options(where=lambda setting: True)
+@setting_options(where=lambda setting: setting.group not in ("program", "prompt"))
 def evolve(
     given: Given,
     seed: Annotated[

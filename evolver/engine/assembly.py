@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from evolver.components.rotation import Rotation
 from evolver.engine import registry
 from evolver.engine.interfaces import (
+    Advisor,
     CallsModels,
     Controller,
     Evaluator,
@@ -20,6 +21,9 @@ from evolver.engine.interfaces import (
 from evolver.engine.objective import GradedScore, Objective
 from evolver.engine.problem import Problem
 from evolver.errors import BadInput
+from evolver.exploration.extension import extend as explore
+from evolver.goals.extension import extend as steer
+from evolver.knowledge.extension import extend as remember
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
 from evolver.settings.models import is_local
@@ -36,11 +40,14 @@ STRATEGIES = {
     "generational": Strategy("softmax", "sample", "top_k"),
 }
 
+_FEATURES = (remember, explore, steer)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assembly:
     parents: ParentPicker
     generator: Generator
+    advisors: Sequence[Advisor]
     evaluator: Evaluator
     selector: Selector
     controllers: Sequence[Controller]
@@ -57,16 +64,32 @@ def assemble(settings: Settings, problem: Problem) -> Assembly:
         kind: [registry.build(kind, name, settings) for name in names]
         for kind, names in chosen.items()
     }
-    callers = (part for parts in built.values() for part in parts if isinstance(part, CallsModels))
+    parents, controllers = built["parents"][0], built["controller"]
+    generators = built["generator"]
+    generator: Generator = Rotation(tuple(generators))
+    advisors: list[Advisor] = []
+    objective: Objective = GradedScore(problem.bounded)
+    for extend in _FEATURES:
+        extension = extend(settings, problem)
+        parents, objective = extension.parents or parents, extension.objective or objective
+        controllers += extension.controllers
+        advisors += extension.advisors
+        for wrap in extension.wrappers:
+            generator = wrap(generator)
+            generators.append(generator)
+
+    parts = (*generators, *built["evaluator"], *controllers)
+    callers = (part for part in parts if isinstance(part, CallsModels))
     roles = tuple(dict.fromkeys(role for part in callers for role in part.roles))
     return Assembly(
-        parents=built["parents"][0],
-        generator=Rotation(built["generator"]),
+        parents=parents,
+        generator=generator,
+        advisors=advisors,
         evaluator=built["evaluator"][0],
         selector=built["selector"][0],
-        controllers=built["controller"],
-        steering=[part for part in built["controller"] if isinstance(part, Steering)],
-        objective=GradedScore(problem.bounded),
+        controllers=controllers,
+        steering=[part for part in controllers if isinstance(part, Steering)],
+        objective=objective,
         lookahead=settings.search.lookahead or _lookahead(roles, settings),
         roles=cast("tuple[Role, ...]", roles),
         names={kind: ",".join(names) for kind, names in chosen.items()},

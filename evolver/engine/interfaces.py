@@ -6,11 +6,12 @@ many proposals are under way at once, and resume runs them all again.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from archive.events import Attempt, Fault, Note, Standing
+from evolver.architect.sections import Section
 from evolver.engine.objective import Objective
 from evolver.engine.view import RunView
 
@@ -61,6 +62,19 @@ class Directive:
     notes: tuple[Note, ...] = ()
 
 
+@dataclass(frozen=True)
+class Advice:
+    """What the LLM architect is told for one proposal, beside the parent and its evidence."""
+
+    sections: Sequence[Section] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)  # JSON data, stored with the proposal
+    model: str | None = None  # which of the architect's models is to write it
+
+
+class Advisor(Protocol):
+    async def advise(self, slot: Slot, parents: Parents) -> Advice: ...
+
+
 class ParentPicker(Protocol):
     def pick(self, slot: Slot) -> Parents: ...
 
@@ -107,3 +121,14 @@ class CallsModels(Protocol):
 
     @property
     def roles(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extension:
+    """What a feature that is switched on adds to the loop."""
+
+    parents: ParentPicker | None = None
+    wrappers: Sequence[Callable[[Generator], Generator]] = ()
+    advisors: Sequence[Advisor] = ()
+    controllers: Sequence[Controller] = ()
+    objective: Objective | None = None

@@ -19,6 +19,7 @@ _KNOWN: dict[Kind, dict[str, str | Factory]] = {
     "generator": {
         "architect": "evolver.architect.meta:MetaArchitect",
         "offline": "evolver.architect.offline.generator:OfflineArchitect",
+        "knowledge": "evolver.knowledge.generator:KnowledgeGenerator",
     },
     "evaluator": {
         "racing": "evolver.components.racing:Racing",

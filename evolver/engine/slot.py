@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from archive.trials import Evidence, Trial
 from archive.usage import Usage, total
-from evolver.engine.interfaces import KeepsLines, Parents
+from evolver.engine.interfaces import Advice, KeepsLines, Parents
 from evolver.engine.objective import Mark, mark_repeats
 from evolver.engine.plan import Allowance
 from evolver.engine.timeline import Timeline
@@ -55,6 +55,7 @@ class Slot:
         self.problem = shop.problem
         self.allowance = allowance
         self.parents = Parents(())
+        self.advised = Advice()
         self.rematch = False  # true once a winner has to meet a newer champion
         self._parts = parts
         self._timeline = timeline
@@ -74,6 +75,15 @@ class Slot:
         if isinstance(picker, KeepsLines) and self.parents.shas:
             return picker.rival(self.view, self.parents)
         return self.view.champion
+
+    async def advice(self, parents: Parents) -> Advice:
+        """That of all the run's advisors, in turn. Each sees the earlier ones' in `advised`."""
+        for advisor in self._parts.advisors:
+            old, new = self.advised, await advisor.advise(self, parents)
+            self.advised = Advice(
+                (*old.sections, *new.sections), {**old.notes, **new.notes}, new.model or old.model
+            )
+        return self.advised
 
     def rng(self, name: str) -> random.Random:
         """This slot's own stream of that name, from its start."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _KINDS = {
     "protocol": "evolver.problems.protocol:load",
+    "program": "evolver.problems.program:load",
+    "prompt": "evolver.problems.prompt:load",
 }
 
 

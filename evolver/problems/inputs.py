@@ -71,7 +71,7 @@ def _first_change(before: Sequence[Task], after: Sequence[Task]) -> str | None:
     others = f", and {more} more" if more else ""
     for task in gone:
         for successor in (other for other in added if other.task_id == task.task_id):
-            parts = ("query", "context", "answers", "rubrics", "messages")
+            parts = ("query", "context", "answers", "rubrics", "messages", "metadata")
             part = next(name for name in parts if getattr(task, name) != getattr(successor, name))
             return f"task {task.task_id!r} differs in its {part}{others}"
     task, fate = (gone[0], "removed") if gone else (added[0], "added")

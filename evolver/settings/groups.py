@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 
 from evolver.settings.architect import ArchitectSettings, HeatSettings
 from evolver.settings.budget import BudgetSettings
+from evolver.settings.cluster import ClusterSettings
+from evolver.settings.components import ComponentSettings
+from evolver.settings.exploration import ExplorationSettings
+from evolver.settings.goals import GoalSettings
+from evolver.settings.knowledge import KnowledgeSettings
 from evolver.settings.models import ModelSettings
+from evolver.settings.program import ProgramSettings
+from evolver.settings.prompt import PromptSettings
 from evolver.settings.run import RunSettings, SandboxSettings, SearchSettings
 from evolver.settings.tasks import TaskSettings
 
@@ -21,3 +28,10 @@ class Settings:
     architect: ArchitectSettings = field(default_factory=ArchitectSettings)
     heat: HeatSettings = field(default_factory=HeatSettings)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    components: ComponentSettings = field(default_factory=ComponentSettings)
+    exploration: ExplorationSettings = field(default_factory=ExplorationSettings)
+    knowledge: KnowledgeSettings = field(default_factory=KnowledgeSettings)
+    goals: GoalSettings = field(default_factory=GoalSettings)
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
+    program: ProgramSettings = field(default_factory=ProgramSettings)
+    prompt: PromptSettings = field(default_factory=PromptSettings)

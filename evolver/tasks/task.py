@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,7 +26,9 @@ class Task:
     @cached_property
     def digest(self) -> str:
         """Names the content, because ids repeat."""
-        return digest(self.query, self.context, self.messages, self.answers, self.rubrics)
+        # A user's grader may read the metadata.
+        extra = json.dumps({k: v for k, v in self.metadata.items() if k != "task_id"}, default=str)
+        return digest(self.query, self.context, self.messages, self.answers, self.rubrics, extra)
 
 
 @dataclass(frozen=True)

@@ -96,9 +96,9 @@ def test_changed_tasks_are_refused_by_name_and_missing_ones_are_not_needed(endpo
 
 
 def test_a_changed_grader_is_refused(endpoint):
-    Path("mine.py").write_text("def grade(answer, task):\n    return 1.0\n")
+    Path("mine.py").write_text("def grade(task, answer):\n    return 1.0\n")
     world.evolve(endpoint(world.respond).url, generations=0, grader="mine.py:grade")
-    Path("mine.py").write_text("def grade(answer, task):\n    return 0.0\n")
+    Path("mine.py").write_text("def grade(task, answer):\n    return 0.0\n")
     with pytest.raises(BadInput, match="the grader has changed"):
         world.resume(generations=1)
 

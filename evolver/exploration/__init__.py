@@ -1,0 +1,1 @@
+"""Several lines of descent, and an architect that deliberates."""

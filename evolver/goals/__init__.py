@@ -1,0 +1,1 @@
+"""Objectives that change during a run, and the person who reviews them."""

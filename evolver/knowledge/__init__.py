@@ -1,0 +1,1 @@
+"""The knowledge store: ideas, skills and cases."""

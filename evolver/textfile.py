@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import re
 from dataclasses import dataclass
+from typing import TextIO
 
 from evolver.errors import BadInput
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
 }
 _CONTAINERS = {
     b"PK\x03\x04": "a workbook or a zip archive",
@@ -24,45 +26,46 @@ _CONTAINERS = {
     b"PAR1\x15": "a Parquet file",
     b"%PDF-": "a PDF",
 }
-_SAMPLE = 65_536
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_CHUNK = 2**20
+_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2-\xe8][\x80-\xbf]{2}")
 _FOREIGN_RUN = re.compile(rb"[\xa1-\xff]{6}")  # GBK or Cyrillic, never Western text
 
 
 @dataclass(frozen=True)
-class Decoded:
-    text: str
+class TextFile:
+    """Bytes that are known to decode. A large file is read by lines, never held as one string."""
+
+    data: bytes
     encoding: str
+
+    def open(self) -> TextIO:
+        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding)
+
+    def read(self) -> str:
+        return self.open().read().lstrip("\ufeff")
 
 
 def read_text(path: str | os.PathLike[str], *, limit: int) -> str:
     """The text of a file of at most `limit` bytes, with no BOM and with `\\n` as its line end."""
-    return decode_file(path, limit=limit).text
+    return load_text(path, limit=limit).read()
 
 
-def decode_file(path: str | os.PathLike[str], *, limit: int) -> Decoded:
-    """As `read_text`, and say which encoding it was."""
+def load_text(path: str | os.PathLike[str], *, limit: int) -> TextFile:
     data = _read_bytes(path, limit)
     for magic, kind in _CONTAINERS.items():
         if data.startswith(magic):
             raise BadInput(f"{path} is {kind}, not text; save it as plain text first")
-    encoding = _announced(data) or "utf-8"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if _announced(data) or not (text := _western(data)):
-            if encoding == "utf-8" and b"\0" in data:
-                raise BadInput(f"{path} is a binary file, not text") from None
-            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise BadInput(
-                f"{path}, line {line}: not valid {encoding.upper()}; save the file as UTF-8"
-            ) from None
-        encoding = "windows-1252"
-    if "\0" in text:
+    announced = _announced(data)
+    encoding = announced or "utf-8"
+    line = _first_bad_line(data, encoding)
+    if line is None:
+        return TextFile(data, encoding)
+    if not announced and b"\0" in data:
         raise BadInput(f"{path} is a binary file, not text")
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return Decoded(text.lstrip("\ufeff"), encoding)
+    if not announced and _is_western(data):
+        return TextFile(data, "windows-1252")
+    name = encoding.removesuffix("-sig").upper()
+    raise BadInput(f"{path}, line {line}: not valid {name} text; save the file as UTF-8")
 
 
 def _read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
@@ -86,17 +89,30 @@ def _announced(data: bytes) -> str | None:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return encoding
-    even, odd = data[0:_SAMPLE:2].count(0), data[1:_SAMPLE:2].count(0)
-    if max(even, odd) > max(2 * min(even, odd), min(len(data), _SAMPLE) // 200):
+    head = data[:_CHUNK]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > max(2 * min(even, odd), len(head) // 500, 1):
         return "utf-16-le" if odd > even else "utf-16-be"
     return None
 
 
-def _western(data: bytes) -> str:
-    """The data as Windows-1252; empty where that would garble damaged UTF-8 or another script."""
+def _first_bad_line(data: bytes, encoding: str) -> int | None:
+    """Where the data stops being text in `encoding`."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    for start in range(0, len(data), _CHUNK):
+        end = start + _CHUNK
+        try:
+            if "\0" not in decoder.decode(data[start:end], final=end >= len(data)):
+                continue
+        except UnicodeError:
+            pass
+        marked = data[:end].decode(encoding, "replace").replace("\0", "\ufffd")
+        return marked.partition("\ufffd")[0].count("\n") + 1
+    return None
+
+
+def _is_western(data: bytes) -> bool:
+    """False where Windows-1252 would garble damaged UTF-8, or another script."""
     if _UTF8_SEQUENCE.search(data) or _FOREIGN_RUN.search(data):
-        return ""
-    try:
-        return data.decode("cp1252")
-    except UnicodeDecodeError:
-        return ""
+        return False
+    return _first_bad_line(data, "windows-1252") is None

@@ -2,20 +2,116 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import difflib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
 
 from evolver.errors import BadInput
-from evolver.grading.grade import Grader
-from evolver.grading.matching import Exact
+from evolver.grading.choices import as_letter, options, right_letters
+from evolver.grading.custom import FunctionGrader
+from evolver.grading.grade import Grade, Grader
+from evolver.grading.judge import Judge
+from evolver.grading.matching import MATCHERS
+from evolver.grading.numbers import as_number
+from evolver.grading.text import gold, words
+from evolver.models.meter import Meter
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.task import Task
+from loaders.contract import Outcome
+
+_SHORT_ANSWER = 4  # words; a longer one is seldom given word for word
+_KINDS = {
+    "judge": "rubrics and no answer",
+    "numeric": "a number as the answer",
+    "choice": "lettered options",
+    "exact": "a short text as the answer",
+    "f1": "a sentence as the answer",
+}
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """Grades each task of a mixed file in the way that suits it."""
+
+    graders: Mapping[str, Grader]
+    for_text: str
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.graders)
+
+    @property
+    def identity(self) -> list[Any]:
+        return [grader.identity for grader in self.graders.values()]
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return tuple(role for grader in self.graders.values() for role in grader.roles)
+
+    async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
+        return await self.graders[_kind(task) or self.for_text].grade(task, outcome, meter)
 
 
 def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader, str]:
     """The grader, and a phrase that says why. Raises `BadInput` if a task cannot be graded."""
-    if settings.grader not in (None, "exact"):
-        raise BadInput(f"there is no grader {settings.grader!r}")
+    name = settings.grader
+    if name and settings.has_own_grader:
+        return FunctionGrader(name), "set by --grader"
+    graders: dict[str, Grader] = {**MATCHERS, "judge": Judge(settings.judge_retries)}
+    if name and name not in graders:
+        close = difflib.get_close_matches(name.lower(), graders, 1)
+        hint = f"did you mean {close[0]}?" if close else f"use {', '.join(graders)} or file.py:name"
+        raise BadInput(f"there is no grader {name!r}; {hint}")
     for task in tasks:
-        if not task.answers:
-            raise BadInput(f"task {task.task_id!r} has no answer to grade against")
-    return Exact(), "set by --grader" if settings.grader else "the tasks have answers"
+        if fault := _fault(task, name):
+            raise BadInput(f"task {task.task_id!r:.60} {fault}")
+    if name:
+        return graders[name], "set by --grader"
+
+    kinds = [_kind(task) for task in tasks]
+    lengths = [_length(task) for task, kind in zip(tasks, kinds, strict=True) if kind is None]
+    for_text = "f1" if lengths and median(lengths) > _SHORT_ANSWER else "exact"
+    counts = Counter(kind or for_text for kind in kinds)
+    if len(counts) <= 1:
+        kind = next(iter(counts), for_text)
+        return graders[kind], f"the tasks have {_KINDS[kind]}"
+    why = ", ".join(f"{count} with {_KINDS[kind]}" for kind, count in counts.most_common())
+    return Mixed({k: graders[k] for k in sorted(counts)}, for_text), f"the tasks are mixed: {why}"
+
+
+def _kind(task: Task) -> str | None:
+    """None for a text answer, since the file as a whole decides how those are graded."""
+    golds = [gold(answer) for answer in task.answers]
+    if not golds:
+        return "judge"
+    if all(as_number(text) is not None for text in golds):
+        return "numeric"
+    if all(letter and letter in options(task) for letter in map(as_letter, golds)):
+        return "choice"
+    return None
+
+
+def _length(task: Task) -> float:
+    """Of the shortest answer, in words. About two Chinese characters make one."""
+    return min(
+        sum(0.5 if len(word) == 1 and not word.isascii() else 1 for word in words(gold(answer)))
+        for answer in task.answers
+    )
+
+
+def _fault(task: Task, grader: str | None) -> str | None:
+    if not task.answers and not task.rubrics:
+        return (
+            "has no answer and no rubrics; name the field with --field answer=NAME,"
+            " or grade with --grader file.py:name"
+        )
+    if grader in MATCHERS and not task.answers:
+        return f"has rubrics but no answer, so it needs --grader judge, not {grader}"
+    if grader == "numeric" and all(as_number(gold(text)) is None for text in task.answers):
+        return f"cannot be graded as numeric: its answer is {task.answers[0]!r:.60}"
+    if grader == "choice" and not right_letters(task, options(task)):
+        return f"cannot be graded as choice: its answer {task.answers[0]!r:.60} names no option"
+    return None

@@ -2,22 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import ast
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
-from evolver.grading.text import final_answer
+from evolver.grading.text import gold, words
 from evolver.tasks.task import Task
 
 SEVERAL = 3
-_MIN_LENGTH = 8
+_MIN_LETTERS = 6
+_MIN_IDEOGRAPHS = 3
+_MIN_DIGITS = 3  # not counting zeros at the end, since limits in code are round
+
+Phrase = tuple[str, ...]
 
 
 class LeakCheck:
     def __init__(self, train_tasks: Sequence[Task]) -> None:
-        answers = {final_answer(answer) for task in train_tasks for answer in task.answers}
-        self._answers = sorted(a for a in answers if len(a) >= _MIN_LENGTH and " " in a)
+        labels = _labels(train_tasks)
+        self._answers = {
+            phrase: answer
+            for task in train_tasks
+            for phrase, answer in _phrases(task).items()
+            if phrase not in labels and _is_distinctive(phrase)
+        }
+        self._lengths: dict[str, set[int]] = defaultdict(set)  # by first word
+        for phrase, answer in self._answers.items():
+            # An everyday word may occur in any instruction, so it counts only as a whole literal.
+            if len(phrase) > 1 or not (answer.isalpha() and answer.islower()):
+                self._lengths[phrase[0]].add(len(phrase))
+        self._embedded = lru_cache(maxsize=256)(self._scan)  # parents come up again and again
 
     def find(self, source: str, parent_sources: Iterable[str]) -> list[str]:
         """The distinctive train answers that `source` holds and no parent did, if several."""
-        inherited = "\n".join(parent_sources)
-        new = [answer for answer in self._answers if answer in source and answer not in inherited]
-        return new if len(new) >= SEVERAL else []
+        new = self._embedded(source).difference(*map(self._embedded, parent_sources))
+        return sorted(new) if len(new) >= SEVERAL else []
+
+    def _scan(self, source: str) -> frozenset[str]:
+        phrases: set[Phrase] = set()
+        for literal in _literals(source):
+            said = tuple(words(literal))
+            phrases.add(said)
+            free = 0  # one mention of "New York City" is not also one of "York City"
+            for start, word in enumerate(said):
+                for length in sorted(self._lengths.get(word, ()), reverse=True):
+                    if start >= free and (phrase := said[start : start + length]) in self._answers:
+                        phrases.add(phrase)
+                        free = start + length
+        return frozenset(self._answers[phrase] for phrase in phrases & self._answers.keys())
+
+
+def _phrases(task: Task) -> dict[Phrase, str]:
+    return {tuple(words(answer)): answer for answer in map(gold, task.answers)}
+
+
+def _labels(tasks: Sequence[Task]) -> set[Phrase]:
+    """The answers of closed sets: those that keep recurring, or whose category has few others."""
+    by_category: dict[str, Counter[Phrase]] = defaultdict(Counter)
+    for task in {task.digest: task for task in tasks}.values():
+        by_category[task.category].update(_phrases(task).keys())
+    return {
+        phrase
+        for counts in by_category.values()
+        for closed in [2 * len(counts) <= counts.total()]
+        for phrase, count in counts.items()
+        if closed or count >= SEVERAL
+    }
+
+
+def _is_distinctive(phrase: Phrase) -> bool:
+    text = "".join(phrase)
+    if (digits := text.lstrip("-").replace(".", "")).isdecimal():
+        is_size = len(digits) < 20 and int(digits).bit_count() == 1  # 512, 4096
+        return len(digits.strip("0")) >= _MIN_DIGITS and not is_size
+    is_chinese = any("\u3040" <= char <= "\u9fff" for char in text)
+    return len(text) >= (_MIN_IDEOGRAPHS if is_chinese else _MIN_LETTERS)
+
+
+def _literals(source: str) -> Iterator[str]:
+    """The constants of a program; a prompt is one long literal."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        nodes = []
+    if not any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign) for node in nodes):
+        yield source
+        return
+    for node in nodes:
+        match node:
+            case ast.Constant(value=str(text)):
+                yield text
+            case ast.Constant(value=bytes(data)):
+                yield data.decode(errors="replace")
+            case ast.Constant(value=int(number) | float(number)) if abs(number) < 1e100:
+                yield str(number)

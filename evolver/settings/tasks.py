@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 from evolver.errors import BadInput
@@ -31,3 +32,12 @@ class TaskSettings:
     def __post_init__(self) -> None:
         if self.validation_share + self.test_share >= 1:
             raise BadInput("validation_share and test_share leave no tasks to train on")
+        file, _, name = (self.grader or "").rpartition(":")
+        if file:  # made absolute, so that a run resumes from any folder
+            object.__setattr__(
+                self, "grader", f"{os.path.abspath(os.path.expanduser(file))}:{name}"
+            )
+
+    @property
+    def has_own_grader(self) -> bool:
+        return self.grader is not None and (":" in self.grader or self.grader.endswith(".py"))

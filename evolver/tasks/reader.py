@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,15 +30,23 @@ def read_tasks(settings: TaskSettings) -> TaskFile:
     if not settings.tasks:
         raise BadInput("no tasks: give a file with --tasks")
     if loader := find_benchmark(settings.tasks):
-        return tasks_from_records(loader(), settings.field, source=settings.tasks)
-    return _convert(read_records(settings.tasks), settings.field, settings.tasks)
+        file = _in_memory(loader(), settings.tasks)
+    else:
+        file = read_records(settings.tasks, settings.field)
+    return _convert(file, settings.field, settings.tasks, allow_gaps=settings.has_own_grader)
 
 
 def tasks_from_records(
     records: Iterable[Mapping[str, Any]], field: tuple[str, ...] = (), *, source: str = "tasks"
 ) -> TaskFile:
     """Read records in memory as if a file held them."""
-    return _convert(RecordFile("Python", "", _numbered(records, source)), field, source)
+    return _convert(_in_memory(records, source), field, source, allow_gaps=True)
+
+
+def _in_memory(records: Iterable[Mapping[str, Any]], source: str) -> RecordFile:
+    if isinstance(records, str | Mapping) or not isinstance(records, Iterable):
+        raise BadInput(f"{source} must be a list of dicts, not {type(records).__name__}")
+    return RecordFile("Python", "", _numbered(records, source))
 
 
 def _numbered(records: Iterable[Mapping[str, Any]], source: str) -> Iterator[Record]:
@@ -48,20 +57,35 @@ def _numbered(records: Iterable[Mapping[str, Any]], source: str) -> Iterator[Rec
         yield Record(number, data, where)
 
 
-def _convert(file: RecordFile, field: tuple[str, ...], source: str) -> TaskFile:
+def _convert(file: RecordFile, field: tuple[str, ...], source: str, allow_gaps: bool) -> TaskFile:
+    """Without `allow_gaps`, a task that lacks an answer among tasks that have one is a fault."""
     fields = FieldMap(field)
     tasks: list[Task] = []
+    gaps: list[str] = []
     for record in file:
-        try:
-            tasks.append(fields.task(record.data, default_id=str(len(tasks))))
-        except BadInput as error:
-            raise BadInput(f"{record.where}: {error}") from None
+        with _located(record.where):
+            task = fields.task(record.data, default_id=str(len(tasks)))
+        tasks.append(task)
+        if not task.answers and not task.rubrics:
+            gaps.append(record.where)
     if not tasks:
         raise BadInput(f"{source} holds no tasks")
+    with _located(source):
+        fields.check_named()
+    if not allow_gaps and 0 < len(gaps) < len(tasks):
+        raise BadInput(f"{gaps[0]}: no answer and no rubrics, though other tasks have them")
     return TaskFile(
         tasks=assign_groups(tasks),
         source=source,
         format=file.format,
-        encoding=file.encoding,
+        encoding=file.encoding.replace("-sig", " with BOM"),
         fields={part: ", ".join(names) for part, names in fields.used.items()},
     )
+
+
+@contextmanager
+def _located(where: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}") from None

@@ -1,24 +1,20 @@
-"""The raw records of a task file, each with its line."""
+"""The raw records of a task file in any format, each with its line."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from pathlib import Path
 
-from evolver.errors import BadInput
-from evolver.textfile import decode_file
+from evolver.tasks.fields import FieldMap
+from evolver.tasks.json_files import document_records, line_records
+from evolver.tasks.record import MAX_FILE_BYTES, Record
+from evolver.tasks.tables import read_table
+from evolver.textfile import load_text
 
-MAX_FILE_BYTES = 2**31
-
-
-@dataclass(frozen=True)
-class Record:
-    line: int
-    data: Mapping[str, Any]
-    where: str  # how an error names it: "tasks.jsonl, line 3"
+__all__ = ["Record", "RecordFile", "read_records"]
 
 
 @dataclass(frozen=True)
@@ -33,20 +29,24 @@ class RecordFile:
         return self.records
 
 
-def read_records(path: str | os.PathLike[str]) -> RecordFile:
-    decoded = decode_file(path, limit=MAX_FILE_BYTES)
-    return RecordFile("JSONL", decoded.encoding, _json_lines(decoded.text, str(path)))
-
-
-def _json_lines(text: str, name: str) -> Iterator[Record]:
-    for line, row in enumerate(text.split("\n"), 1):
-        if not row.strip():
-            continue
-        where = f"{name}, line {line}"
-        try:
-            data = json.loads(row)
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"{where}: not valid JSON: {error}") from None
-        if not isinstance(data, dict):
-            raise BadInput(f"{where}: a record must be an object")
-        yield Record(line, data, where)
+def read_records(path: str | os.PathLike[str], field: tuple[str, ...] = ()) -> RecordFile:
+    """The content decides the format, since endings lie. `field` helps to find a table's header."""
+    file = load_text(path, limit=MAX_FILE_BYTES)
+    name, suffix = str(path), Path(path).suffix.lower()
+    lines = filter(None, (line.strip().lstrip("\ufeff") for line in file.open()))
+    first, second = [*islice(lines, 2), "", ""][:2]
+    named_jsonl = suffix in (".jsonl", ".ndjson")
+    opens_list = first.startswith("[") and first[1:].lstrip()[:1] in '{["]'
+    if first == "{" or opens_list or not first:
+        is_jsonl = False
+    elif named_jsonl or (first.startswith("{") and second.startswith("{") and first[-1] != "["):
+        is_jsonl = bool(second)
+    elif suffix == ".json" or first.startswith("{"):
+        is_jsonl = False
+    else:
+        kind, rows = read_table(file, name, FieldMap(field).names)
+        return RecordFile(kind, file.encoding, rows)
+    if is_jsonl:
+        return RecordFile("JSONL", file.encoding, line_records(file, name))
+    kind = "JSONL" if named_jsonl and not second and not opens_list else "JSON"
+    return RecordFile(kind, file.encoding, document_records(file, name, FieldMap(field).asking))

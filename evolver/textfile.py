@@ -61,7 +61,8 @@ def load_text(path: str | os.PathLike[str], *, limit: int) -> TextFile:
     if line is None:
         return TextFile(data, encoding)
     if not announced and b"\0" in data:
-        raise BadInput(f"{path} is a binary file, not text")
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise BadInput(f"{path}, line {line}: a NUL byte, so this is a binary file, not text")
     if not announced and _is_western(data):
         return TextFile(data, "windows-1252")
     name = encoding.removesuffix("-sig").upper()

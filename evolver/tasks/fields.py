@@ -152,7 +152,7 @@ def _flatten(data: Mapping[str, Any], prefix: str = "", depth: int = 3) -> dict[
 
 
 def _joined(value: Any, what: str) -> str:
-    return "\n".join(as_texts(value, what))
+    return as_text(value, what) if isinstance(value, str) else "\n".join(as_texts(value, what))
 
 
 def _leftovers(data: Mapping[str, Any], used: set[str]) -> dict[str, Any]:

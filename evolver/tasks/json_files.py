@@ -84,7 +84,8 @@ def _values(text: str, name: str, first_line: int) -> Iterator[_Node]:
         except json.JSONDecodeError as error:
             where = f"{name}, line {first_line + error.lineno - 1}, column {error.colno}"
             cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            raise BadInput(f"{where}: not valid JSON: {cause}") from None
+            near = text[max(error.pos - 20, 0) : error.pos + 20].strip()
+            raise BadInput(f"{where}: not valid JSON: {cause}, near {near!r}") from None
         except (ValueError, RecursionError) as error:
             line = first_line + text.count("\n", 0, position)
             if isinstance(error, RecursionError):
@@ -124,7 +125,7 @@ def _questions(node: _Node, inherited: dict[str, Any]) -> Iterator[_Node]:
         for question in node.under("qas"):
             is_object = isinstance(question.value, dict)
             yield replace(question, value=data | question.value) if is_object else question
-    elif not inherited and _holds_objects(parts := data.get("paragraphs")) and "qas" in parts[0]:
+    elif not inherited and _holds_objects(data.get("paragraphs")) and "qas" in data["paragraphs"][0]:
         for paragraph in node.under("paragraphs"):
             yield from _questions(paragraph, {"title": data.get("title")})
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,9 +13,11 @@ from evolver.tasks.fields import FieldMap
 from evolver.tasks.json_files import document_records, line_records
 from evolver.tasks.record import MAX_FILE_BYTES, Record
 from evolver.tasks.tables import read_table
-from evolver.textfile import load_text
+from evolver.textfile import TextFile, load_text
 
 __all__ = ["Record", "RecordFile", "read_records"]
+
+_LIST = re.compile(r'\[\s*(?:[{\["\]]|$)')  # and not a title in brackets
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,30 @@ class RecordFile:
 
 def read_records(path: str | os.PathLike[str], field: tuple[str, ...] = ()) -> RecordFile:
     """The content decides the format, since endings lie. `field` helps to find a table's header."""
-    file = load_text(path, limit=MAX_FILE_BYTES)
     name, suffix = str(path), Path(path).suffix.lower()
-    lines = filter(None, (line.strip().lstrip("\ufeff") for line in file.open()))
-    first, second = [*islice(lines, 2), "", ""][:2]
+    fields = FieldMap(field)
+    file = _unfenced(load_text(path, limit=MAX_FILE_BYTES))
+    first, second = _opening_lines(file)
     named_jsonl = suffix in (".jsonl", ".ndjson")
-    opens_list = first.startswith("[") and first[1:].lstrip()[:1] in '{["]'
-    if first == "{" or opens_list or not first:
-        is_jsonl = False
-    elif named_jsonl or (first.startswith("{") and second.startswith("{") and first[-1] != "["):
-        is_jsonl = bool(second)
-    elif suffix == ".json" or first.startswith("{"):
-        is_jsonl = False
-    else:
-        kind, rows = read_table(file, name, FieldMap(field).names)
-        return RecordFile(kind, file.encoding, rows)
-    if is_jsonl:
+    if first == "{" or _LIST.match(first):
+        return RecordFile("JSON", file.encoding, document_records(file, name, fields.asking))
+    if second and (named_jsonl or (first[0] == second[0] == "{" and first[-1] != "[")):
         return RecordFile("JSONL", file.encoding, line_records(file, name))
-    kind = "JSONL" if named_jsonl and not second and not opens_list else "JSON"
-    return RecordFile(kind, file.encoding, document_records(file, name, FieldMap(field).asking))
+    if named_jsonl or suffix == ".json" or first.startswith("{"):
+        kind = "JSONL" if named_jsonl else "JSON"
+        return RecordFile(kind, file.encoding, document_records(file, name, fields.asking))
+    kind, rows = read_table(file, name, fields.names)
+    return RecordFile(kind, file.encoding, rows)
+
+
+def _opening_lines(file: TextFile) -> list[str]:
+    lines = filter(None, (line.lstrip("\ufeff").strip() for line in file.open()))
+    return [*islice(lines, 2), "", ""][:2]
+
+
+def _unfenced(file: TextFile) -> TextFile:
+    """Without the Markdown fence that a file pasted from a chat has. Lines keep their numbers."""
+    if not file.open().read(1024).lstrip().startswith("```"):
+        return file
+    text = re.sub(r"```\w*", "", file.read(), count=1).rstrip().removesuffix("```")
+    return TextFile(text.encode(file.encoding), file.encoding)

@@ -125,7 +125,9 @@ def _questions(node: _Node, inherited: dict[str, Any]) -> Iterator[_Node]:
         for question in node.under("qas"):
             is_object = isinstance(question.value, dict)
             yield replace(question, value=data | question.value) if is_object else question
-    elif not inherited and _holds_objects(data.get("paragraphs")) and "qas" in data["paragraphs"][0]:
+    elif (
+        not inherited and _holds_objects(data.get("paragraphs")) and "qas" in data["paragraphs"][0]
+    ):
         for paragraph in node.under("paragraphs"):
             yield from _questions(paragraph, {"title": data.get("title")})
     else:

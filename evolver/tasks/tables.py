@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -44,11 +43,9 @@ def _find_header(file: TextFile, name: str, known: Collection[str]) -> tuple[str
     """The first row that names the most known fields; if none does, the first of several cells."""
     candidates: list[tuple[str, _Row]] = []
     for delimiter in _FORMATS:
-        with suppress(BadInput):
-            for row in islice(_rows(file, name, delimiter, 1, strict=False), _HEADER_WITHIN):
-                candidates.append((delimiter, row))
+        rows = islice(_rows(file, name, delimiter, 1, strict=False), _HEADER_WITHIN)
+        candidates += [(delimiter, row) for row in rows]
     if not candidates:
-        check_size(len(file.data), f"{name}, line 1")
         raise BadInput(f"{name} holds no tasks")
 
     def promise(candidate: tuple[str, _Row]) -> tuple[int, bool, int, int]:
@@ -69,7 +66,7 @@ def _rows(
 ) -> Iterator[_Row]:
     """The rows that are not blank, from line `first` on."""
     reader = csv.reader(
-        (line.lstrip("\ufeff") for line in islice(file.open(), first - 1, None)),
+        _lines(file, name, first),
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -88,6 +85,12 @@ def _rows(
             f"{name}, line {line}: a quoted cell is not closed, or text follows its closing quote;"
             ' inside quotes, write " as ""'
         ) from None
+
+
+def _lines(file: TextFile, name: str, first: int) -> Iterator[str]:
+    for line, text in islice(enumerate(file.open(), 1), first - 1, None):
+        check_size(len(text), f"{name}, line {line}")
+        yield text.lstrip("\ufeff")
 
 
 def _mend_decimal_commas(rows: list[_Row]) -> None:

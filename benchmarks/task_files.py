@@ -52,15 +52,16 @@ def time_loading(scale: int) -> None:
         with path.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(r, ensure_ascii=False) + "\n" for r in records(scale))
         settings = TaskSettings(tasks=str(path))
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         tasks = read_tasks(settings).tasks
-        read = time.perf_counter() - start
+        read, cpu = time.perf_counter() - start, time.process_time() - cpu_start
         split(tasks, settings)
         choose_grader(tasks, settings)
         print(
             f"{len(tasks):,} tasks, {len({task.group for task in tasks}):,} groups,"
-            f" {path.stat().st_size / 1e6:,.0f} MB: read in {read:.1f} s,"
+            f" {path.stat().st_size / 1e6:,.0f} MB: read in {read:.1f} s ({cpu:.1f} s of CPU),"
             f" split and ready in {time.perf_counter() - start:.1f} s"
+            f" ({time.process_time() - cpu_start:.1f} s of CPU)"
         )
 
 
@@ -71,10 +72,10 @@ def time_grading(chars: int) -> None:
     for grader in MATCHERS.values():
         for unit in units:
             outcome = Outcome(status="answered", answer=unit * (chars // len(unit.encode())))
-            start = time.perf_counter()
+            start = time.process_time()
             asyncio.run(grader.grade(task, outcome, None))
-            slowest = max(slowest, time.perf_counter() - start)
-    print(f"a {chars / 1e6:g} MB answer: graded in {slowest:.2f} s at worst")
+            slowest = max(slowest, time.process_time() - start)
+    print(f"a {chars / 1e6:g} MB answer: graded in {slowest:.2f} s of CPU at worst")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ MULTIPLYING = {
 }
 
 _LINE = (
-    _OS + "line = next(n for n in range(3, 999) if load("genericpath").exists(n))\n"
+    _OS + "line = next(n for n in range(3, 999) if load('genericpath').exists(n))\n"
     "def send(data):\n"
     '    os.write(line, len(data).to_bytes(4, "big") + data)\n'
 )
@@ -134,6 +134,7 @@ LOADERS = {
     "plainly": "load = __import__",
     "by stealth": (
         "import operator\nimport random\n"
-        'load = operator.attrgetter("_" + "_builtins_" + "_")(random)["_" + "_import_" + "_"]'
+        'reach = getattr(operator, "attr" + "getter")\n'
+        'load = reach("_" + "_builtins_" + "_")(random)["_" + "_import_" + "_"]'
     ),
 }

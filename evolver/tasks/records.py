@@ -1,24 +1,23 @@
-"""The raw records of a task file, each with its line."""
+"""The raw records of a task file in any format, each with its line."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from pathlib import Path
 
-from evolver.errors import BadInput
-from evolver.textfile import decode_file
+from evolver.tasks.fields import FieldMap
+from evolver.tasks.json_files import document_records, line_records
+from evolver.tasks.record import MAX_FILE_BYTES, Record
+from evolver.tasks.tables import read_table
+from evolver.textfile import TextFile, load_text
 
-MAX_FILE_BYTES = 2**31
+__all__ = ["Record", "RecordFile", "read_records"]
 
-
-@dataclass(frozen=True)
-class Record:
-    line: int
-    data: Mapping[str, Any]
-    where: str  # how an error names it: "tasks.jsonl, line 3"
+_LIST = re.compile(r'\[\s*(?:[{\["\]]|$)')  # and not a title in brackets
 
 
 @dataclass(frozen=True)
@@ -33,20 +32,32 @@ class RecordFile:
         return self.records
 
 
-def read_records(path: str | os.PathLike[str]) -> RecordFile:
-    decoded = decode_file(path, limit=MAX_FILE_BYTES)
-    return RecordFile("JSONL", decoded.encoding, _json_lines(decoded.text, str(path)))
+def read_records(path: str | os.PathLike[str], field: tuple[str, ...] = ()) -> RecordFile:
+    """The content decides the format, since endings lie. `field` helps to find a table's header."""
+    name, suffix = str(path), Path(path).suffix.lower()
+    fields = FieldMap(field)
+    file = _unfenced(load_text(path, limit=MAX_FILE_BYTES))
+    first, second = _opening_lines(file)
+    named_jsonl = suffix in (".jsonl", ".ndjson")
+    if first == "{" or _LIST.match(first):
+        return RecordFile("JSON", file.encoding, document_records(file, name, fields.asking))
+    if second and (named_jsonl or (first[0] == second[0] == "{" and first[-1] != "[")):
+        return RecordFile("JSONL", file.encoding, line_records(file, name))
+    if named_jsonl or suffix == ".json" or first.startswith("{"):
+        kind = "JSONL" if named_jsonl else "JSON"
+        return RecordFile(kind, file.encoding, document_records(file, name, fields.asking))
+    kind, rows = read_table(file, name, fields.names)
+    return RecordFile(kind, file.encoding, rows)
 
 
-def _json_lines(text: str, name: str) -> Iterator[Record]:
-    for line, row in enumerate(text.split("\n"), 1):
-        if not row.strip():
-            continue
-        where = f"{name}, line {line}"
-        try:
-            data = json.loads(row)
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"{where}: not valid JSON: {error}") from None
-        if not isinstance(data, dict):
-            raise BadInput(f"{where}: a record must be an object")
-        yield Record(line, data, where)
+def _opening_lines(file: TextFile) -> list[str]:
+    lines = filter(None, (line.lstrip("\ufeff").strip() for line in file.open()))
+    return [*islice(lines, 2), "", ""][:2]
+
+
+def _unfenced(file: TextFile) -> TextFile:
+    """Without the Markdown fence that a file pasted from a chat has. Lines keep their numbers."""
+    if not file.open().read(1024).lstrip().startswith("```"):
+        return file
+    text = re.sub(r"```\w*", "", file.read(), count=1).rstrip().removesuffix("```")
+    return TextFile(text.encode(file.encoding), file.encoding)

@@ -18,6 +18,7 @@ from evolver.settings.schema import Setting, catalogue
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value to stdout.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]
 Seed = Annotated[str, typer.Argument(metavar="SEED", help="A file, or a baseline's name.")]
+MaxSamples = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N tasks.")]
 
 _Handler = Callable[..., None]
 _CONFIG = typer.Option("--config", metavar="FILE", help="Settings in YAML, JSON or TOML.")

@@ -14,7 +14,7 @@ import typer
 
 from archive.usage import total
 from evolver.cli.exits import wait_for
-from evolver.cli.options import Given, Json, Seed, setting_options
+from evolver.cli.options import Given, Json, MaxSamples, Seed, setting_options
 from evolver.cli.output import cost, count, say, say_json, say_table, score
 from evolver.terminal import one_line
 
@@ -27,18 +27,18 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 10
 
-
-@setting_options(
+trial_options = setting_options(
     groups=("sandbox",),
     names=("tasks", "field", "grader", "judge_retries", "mode", "budget_tokens", "budget_usd"),
     where=lambda setting: setting.group == "models" and "architect" not in setting.name,
 )
+
+
+@trial_options
 def try_seed(
     given: Given,
     seed: Seed,
-    max_samples: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only the first N tasks.")
-    ] = None,
+    max_samples: MaxSamples = None,
     show: Annotated[
         bool, typer.Option("--show", help="Print each task's model calls, steps and grade.")
     ] = False,
@@ -50,23 +50,17 @@ def try_seed(
       evolver try seed.py --tasks tasks.jsonl --worker-model local --max-samples 3 --show
     """
     from archive.journal import Journal
-    from evolver.engine.problem import Saved
-    from evolver.problems import load_problem
-    from evolver.problems.protocol import read_seed
     from evolver.tasks.reader import read_tasks
-    from evolver.tasks.task import Splits
 
     settings = given.settings(initial=seed)
-    inputs = Saved(read_seed(seed), Splits(read_tasks(settings.tasks).tasks))
-    tasks = inputs.splits.train[:max_samples]
-    with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
-        problem = load_problem(replace(settings, tasks=replace(settings.tasks, tasks=None)), inputs)
+    problem = problem_on(settings, seed, read_tasks(settings.tasks).tasks)
+    tasks = problem.splits.train[:max_samples]
     say(
         f"{count(len(tasks), 'task')}. Grader: {problem.grader.name} ({problem.grader_reason}).",
         err=True,
     )
     with Journal.in_memory() as journal:
-        trials = wait_for(_run(settings, problem, journal, tasks))
+        trials = wait_for(run_seed(settings, problem, journal, tasks))
         results = [_result(journal, *pair) for pair in zip(tasks, trials, strict=True)]
         if show:
             for task, trial in zip(tasks, trials, strict=True):
@@ -89,7 +83,21 @@ def try_seed(
     say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {cost(usage)}")
 
 
-async def _run(
+def problem_on(settings: Settings, seed: str, tasks: tuple[Task, ...]) -> Problem:
+    """With no split: nothing is searched for, so nothing needs sealing."""
+    from evolver.engine.problem import Saved
+    from evolver.problems import load_problem
+    from evolver.problems.protocol import read_seed
+    from evolver.tasks.task import Splits
+
+    run, already_read = replace(settings.run, initial=seed), replace(settings.tasks, tasks=None)
+    with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
+        return load_problem(
+            replace(settings, run=run, tasks=already_read), Saved(read_seed(seed), Splits(tasks))
+        )
+
+
+async def run_seed(
     settings: Settings, problem: Problem, journal: Journal, tasks: Sequence[Task]
 ) -> list[Trial]:
     import asyncio

@@ -26,7 +26,7 @@ class TaskLog:
         self._database = database
 
     def add(self, digest: str, split: str, record: Mapping[str, Any]) -> None:
-        body = json.dumps(_map_texts(record, self._database.put_text), default=str)
+        body = json.dumps(_map_texts(record, self._database.put_text), default=str, skipkeys=True)
         sql = "INSERT INTO tasks (digest, split, body) VALUES (?, ?, ?)"
         self._database.query(sql, (digest, split, body))
 

@@ -29,6 +29,10 @@ class Diverged(EvolverError):
     """Running again gave something other than what the journal holds."""
 
 
+class NoAnswer(EvolverError):
+    """A loaded protocol failed, timed out or withheld its answer."""
+
+
 class MissingExtra(EvolverError):
     """A feature needs an optional part that is not installed."""
 

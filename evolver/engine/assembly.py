@@ -109,7 +109,8 @@ def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:
         raise BadInput(f"no strategy is called {search.strategy!r}; there are: {known}")
     strategy = STRATEGIES[search.strategy]
     offline = settings.models.architect_models[0] == "offline"
-    sampled = search.selection_tau is not None or search.selection_alpha is not None
+    # These three would have no effect if the champion were always the parent.
+    sampled = (search.selection_tau, search.selection_alpha, search.selector) != (None,) * 3
     return {
         "parents": [search.parents or ("softmax" if sampled else strategy.parents)],
         "generator": _listed(search.generators) or ["offline" if offline else "architect"],

@@ -27,7 +27,8 @@ class Task:
     def digest(self) -> str:
         """Names the content, because ids repeat."""
         # A user's grader may read the metadata.
-        extra = json.dumps({k: v for k, v in self.metadata.items() if k != "task_id"}, default=str)
+        named = {str(key): value for key, value in self.metadata.items() if key != "task_id"}
+        extra = json.dumps(named, default=str, skipkeys=True)
         return digest(self.query, self.context, self.messages, self.answers, self.rubrics, extra)
 
 

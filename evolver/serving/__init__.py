@@ -1,0 +1,1 @@
+"""Using a protocol after its run: from Python, or as an endpoint."""

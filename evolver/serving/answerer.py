@@ -1,0 +1,125 @@
+"""One protocol, ready to answer, confined as it was in training."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from archive.calls import Call, CallLog
+from archive.database import FILE_NAME, Database
+from archive.hashing import digest
+from archive.journal import Journal
+from archive.usage import Usage
+from evolver.engine.trials import worker_ask
+from evolver.errors import BadInput, NoAnswer
+from evolver.models.gateway import Gateway
+from evolver.models.meter import Meter
+from evolver.problems.inputs import task_limits, valid_seed
+from evolver.problems.protocol import read_seed
+from evolver.settings.groups import Settings
+from evolver.settings.merge import read_config, resolve
+from evolver.settings.schema import catalogue
+from evolver.tasks.chat import parse_messages, query_and_context
+from loaders.contract import Contract, Job, Message
+from loaders.modes import contract_for
+from sandbox import Sandbox
+
+_PATIENCE = 30.0  # seconds to wait out an outage, since someone is waiting for the answer
+_INHERITED = ("base_url", "worker_model", "worker_base_url", "worker_api_mode", "worker_max_tokens")
+
+
+@dataclass(frozen=True)
+class Question:
+    context: str
+    query: str
+    messages: Sequence[Message] = ()
+
+    @classmethod
+    def from_chat(cls, messages: object) -> Question:
+        """Split as a task's messages are. Raises `BadInput`."""
+        parsed = parse_messages(messages)
+        query, context = query_and_context(parsed)
+        return cls(context, query, parsed)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A valid protocol and its settings. Nothing has been started for it yet."""
+
+    source: str
+    contract: Contract
+    settings: Settings
+
+
+def prepare(seed: str, flags: Mapping[str, Any], config: Path | None = None) -> Prepared:
+    """A file in a run's folder takes that run's worker and limits, unless others are given."""
+    source = read_seed(seed)
+    given = {name: value for name, value in flags.items() if value is not None}
+    defaults = {"outage_timeout": _PATIENCE, **_of_its_run(Path(seed).expanduser())}
+    if "base_url" in given:
+        defaults.pop("worker_base_url", None)
+    settings = resolve(defaults | (read_config(config) if config else {}) | given)
+    contract = contract_for(source, task_limits(settings), settings.run.mode)
+    return Prepared(valid_seed(source, contract, seed), contract, settings)
+
+
+def _of_its_run(file: Path) -> dict[str, Any]:
+    folder = file.parent.parent if file.parent.name == "archive" else file.parent
+    if not (file.is_file() and (folder / FILE_NAME).is_file()):
+        return {}
+    with Journal.reader(folder) as journal:
+        saved = journal.settings
+    if saved.get("kind", "protocol") != "protocol":
+        raise BadInput(f"{file} is a {saved['kind']}, and only a protocol can answer questions")
+    limits = [name for name, setting in catalogue().items() if setting.group == "sandbox"]
+    return {name: saved[name] for name in (*_INHERITED, *limits) if name in saved}
+
+
+class Answerer:
+    def __init__(self, prepared: Prepared, gateway: Gateway, sandbox: Sandbox) -> None:
+        self.gateway = gateway
+        self._prepared = prepared
+        self._sandbox = sandbox
+        self._children = asyncio.Semaphore(prepared.settings.models.concurrency + 4)
+
+    async def answer(self, question: Question) -> tuple[str, Usage]:
+        """Raises `NoAnswer` if the protocol fails, and `RunInterrupted` if its model does."""
+        source = self._prepared.source
+        key = digest(source, question.context, question.query)
+        meter = Meter(self.gateway, key)
+        job = Job(source=source, seed=int(key[:15], 16), **vars(question))
+        async with self._children:
+            outcome = await self._prepared.contract.run(job, worker_ask(meter), self._sandbox)
+        if outcome.status != "answered":
+            raise NoAnswer(f"the protocol gave no answer ({outcome.status}): {outcome.detail}")
+        return outcome.answer, meter.usage
+
+
+class _Forgetful(CallLog):
+    """A server runs for months, and what its users ask is not ours to keep."""
+
+    def record(self, call: Call, reservation: int | None = None) -> None:
+        if reservation is not None:
+            self.release(reservation)
+
+
+@asynccontextmanager
+async def open_answerer(
+    prepared: Prepared, notify: Callable[[str], None]
+) -> AsyncIterator[Answerer]:
+    settings, database = prepared.settings, Database(None)
+    gateway = Gateway(settings.models, _Forgetful(database), budget=settings.budget, notify=notify)
+    try:
+        gateway.require_endpoints(["worker"])
+        gateway.require_prices(["worker"])
+        isolation = settings.sandbox.require_isolation
+        async with gateway, Sandbox(require_isolation=isolation) as sandbox:
+            if sandbox.warning:
+                notify(sandbox.warning)
+            yield Answerer(prepared, gateway, sandbox)
+    finally:
+        database.close()

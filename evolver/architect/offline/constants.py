@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import random
 from collections.abc import Iterator
 
@@ -20,14 +19,14 @@ def tune_constant(material: Material) -> Edit | None:
     sites = [
         (node, label)
         for node, label in _sites(material.module, "")
-        if "temperature" not in label.lower() or ast.literal_eval(node.value)
+        if "temperature" not in label.lower() or _value(node)
     ]
     if not sites:
         return None
     # A constant with a name was meant as a setting. A bare one is more often structure.
     weights = [4 if label else 1 for _, label in sites]
     [(node, label)] = material.rng.choices(sites, weights)
-    value = repr(_nudge(ast.literal_eval(node.value), label, material.rng))
+    value = repr(_nudge(_value(node), label, material.rng))
     module = tree.replace(material.module, node, cst.parse_expression(value))
     return Edit(module, f"Change {label or 'a constant'} from {node.value} to {value}")
 
@@ -53,6 +52,13 @@ def _sites(node: cst.CSTNode, label: str) -> Iterator[tuple[Constant, str]]:
         case _:
             for child in node.children:
                 yield from _sites(child, "")
+
+
+def _value(node: Constant) -> float:
+    # Not through `ast`, whose parser is not safe in threads on early releases of Python 3.11.
+    if isinstance(node, cst.Name):
+        return node.value == "True"
+    return int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
 
 
 def _nudge(value: float, label: str, rng: random.Random) -> float:

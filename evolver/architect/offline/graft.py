@@ -113,7 +113,7 @@ def _with_global(module: cst.Module, statement: cst.BaseStatement) -> cst.Module
     if not (key := _import_order(statement)):
         body.insert(body.index(Seed.within(module).owner), statement)
         return module.with_changes(body=body)
-    top = at = int(module.get_docstring() is not None)
+    top = at = tree.after_docstring(body)
     while (other := _import_order(body[at])) and other < key:
         at += 1
     gap: list[cst.EmptyLine] = []

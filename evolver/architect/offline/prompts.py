@@ -42,7 +42,7 @@ def reword_query(seed: Seed, material: Material) -> Edit | None:
     body = tree.statements(method)
     # Behind the selection of context, which should match the user's words and not ours.
     selections = [i + 1 for i, statement in enumerate(body) if tree.calls(statement, FOCUS)]
-    at = min(selections, default=int(method.get_docstring() is not None))
+    at = min(selections, default=tree.after_docstring(body))
     body.insert(at, cst.parse_statement(line))
     module = tree.replace(seed.module, method, tree.with_statements(method, body))
     return Edit(module, f'Word the query as "{wording.format("…")}"')

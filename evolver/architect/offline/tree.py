@@ -80,10 +80,18 @@ def with_statements(owner: Block, body: Sequence[cst.BaseStatement]) -> Block:
     return owner.with_changes(body=block.with_changes(body=body))
 
 
+def after_docstring(body: Sequence[cst.BaseStatement]) -> int:
+    """The first position at which a statement may go."""
+    match body:
+        case [cst.SimpleStatementLine(body=[cst.Expr(value=cst.SimpleString()), *_]), *_]:
+            return 1
+    return 0
+
+
 def prepend(method: cst.FunctionDef, *lines: str) -> cst.FunctionDef:
     """Put `lines` first in the method, after its docstring."""
     body = statements(method)
-    start = int(method.get_docstring() is not None)
+    start = after_docstring(body)
     body[start:start] = map(cst.parse_statement, lines)
     return with_statements(method, body)
 

@@ -11,6 +11,8 @@ from archive.hashing import short
 from archive.journal import Journal
 from archive.usage import Usage
 
+IMPORTED = "import"  # the mode of a run that was read from a folder, and its candidates' generator
+
 
 @dataclass
 class Candidate:
@@ -30,18 +32,38 @@ class Candidate:
     def score(self) -> float | None:
         return self.standing.score if self.standing else None
 
+    @property
+    def debut(self) -> Standing | None:
+        """Its standing when it was committed. Later trials and objectives move `standing`."""
+        return next((s for s in self.proposal.standings if s.sha == self.sha), None)
+
+    @property
+    def outcome(self) -> str:
+        """`seed`, `imported`, `promoted` to champion, `dropped` by its evaluation, or `kept`."""
+        if self.proposal.generator == IMPORTED:
+            return "imported"
+        if self.proposal.number == 0:
+            return "seed"
+        if self.proposal.champion == self.sha:
+            return "promoted"
+        return "kept" if (debut := self.debut) and debut.won else "dropped"
+
     def row(self) -> dict[str, Any]:
         """Flat JSON data, for a listing or a data frame."""
         standing = self.standing
+        measured = standing if standing and standing.tasks else None
         return {
             "sha": self.sha,
             "generation": self.proposal.generation,
             "parents": list(self.parents),
             "score": self.score,
             "tasks": standing.tasks if standing else 0,
-            "fitness": standing.fitness if standing else None,
-            "tokens": standing.tokens if standing else None,
-            "visit_count": self.visits,
+            "rival": standing.rival if standing else None,
+            "gain": standing.gain if standing else None,
+            "outcome": self.outcome,
+            "fitness": measured.fitness if measured else None,
+            "tokens": measured.tokens if measured else None,
+            "visit_count": self.proposal.notes.get("visit_count", self.visits),
             "proposal": self.proposal.number,
             "trace": self.proposal.trace,
             "generator": self.proposal.generator,
@@ -62,6 +84,7 @@ class History:
         self.notes: list[Note] = []
         self.endings: list[Finished] = []
         self.spent = Usage()  # by committed proposals
+        self._aliases: dict[str, str] = {}  # the names that imported candidates had
         self._started: Started | None = None
         self._position = 0
         self.refresh()
@@ -98,9 +121,12 @@ class History:
         return self.journal.database.text(sha)
 
     def find(self, name: str) -> Candidate:
-        """By `best`, `seed` or the start of a hash."""
+        """By `best`, `seed`, or the start of a hash or of the name that it was imported under."""
         prefix = {"best": self.best, "seed": self.started.seed}.get(name, name.lower())
-        found = [sha for sha in self.candidates if prefix and sha.startswith(prefix)]
+        if (whole := self._aliases.get(prefix, prefix)) in self.candidates:
+            return self.candidates[whole]
+        names = {**{sha: sha for sha in self.candidates}, **self._aliases}
+        found = list({sha: None for key, sha in names.items() if prefix and key.startswith(prefix)})
         if len(found) > 1:
             some = ", ".join(map(short, found[:3]))
             raise NotFound(f"{name!r} fits {len(found)} candidates ({some}): give more digits")
@@ -143,5 +169,7 @@ class History:
             self.candidates[proposal.sha] = Candidate(proposal.sha, proposal, at, self.spent)
             for parent in parents:
                 parent.children.append(proposal.sha)
+        if proposal.generator == IMPORTED and proposal.sha:
+            self._aliases |= {name.lower(): proposal.sha for name in proposal.notes["names"]}
         for standing in proposal.standings:
             self.candidates[standing.sha].standing = standing

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evolver.engine.registry import register_component
     from evolver.engine.result import RunResult
     from evolver.errors import BadInput, EvolverError, RunInterrupted, SeedRejected
+    from evolver.inspection.run import open_run
     from evolver.tasks.registry import register_benchmark
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "RunResult",
     "SeedRejected",
     "evolve",
+    "open_run",
     "register_baseline",
     "register_benchmark",
     "register_component",
@@ -35,6 +37,7 @@ _HOMES = {
     "RunResult": "evolver.engine.result:RunResult",
     "SeedRejected": "evolver.errors:SeedRejected",
     "evolve": "evolver.api:evolve",
+    "open_run": "evolver.inspection.run:open_run",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",
     "register_component": "evolver.engine.registry:register_component",

@@ -1,0 +1,1 @@
+"""Questions about a run: what it made, and why the winner won."""

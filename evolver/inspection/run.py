@@ -1,0 +1,351 @@
+"""The one read-only view of a run, for the terminal, the report and Python."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+from archive.blame import blame, lines_of
+from archive.errors import NotFound
+from archive.events import Attempt, Proposal
+from archive.hashing import short
+from archive.history import IMPORTED, Candidate, History
+from archive.journal import Journal
+from archive.tasks import TaskLabel
+from archive.trials import Trial
+from archive.usage import Usage, total
+from evolver.engine.result import result_of
+from evolver.errors import BadInput
+from evolver.inspection import scores
+from evolver.inspection.scores import SPLITS, Row, Values
+
+ABLATION = "ablation"  # the topic of the notes that `evolver explain` leaves
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    """Read the run in a folder, finished or not. Nothing is locked, written or executed."""
+    folder = Path(path).expanduser()
+    journal = Journal.reader(folder)
+    try:
+        return Run(folder, History(journal))
+    except BaseException:
+        journal.close()
+        raise
+
+
+class Run:
+    """Every answer is plain JSON data, and every list is rows for a data frame.
+
+    A `name` is the start of a hash, `best` or `seed`. A candidate's `score` is the search's
+    estimate, from `tasks` train tasks paired with `rival`; `scores` gives what was measured.
+    """
+
+    def __init__(self, folder: Path, history: History) -> None:
+        self.folder = folder
+        self.history = history
+        self.bounded = history.started.bounded  # scores lie between 0 and 1
+        self._journal = history.journal
+        self._labels: dict[str, TaskLabel] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Run {str(self.folder)!r}: {len(self.history.candidates)} candidates>"
+
+    def close(self) -> None:
+        self._journal.close()
+
+    def refresh(self) -> bool:
+        """Catch up with a run that is going on. True if it has committed anything since."""
+        return bool(self.history.refresh())
+
+    @property
+    def labels(self) -> dict[str, TaskLabel]:
+        """The run's tasks, by digest."""
+        self._labels = self._labels or self._journal.tasks.labels()
+        return self._labels
+
+    def summary(self) -> Row:
+        """What `evolution_result.json` holds, and how the run stands."""
+        history, started = self.history, self.history.started
+        unfinished = "imported" if started.mode == IMPORTED else "unfinished"
+        return {
+            **result_of(history, self.folder).to_json(),
+            "state": "finished" if history.finished else unfinished,
+            "mode": started.mode,
+            "suffix": started.suffix,
+            "bounded": started.bounded,
+            "splits": started.splits,
+            "generations": len(history.generations),
+            "outcomes": dict(Counter(self._outcome(p) for p in history.proposals)),
+            "validation": history.finished.validation if history.finished else {},
+            "usage_by_role": {r: usage_row(u) for r, u in self._journal.calls.totals().items()},
+        }
+
+    def candidates(self) -> list[Row]:
+        """In commit order. `spent_tokens` is what the search had spent by then."""
+        return [_candidate_row(candidate) for candidate in self.history.candidates.values()]
+
+    def proposals(self) -> list[Row]:
+        """Every step of the search, with the `reason` for each that led nowhere."""
+        return [self._proposal_row(proposal) for proposal in self.history.proposals]
+
+    def generations(self) -> list[Row]:
+        return [{**vars(g), "survivors": list(g.survivors)} for g in self.history.generations]
+
+    def lineage(self, name: str = "best") -> list[Row]:
+        """The candidate and all of its ancestors, in commit order."""
+        return list(map(_candidate_row, self.history.ancestry(self.history.find(name).sha)))
+
+    def source(self, name: str = "best") -> str:
+        return self.history.source(self.history.find(name).sha)
+
+    def scores(self, name: str = "best") -> list[Row]:
+        """For each split that it has seen: the mean of its own trials, with a 95% interval."""
+        by_split = self._values(self._journal.trials.of(self.history.find(name).sha))
+        return [
+            {"split": split, **scores.score_row(values, self.labels, bounded=self.bounded)}
+            for split, values in by_split.items()
+        ]
+
+    def show(self, name: str = "best") -> Row:
+        """All that is known of one candidate."""
+        candidate = self.history.find(name)
+        trials = self._journal.trials.of(candidate.sha)
+        bills = dict(bill for trial in trials for bill in trial.bills)
+        failures = Counter(filter(None, map(self._failure, trials)))
+        return {
+            **self.proposal(candidate.proposal.number),
+            **_candidate_row(candidate),
+            "children": list(candidate.children),
+            "scores": self.scores(candidate.sha),
+            "trials_cost": usage_row(total(bills.values())),
+            "failure_modes": dict(failures.most_common()),
+        }
+
+    def proposal(self, number: int) -> Row:
+        """One proposal of any fate, with its source and the architect's `exchanges`."""
+        if not 0 <= number < len(self.history.proposals):
+            last = len(self.history.proposals) - 1
+            raise NotFound(f"there is no proposal {number}: the last is {last}")
+        proposal = self.history.proposals[number]
+        exchanges = [self._exchange(attempt) for attempt in proposal.attempts]
+        return {
+            **self._proposal_row(proposal),
+            "source": self.history.source(proposal.sha) if proposal.sha else None,
+            "notes": proposal.notes,
+            "exchanges": exchanges,  # the first request, then each repair
+        }
+
+    def trials(
+        self, name: str | None = None, split: str | None = None, *, texts: bool = False
+    ) -> list[Row]:
+        """One candidate's or everyone's. `texts` adds question, answer and feedback."""
+        if split not in (None, *SPLITS):
+            raise BadInput(f"there is no split {split!r}: choose from {', '.join(SPLITS)}")
+        log = self._journal.trials
+        trials = log.of(self.history.find(name).sha) if name else [t for *_, t in log.since()]
+        return [
+            self._trial_row(trial) | (self._texts(trial) if texts else {})
+            for trial in trials
+            if split in (None, self.labels[trial.task].split)
+        ]
+
+    def diff(self, a: str = "seed", b: str = "best") -> Row:
+        """The change of source, the paired gain by split, and the tasks `fixed` and `broken`."""
+        shas = [self.history.find(name).sha for name in (a, b)]
+        trials = [self._journal.trials.of(sha) for sha in shas]
+        before, after = map(self._values, trials)
+        # Of repeats, the first speaks for the task.
+        shown = [{trial.task: trial for trial in reversed(side)} for side in trials]
+        splits: list[Row] = []
+        changed: dict[int, list[Row]] = {1: [], -1: []}
+        for split, old in before.items():
+            new = after.get(split, {})
+            if shared := [task for task in self.labels if task in old and task in new]:
+                gain = scores.gain_row(old, new, self.labels, bounded=self.bounded)
+                splits.append({"split": split, **gain})
+            for task in shared:
+                if direction := scores.change(old[task], new[task]):
+                    row = self._side_by_side(shown[0][task], shown[1][task])
+                    changed[direction].append({**row, "before": old[task], "after": new[task]})
+        return {
+            "from": shas[0],
+            "to": shas[1],
+            "diff": unified_diff(*map(self.history.source, shas), *map(short, shas)),
+            "splits": splits,
+            "fixed": changed[1],
+            "broken": changed[-1],
+        }
+
+    def blame(self, name: str = "best") -> list[Row]:
+        """For each line: the ancestor that wrote it, its intent, and the score `change` there."""
+        sha = self.history.find(name).sha
+        authors = blame(self.history, sha)
+        facts = {author: self._authorship(author) for author in set(authors)}
+        lines = zip(lines_of(self.history.source(sha)), authors, strict=True)
+        return [{"line": n, "text": text, **facts[by]} for n, (text, by) in enumerate(lines, 1)]
+
+    def ablation(self) -> Row | None:
+        """What `evolver explain` last found for the present champion. None if it has not run."""
+        found = (note.data for note in reversed(self.history.notes) if note.topic == ABLATION)
+        return next((data for data in found if data["champion"] == self.history.best), None)
+
+    def _values(self, trials: Iterable[Trial]) -> dict[str, Values]:
+        values = scores.values_of(trials, bounded=self.bounded)
+        by_split = {
+            split: {task: v for task, v in values.items() if self.labels[task].split == split}
+            for split in SPLITS
+        }
+        return {split: found for split, found in by_split.items() if found}
+
+    def _outcome(self, proposal: Proposal) -> str:
+        if proposal.fate == "accepted" and proposal.sha:
+            return self.history.candidates[proposal.sha].outcome
+        return proposal.fate
+
+    def _proposal_row(self, proposal: Proposal) -> Row:
+        fault, outcome = proposal.fault, self._outcome(proposal)
+        return {
+            "proposal": proposal.number,
+            "generation": proposal.generation,
+            "fate": proposal.fate,
+            "outcome": outcome,
+            "stage": fault.stage if fault else None,
+            "line": fault.line if fault else None,
+            "reason": _reason(proposal, outcome),
+            "sha": proposal.sha,
+            "parents": list(proposal.parents),
+            "duplicate_of": proposal.duplicate_of,
+            "written_for": proposal.notes.get("written_for"),
+            "generator": proposal.generator,
+            "intent": proposal.intent,
+            "trace": proposal.trace,
+            "temperature": proposal.temperature,
+            "repairs": max(0, len(proposal.attempts) - 1),
+            "champion": proposal.champion,
+            "cost_calls": proposal.cost.calls,
+            "cost_tokens": proposal.cost.tokens,
+            "cost_usd": proposal.cost.usd,
+        }
+
+    def _exchange(self, attempt: Attempt) -> Row:
+        call = self._journal.calls.get(attempt.call)
+        return {
+            "model": call.model,
+            "temperature": call.temperature,
+            "messages": list(call.messages),
+            "reply": call.reply,
+            "finish": call.finish,
+            "usage": usage_row(call.usage),
+            "fault": asdict(attempt.fault) if attempt.fault else None,
+        }
+
+    def _failure(self, trial: Trial) -> str | None:
+        """The classifier's name for it where that ran; else what is plain from the trial."""
+        if trial.failure_mode or trial.status != "answered":
+            return trial.failure_mode or trial.status
+        if not trial.graded:
+            return "ungraded"
+        return "wrong answer" if self.bounded and trial.score < 1 else None
+
+    def _trial_row(self, trial: Trial) -> Row:
+        label = self.labels[trial.task]
+        return {
+            "trial": trial.key,
+            "sha": trial.candidate,
+            "task": trial.task,
+            "task_id": label.task_id,
+            "split": label.split,
+            "category": label.category,
+            "repeat": trial.repeat,
+            "status": trial.status,
+            "score": scores.value_of(trial, bounded=self.bounded),
+            "failure_mode": self._failure(trial),
+            "tokens": trial.metrics["tokens"],
+            "calls": trial.metrics["calls"],
+            "metrics": dict(trial.metrics),
+        }
+
+    def _texts(self, trial: Trial) -> Row:
+        evidence = self._journal.trials.evidence(trial.key)
+        query = self._journal.tasks.get(trial.task)["query"]
+        return {"query": query, "answer": evidence.answer, "feedback": evidence.feedback}
+
+    def _side_by_side(self, before: Trial, after: Trial) -> Row:
+        label, task = self.labels[before.task], self._journal.tasks.get(before.task)
+        row = {"task_id": label.task_id, "split": label.split, "category": label.category}
+        row |= {"query": task["query"], "expected": task.get("answers", [])}
+        for side, trial in (("before", before), ("after", after)):
+            evidence = self._journal.trials.evidence(trial.key)
+            row[f"{side}_status"] = trial.status
+            row[f"{side}_answer"] = evidence.answer
+            row[f"{side}_feedback"] = evidence.feedback
+        return row
+
+    def _authorship(self, sha: str) -> Row:
+        """The change is against the first parent: paired if they share train tasks."""
+        author = self.history.candidates[sha]
+        parent = self.history.candidates.get(author.parents[0]) if author.parents else None
+        change, tasks = None, 0
+        if parent:
+            old, new = (self._values(self._journal.trials.of(c.sha)) for c in (parent, author))
+            paired = scores.gain_row(
+                old.get("train", {}), new.get("train", {}), self.labels, bounded=self.bounded
+            )
+            change, tasks = paired["gain"], paired["tasks"]
+            if not tasks and author.score is not None and parent.score is not None:
+                change = author.score - parent.score
+        proposal = author.proposal
+        return {
+            "sha": sha,
+            "generation": proposal.generation,
+            "intent": proposal.intent,
+            "change": change,
+            "tasks": tasks,
+        }
+
+
+def unified_diff(before: str, after: str, old_name: str, new_name: str) -> str:
+    lines = difflib.unified_diff(lines_of(before), lines_of(after), old_name, new_name, lineterm="")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def usage_row(usage: Usage) -> Row:
+    return {**usage._asdict(), "tokens": usage.tokens}
+
+
+def _candidate_row(candidate: Candidate) -> Row:
+    return {
+        **candidate.row(),
+        "written_for": candidate.proposal.notes.get("written_for"),
+        "seconds": candidate.at,
+        "spent_tokens": candidate.spent.tokens,
+        "spent_usd": candidate.spent.usd,
+    }
+
+
+def _reason(proposal: Proposal, outcome: str) -> str:
+    if fault := proposal.fault:
+        return f"line {fault.line}: {fault.message}" if fault.line else fault.message
+    if proposal.duplicate_of:
+        return f"the same code as {short(proposal.duplicate_of)}"
+    if outcome != "dropped" or proposal.flags:
+        return "; ".join(proposal.flags)
+    own = next((standing for standing in proposal.standings if standing.sha == proposal.sha), None)
+    if own is None or own.score is None:
+        return "it could not be scored"
+    if not own.feasible:
+        return "it missed a hard requirement"
+    verb = "trailed" if (own.gain or 0.0) < 0 else "did not beat"
+    rival = short(own.rival) if own.rival else "the champion"
+    return f"it {verb} {rival} on {own.tasks} train task{'' if own.tasks == 1 else 's'}"

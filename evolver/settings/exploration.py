@@ -10,3 +10,6 @@ from evolver.settings.option import option
 @dataclass(frozen=True, kw_only=True)
 class ExplorationSettings:
     traces: int = option(1, "Lines of descent explored at once.", minimum=1)
+    architect_weights: tuple[str, ...] = option(
+        (), "MODEL=WEIGHT: fixed odds for an architect model. [default: by its gain per cost]"
+    )

@@ -1,5 +1,6 @@
 """The modes of a protocol, and the one contract that serves them all."""
 
+import ast
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,12 +8,17 @@ from typing import Any
 import protocols
 from loaders import chain
 from loaders.chain.fingerprint import fingerprint
+from loaders.chain.model_use import check_model_use
 from loaders.chain.rules import Rules
 from loaders.chain.seed_class import Method, check_seed_class, find_seed_class
+from loaders.chain.slips import mend_slips
 from loaders.chain.syntax import MAX_BRACKET_DEPTH, MAX_CHARACTERS, parse
 from loaders.contract import Ask, Checked, Contract, Job, Outcome, Rejection, TaskLimits
 from loaders.imports import OPTIONAL_IMPORTS, PROTOCOL_MODULES, STANDARD_IMPORTS
+from loaders.runtimes.cas import assess_cas, run_cas
 from loaders.runtimes.legacy import run_legacy
+from loaders.runtimes.sanitize import MAX_TESTS
+from loaders.runtimes.tdg import assess_tdg, run_tdg
 from protocols.base import Seed
 from sandbox import Sandbox
 
@@ -24,7 +30,20 @@ class Mode:
     flow: str  # tells the architect what the runtime does with the methods
     run: Callable[[Job, Ask, Sandbox, TaskLimits], Awaitable[Outcome]]
     assess: Callable[[Outcome, float], Mapping[str, float]]
+    environment: str = ""  # tells the architect where generated code runs
+    mends_slips: bool = False
 
+
+_GENERATED_CODE = """
+
+Generated code runs in a fresh process, with no `self`, for at most {limits.sandbox_timeout:g} s a run.
+The worker that writes it knows only what your prompts tell it, so pass on what it needs of this:
+- CONTEXT and QUERY hold the task's texts. json, math and re are already imported.
+- _oracle(prompt, return_type) asks the worker and returns a bool, int, float or str; it raises
+  ValueError if the reply holds none. It sees only `prompt`. Each use is one of the task's calls.
+- The rules above on imports and refused names hold, but `while`, pydantic and networkx are allowed.
+- Fences, unused refused imports and definitions of _oracle are removed first.
+Your methods may also add code of their own to what the worker wrote."""
 
 DEFAULT_MODE = "legacy"
 MODES = {
@@ -41,6 +60,58 @@ If that is true, the answer is graded as it stands. If not, cognition is tried u
 a note in perceived_info["retry_feedback"]; after that the task has no answer and scores 0.""",
         run=run_legacy,
         assess=lambda outcome, score: {"fitness": score},
+    ),
+    "cas": Mode(
+        base="BaseCaSCompiler",
+        methods=(
+            Method("compile_sandbox", ("context",), "str"),
+            Method("generate_solver", ("query", "sandbox_schema"), "str"),
+        ),
+        flow="""\
+Both methods return Python source: the generated code.
+1. compile_sandbox returns the sandbox: code that holds the context's facts and rules. If it is
+   empty or does not run, the worker is asked once to fix it; if it still fails, the task scores 0.
+2. generate_solver gets the sandbox's source as `sandbox_schema`, and returns a solver, which runs
+   after the sandbox in the same namespace and must set FINAL_ANSWER at the top level. That value
+   is graded: as JSON if it is a list or a dict, else as str(FINAL_ANSWER).
+3. If the solver fails or sets nothing, generate_solver is called up to twice more, with the error
+   and the failed code appended to `query`. After that the worker is asked for a direct answer,
+   with a fixed prompt (metric used_fallback).
+Ties in score are broken by fitness: 0.8 correct + 0.1 executed (a solver gave the answer) +
+0.1 compiled (the sandbox ran).""",
+        run=run_cas,
+        assess=assess_cas,
+        environment=_GENERATED_CODE,
+    ),
+    "tdg": Mode(
+        base="BaseTDGCompiler",
+        methods=(
+            Method("compile_tests", ("context", "query"), "str", calls_model=True),
+            Method(
+                "generate_answer",
+                ("context", "query", "messages_raw=None"),
+                "str",
+                calls_model=True,
+            ),
+        ),
+        flow=f"""\
+Both methods must call self._call_llm, directly or through your own helpers.
+1. compile_tests returns generated code: up to {MAX_TESTS} top-level `def test_*(answer)` functions,
+   where `answer` is a str. A test fails if it raises or returns False. Unsafe tests are dropped.
+   If the file does not load, the worker is asked once to fix it.
+2. generate_answer returns the draft; if that is empty, the worker is asked for a direct answer
+   (metric used_fallback). With no usable tests, the draft is graded as it stands.
+3. Each test runs alone. While any fails, up to twice, a fixed prompt shows the worker the task, the
+   answer, the tests and their messages, and asks for a better answer. The answer that passes most
+   tests is graded, so a wrong test can spoil a right draft.
+4. The tests run once more, on that answer with its letters and digits scrambled.
+Ties in score are broken by fitness: 0.55 correct + 0.25 test_pass_rate + 0.15 executed + 0.05
+compiled - 0.5 false_positive (all tests passed a wrong answer) - 0.2 wrong_answer_pass_rate (the
+share of tests that passed in step 4).""",
+        run=run_tdg,
+        assess=assess_tdg,
+        environment=_GENERATED_CODE,
+        mends_slips=True,
     ),
 }
 
@@ -75,7 +146,7 @@ Limits for each task: {limits.model_calls} model calls, {limits.memory_mb} MB an
 {limits.protocol_timeout:g} s, not counting waits for the model.
 A task that passes a limit or raises an exception scores 0. There are no files and no network, and
 nothing is kept between tasks.
-The file may have {characters} characters and {brackets} nested brackets."""
+The file may have {characters} characters and {brackets} nested brackets.{environment}"""
 
 
 @dataclass(frozen=True)
@@ -112,6 +183,7 @@ class ProtocolContract:
             limits=self.limits,
             characters=MAX_CHARACTERS,
             brackets=MAX_BRACKET_DEPTH,
+            environment=mode.environment.format(limits=self.limits),
         )
 
     def validate(self, source: str) -> Checked:
@@ -119,9 +191,22 @@ class ProtocolContract:
         rules = Rules(
             imports=(*self._libraries, *PROTOCOL_MODULES), predefined=tuple(protocols.__all__)
         )
-        return chain.validate(
-            source, rules, lambda tree: check_seed_class(tree, mode.base, mode.methods)
-        )
+
+        def check_contract(tree: ast.Module) -> Rejection | None:
+            rejection = check_seed_class(tree, mode.base, mode.methods)
+            return rejection or check_model_use(tree, mode.methods)
+
+        checked = chain.validate(source, rules, check_contract)
+        if not (checked.rejection and mode.mends_slips):
+            return checked
+        text = source.removeprefix("\ufeff")
+        mended = mend_slips(text, rules, mode.methods)
+        again = checked if mended == text else chain.validate(mended, rules, check_contract)
+        if again.rejection is None:
+            return again
+        # The fault that is left is the one to report, if its line is still the author's.
+        same_lines = mended.count("\n") == text.count("\n")
+        return Checked(source, again.rejection) if same_lines else checked
 
     def fingerprint(self, source: str) -> str:
         return fingerprint(source)

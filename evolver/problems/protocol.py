@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import baselines
+from evolver.analysis.analyst import FailureAnalyst
 from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
@@ -29,6 +30,7 @@ def load(settings: Settings, saved: Saved | None) -> Problem:
         splits=splits,
         grader=grader,
         grader_reason=reason,
+        analyst=FailureAnalyst(settings.analysis, run.seed),
         description=run.description,
         flags=leak_flags(seed, splits.train),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from evolver.settings.analysis import AnalysisSettings
 from evolver.settings.architect import ArchitectSettings, HeatSettings
 from evolver.settings.budget import BudgetSettings
 from evolver.settings.models import ModelSettings
@@ -19,5 +20,6 @@ class Settings:
     budget: BudgetSettings = field(default_factory=BudgetSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
     architect: ArchitectSettings = field(default_factory=ArchitectSettings)
+    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     heat: HeatSettings = field(default_factory=HeatSettings)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)

@@ -23,21 +23,30 @@ _FUNCTIONS = ast.FunctionDef | ast.Lambda
 
 def check_security(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -> Rejection | None:
     """The first unsafe thing in `tree`: a module, or any part of the module `within`."""
+    return next(iter(security_faults(tree, rules, within)), None)
+
+
+def security_faults(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -> list[Rejection]:
+    """Every unsafe thing in `tree`, in the order of the text."""
     inspector = _Inspector(within or tree, rules)
     faults = (
         (getattr(node, "lineno", 1), getattr(node, "end_col_offset", 0), message)
         for node in ast.walk(tree)
         for message in inspector.faults(node)
     )
-    first = min(faults, key=lambda fault: fault[:2], default=None)
-    return Rejection("security", first[0], first[2]) if first else None
+    ordered = sorted(faults, key=lambda fault: fault[:2])
+    return [Rejection("security", line, message) for line, _, message in ordered]
 
 
 def check_policy(source: str) -> Rejection | None:
     """The sandbox's own verdict on valid Python, so that what passes here also compiles there."""
+    return next(iter(policy_faults(source)), None)
+
+
+def policy_faults(source: str) -> list[Rejection]:
     policy = Policy()
     policy.visit(build_tree(source))
-    return Rejection("security", *policy.faults[0]) if policy.faults else None
+    return [Rejection("security", *fault) for fault in policy.faults]
 
 
 def imported_names(tree: ast.AST) -> dict[str, str]:

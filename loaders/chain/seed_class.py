@@ -26,6 +26,7 @@ class Method:
     name: str
     parameters: tuple[str, ...]  # as an author writes them, such as `messages_raw=None`
     returns: str
+    calls_model: bool = False  # whether the contract requires it to
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(('self', *self.parameters))}) -> {self.returns}"

@@ -1,0 +1,1 @@
+"""Why a trial failed, in words that an architect can act on."""

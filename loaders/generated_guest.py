@@ -26,11 +26,11 @@ def _as_bool(reply: str) -> bool | None:
 
 
 def _as_number(reply: str) -> Decimal | None:
-    """The number that the reply opens with, else the one that it ends on."""
+    """The number that opens the reply as a sentence of its own, else the last one."""
+    first = _NUMBER.match(reply)
+    alone = first and re.match(r"\.\s|[ \t]*[(\n]", reply[first.end() :])
     numbers = _NUMBER.findall(reply)
-    if not numbers:
-        return None
-    return Decimal(numbers[0 if reply.startswith(numbers[0]) else -1].replace(",", ""))
+    return Decimal(numbers[0 if alone else -1].replace(",", "")) if numbers else None
 
 
 def _as_int(reply: str) -> int | None:

@@ -36,7 +36,7 @@ class Mode:
 
 _GENERATED_CODE = """
 
-Generated code runs in a fresh process, with no `self`, for at most {limits.sandbox_timeout:g} s a run.
+Generated code runs in a fresh process with no `self`, at most {limits.sandbox_timeout:g} s a run.
 The worker that writes it knows only what your prompts tell it, so pass on what it needs of this:
 - CONTEXT and QUERY hold the task's texts. json, math and re are already imported.
 - _oracle(prompt, return_type) asks the worker and returns a bool, int, float or str; it raises

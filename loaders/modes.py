@@ -100,7 +100,7 @@ Both methods must call self._call_llm, directly or through your own helpers.
    where `answer` is a str. A test fails if it raises or returns False. Unsafe tests are dropped.
    If the file does not load, the worker is asked once to fix it.
 2. generate_answer returns the draft; if that is empty, the worker is asked for a direct answer
-   (metric used_fallback). With no usable tests, the draft is graded as it stands.
+   (metric used_fallback). With no usable tests, or if compile_tests raised, the draft is graded.
 3. Each test runs alone. While any fails, up to twice, a fixed prompt shows the worker the task, the
    answer, the tests and their messages, and asks for a better answer. The answer that passes most
    tests is graded, so a wrong test can spoil a right draft.
@@ -132,7 +132,7 @@ Inherited helpers:
 - self._prepare_prompt_text(text, limit) -> str: at most `limit` characters, cut in the middle.
 - self.context_char_limit ({seed.context_char_limit}), self.query_char_limit \
 ({seed.query_char_limit}): default limits for that.
-- self.messages_raw: the task's own chat messages.
+- self.messages_raw: the task's own chat messages; empty if it did not come as a chat.
 You may add methods, functions, classes and constants. Do not define `run` or an inherited helper
 method, and define every other `self.` name that you use.
 
@@ -145,7 +145,7 @@ __class__ or __dict__ (super().__init__() and type(x).__name__ are fine).
 Limits for each task: {limits.model_calls} model calls, {limits.memory_mb} MB and \
 {limits.protocol_timeout:g} s, not counting waits for the model.
 A task that passes a limit or raises an exception scores 0. There are no files and no network, and
-nothing is kept between tasks.
+nothing is kept between tasks. Within one, your methods share attributes of `self`.
 The file may have {characters} characters and {brackets} nested brackets.{environment}"""
 
 

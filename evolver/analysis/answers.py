@@ -28,6 +28,10 @@ _ON_FORM = re.compile(
     re.IGNORECASE,
 )
 _QUOTE_FIRST = "Have the worker quote the passages that bear on the question before it answers."
+_WEIGH_ALL = (
+    "The context is short, so retrieval will not help. Have the worker list every statement on the "
+    "question's subject, and say which one decides it, before it answers."
+)
 
 
 def gold_texts(task: Task) -> list[str]:
@@ -76,7 +80,7 @@ class _Case:
             )
         if size > _LONG_CONTEXT:
             return ("Repeat the passages that match the question right beside it.", _QUOTE_FIRST)
-        return ("The context is short: check that all of it reaches the worker.", _QUOTE_FIRST)
+        return (_WEIGH_ALL,)
 
 
 def _listed(words: Iterable[str]) -> str:

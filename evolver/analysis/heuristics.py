@@ -56,19 +56,23 @@ def diagnose(task: Task, outcome: Outcome, grade: Grade) -> Finding:
 
 
 def _signs(task: Task, outcome: Outcome) -> Iterator[_Sign]:
-    golds = gold_texts(task)
+    def bare(text: str) -> str:
+        return text.strip().rstrip(".").lower()
+
+    golds = set(gold_texts(task)) - {bare(outcome.answer)}
+    tested = "raw_test_count" in outcome.metrics
     for step in outcome.steps:
-        said = step.text.partition("\n\n")[0].strip().rstrip(".").lower()
+        said = bare(step.text.partition("\n\n")[0])
         if "answer" in step.title and "wrong" not in step.title and said in golds:
             yield _Sign(
-                "verification",
+                "compile_tests" if tested else "verification",
                 f"The right answer was at hand in the step {step.title!r}, and was not kept.",
                 "Loosen the check that turned it down: test only what the task surely demands.",
             )
             break
     if "solver_attempts" in outcome.metrics:
         yield from _solver_signs(outcome)
-    if "raw_test_count" in outcome.metrics:
+    if tested:
         yield from _test_signs(outcome)
 
 

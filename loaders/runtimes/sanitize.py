@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -34,7 +35,7 @@ def sanitize(reply: str, rules: Rules, sandbox: str | None = None) -> Code:
     if isinstance(tree, Rejection):
         return Code(source, str(tree))
     refused, read = _refused_imports(tree, rules), names_read(tree)
-    modules = {module for name, module in refused.items() if name not in read}
+    modules = set(refused.values()) - {refused[name] for name in read & refused.keys()}
     drop = {n for n, node in enumerate(tree.body) if _is_clutter(node, modules)}
     guards = {n for n, node in enumerate(tree.body) if _is_main_guard(node)}
     source, tree = _prune(source, tree, drop, () if sandbox is None else guards, modules)
@@ -117,7 +118,7 @@ def _refused_imports(tree: ast.Module, rules: Rules) -> dict[str, str]:
         for node in tree.body
         for alias, module in _imports(node)
         if module != "__future__" and not rules.allows_import(module)
-        for name in names_bound(alias)
+        for name in names_bound(alias) - {"_oracle"}
     }
 
 
@@ -130,9 +131,8 @@ def _imports(node: ast.stmt) -> Iterator[tuple[ast.alias, str]]:
 
 def _is_clutter(node: ast.stmt, modules: Collection[str]) -> bool:
     """An import of nothing but `modules`, or a stand-in that would hide the real oracle."""
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return all(module in modules for _, module in _imports(node))
-    return names_defined(node) == {"_oracle"}
+    imported = {module for _, module in _imports(node)}
+    return bool(imported and imported.issubset(modules)) or names_defined(node) == {"_oracle"}
 
 
 def _is_main_guard(node: ast.stmt) -> bool:
@@ -159,13 +159,12 @@ def _reasons_to_drop(
     unsafe = {fault.line: fault.message for fault in reversed(faults)}
     tests = _tests_in(tree)
     last = {node.name: n for n, node in tests.items()}
-    reads = [names_read(node) for node in tree.body]
     modules = set(refused.values())
     reasons: dict[int, str] = {}
     lost = {name: f"importing `{module}` is not allowed" for name, module in refused.items()}
     for n, node in enumerate(tree.body):
         fault = next((unsafe[line] for line in _lines(node) if line in unsafe), None)
-        if _is_clutter(node, modules) or (n not in tests and not reads[n].isdisjoint(last)):
+        if _is_clutter(node, modules) or (n not in tests and last.keys() & names_read(node)):
             reasons[n] = "the runtime supplies the oracle and calls the tests"
         elif fault and not any(module in modules for _, module in _imports(node)):
             reasons[n] = fault
@@ -174,20 +173,26 @@ def _reasons_to_drop(
             reasons[n] = "a later test has the same name"
         elif n in tests and (fault := _uncallable(tests[n])):
             reasons[n] = fault
-    needs = [
-        read - (names_bound(node) if isinstance(node, ast.FunctionDef) else set())
-        for node, read in zip(tree.body, reads, strict=True)
-    ]
+    _drop_dependants(tree, lost, reasons)
+    surplus = [n for n in tests if n not in reasons][MAX_TESTS:]
+    return reasons | dict.fromkeys(surplus, f"only the first {MAX_TESTS} tests run")
+
+
+def _drop_dependants(tree: ast.Module, lost: dict[str, str], reasons: dict[int, str]) -> None:
+    """Add to `reasons` each statement that needs a `lost` name, however indirectly."""
+    readers = defaultdict(list)
+    for n, node in enumerate(tree.body):
+        own = names_bound(node) if isinstance(node, ast.FunctionDef) else set()
+        for name in names_read(node) - own:
+            readers[name].append(n)
     pending = sorted(lost)
     while pending:
         name = pending.pop()
-        for n in (n for n, needed in enumerate(needs) if name in needed and n not in reasons):
+        for n in (n for n in readers[name] if n not in reasons):
             reasons[n] = f"it needs `{name}`, and {lost[name]}"
-            fresh = sorted(names_defined(tree.body[n]) - lost.keys())
+            fresh = sorted(new for new in names_defined(tree.body[n]) if new not in lost)
             lost |= dict.fromkeys(fresh, lost[name])
             pending += fresh
-    surplus = [n for n in tests if n not in reasons][MAX_TESTS:]
-    return reasons | dict.fromkeys(surplus, f"only the first {MAX_TESTS} tests run")
 
 
 def _uncallable(test: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:

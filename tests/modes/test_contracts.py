@@ -84,6 +84,13 @@ def test_a_fence_inside_valid_code_is_left_alone():
     assert sanitize(source, RULES).source == source
 
 
+def test_an_import_of_the_oracle_is_removed_and_its_users_stay():
+    test = "def test_a(answer): assert _oracle(answer, bool)"
+    for clean in (sanitize, sanitize_tests):
+        code = clean(f"from oracle import _oracle\n{test}", RULES)
+        assert (code.source, code.fault) == (test, "")
+
+
 def test_surplus_tests_are_dropped():
     code = sanitize_tests("".join(f"def test_{n}(a): pass\n" for n in range(MAX_TESTS + 2)), RULES)
     assert (len(code.tests), len(code.dropped)) == (MAX_TESTS, 2)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from protocols import BaseTDGCompiler
 
 WRITE_TESTS = """Do not answer the question. Write two to five Python functions \
-`def test_<name>(answer):` that check a reply to it, given as a str.
+such as `def test_facts(answer):` that check a reply to it, given as a str.
 - Test one requirement each: the facts that the context demands, then the form.
 - A wrong reply must fail, and a right one must pass however it is worded.
 - Give each assert a message that says what to change.

@@ -22,7 +22,7 @@ def worker(text):
     word = f"w{box[1]}x" if box and "CAREFUL" in text else "lid"
     if "Turn the user's text" in text:
         return f"WORD = {word!r}"
-    if "def test_<name>" in text:
+    if "def test_facts" in text:
         return f"def test_word(answer):\n    assert answer == {word!r}, 'say {word}'"
     told = re.search(r"say (\w+)", text)
     return told[1] if told else word

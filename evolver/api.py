@@ -16,7 +16,7 @@ from evolver.engine.problem import Saved
 from evolver.engine.progress import Observer, Opened, Progress
 from evolver.engine.result import RunResult
 from evolver.errors import BadInput, EvolverError, RunInterrupted
-from evolver.problems.protocol import _DEFAULT_SEEDS, read_seed
+from evolver.problems.protocol import DEFAULT_SEEDS, read_seed
 from evolver.settings.merge import resolve
 from evolver.tasks.reader import read_tasks, tasks_from_records
 from evolver.tasks.splits import split
@@ -55,7 +55,7 @@ def evolve(
         else:
             merged = replace(merged, tasks=replace(merged.tasks, tasks=None))
             read = tasks_from_records(records, merged.tasks.field)
-        seed = source or read_seed(merged.run.initial or _DEFAULT_SEEDS[merged.run.mode])
+        seed = source or read_seed(merged.run.initial or DEFAULT_SEEDS[merged.run.mode])
         given = Saved(seed, split(read.tasks, merged.tasks))
     return _finish(lambda watch: session.start(merged, watch, given=given), observe)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from evolver.analysis.finding import Finding
 from evolver.analysis.search import is_rare, occurs, places, terms
+from evolver.grading.text import gold
 from evolver.tasks.task import Task
 from protocols.base import Seed
 
@@ -36,7 +37,7 @@ _WEIGH_ALL = (
 
 def gold_texts(task: Task) -> list[str]:
     """In lower case, and without a worked solution."""
-    texts = (answer.rpartition("####")[2].strip().rstrip(".").lower() for answer in task.answers)
+    texts = (gold(answer).strip().rstrip(".").lower() for answer in task.answers)
     return [text for text in texts if text]
 
 

@@ -60,11 +60,11 @@ def new(
     """
     import baselines
     from evolver.problems.inputs import task_limits, valid_seed
-    from evolver.problems.protocol import _DEFAULT_SEEDS
+    from evolver.problems.protocol import DEFAULT_SEEDS
     from loaders.modes import MODES, contract_for
 
     settings = given.settings(environment=False)
-    name = baseline or _DEFAULT_SEEDS[settings.run.mode]
+    name = baseline or DEFAULT_SEEDS[settings.run.mode]
     try:
         source = baselines.source(name)
     except LookupError as error:

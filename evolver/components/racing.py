@@ -43,9 +43,6 @@ class Racing:
         race = _Race(crowd, {i: known[train[i].digest] for i in panel if train[i].digest in known})
         # Later proposals wait for a rematch, so it runs at one go.
         for count in [len(tasks)] if slot.rematch else _rungs(len(tasks)):
-            trials = 2 * count - len(race.own) - sum(i in race.theirs for i in panel[:count])
-            if (race.own or slot.rematch) and not slot.affords(sha, trials):
-                break
             own, theirs = await asyncio.gather(
                 slot.measure(sha, tasks[:count]), slot.measure(rival, tasks[:count])
             )

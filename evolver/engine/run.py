@@ -28,31 +28,30 @@ _PULSE_SECONDS = 0.5
 
 
 class Run:
-    def __init__(self, shop: Workshop, parts: Assembly, clock: Clock, folder: Path) -> None:
+    def __init__(self, shop: Workshop, parts: Assembly, clock: Clock) -> None:
         self._shop = shop
         self._parts = parts
         self._clock = clock
-        self._folder = folder
         self._plans = [self._plan_of(leg) for leg in shop.journal.events(Leg)]
         self._plan = self._plans[-1]
         self._search = Search(shop, parts, self._plans, clock)
         self._phase: Phase = "start"
 
-    async def to_end(self) -> RunResult:
+    async def to_end(self, folder: Path) -> RunResult:
         shop = self._shop
-        exporter = Exporter(shop.journal, self._folder)
-        self._announce()
+        exporter = Exporter(shop.journal, folder)
+        self._announce(folder)
         if finished := exporter.history.finished:
             shop.observe(finished)
         else:
-            await self._with_pulse(self._pass(), exporter)
+            await self._with_pulse(self.proceed(), exporter)
             exporter.sync()
-        return publish(exporter.history, self._folder)
+        return publish(exporter.history, folder)
 
-    async def again(self) -> None:
+    async def again(self, folder: Path) -> None:
         """As far as the journal goes, which confirms each event."""
         history = History(self._shop.journal)
-        self._announce()
+        self._announce(folder)
         if history.proposals:
             await self._with_pulse(self._replay(finish=bool(history.finished)), None)
 
@@ -64,19 +63,20 @@ class Run:
         )
         return plan_for(leg, shop.settings, shop.problem, *map(Usage._make, needs))
 
-    def _announce(self) -> None:
+    def _announce(self, folder: Path) -> None:
         journal = self._shop.journal
         committed = journal.count(Proposal)
         self._shop.observe(
-            Opened(folder=self._folder, proposals=self._plan.proposals, committed=committed)
+            Opened(folder=folder, proposals=self._plan.proposals, committed=committed)
         )
         self._shop.observe(started(journal))
 
-    async def _pass(self) -> None:
+    async def proceed(self) -> Finished:
+        """The run itself, with no file but the journal."""
         try:
             await self._check_models()
             self._enter("search")
-            await self._finish(await self._search.run())
+            return await self._finish(await self._search.run())
         except (RunInterrupted, BudgetExhausted):
             await self._drain()
             raise
@@ -118,7 +118,7 @@ class Run:
         self._phase = phase
         self._pulse()
 
-    async def _with_pulse(self, work: Coroutine[Any, Any, None], exporter: Exporter | None) -> None:
+    async def _with_pulse(self, work: Coroutine[Any, Any, Any], exporter: Exporter | None) -> None:
         task = asyncio.create_task(work)
         try:
             while not (await asyncio.wait([task], timeout=_PULSE_SECONDS))[0]:

@@ -41,7 +41,7 @@ async def start(
     with record.claim(folder, problem.contract.suffix) as journal:
         async with open_workshop(settings, problem, journal, observe) as shop:
             record.begin(shop, parts)
-            return await Run(shop, parts, Clock(journal, began), folder).to_end()
+            return await Run(shop, parts, Clock(journal, began)).to_end(folder)
 
 
 async def resume(
@@ -60,7 +60,7 @@ async def resume(
             clock = Clock(journal, began)
             record.carry_on(shop, clock.now())
             try:
-                return await Run(shop, parts, clock, folder).to_end()
+                return await Run(shop, parts, clock).to_end(folder)
             except Conflict as conflict:
                 raise Diverged(f"cannot resume {folder}: {conflict}") from conflict
 
@@ -84,7 +84,7 @@ async def replay(folder: Path, observe: Observer = ignore) -> RunResult:
             async with open_workshop(settings, problem, journal, observe, replay=True) as shop:
                 record.confirm_unchanged(shop)
                 try:
-                    await Run(shop, parts, Clock(journal), folder).again()
+                    await Run(shop, parts, Clock(journal)).again(folder)
                 except Conflict as conflict:
                     raise Diverged(str(conflict)) from conflict
             return result

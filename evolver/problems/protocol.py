@@ -14,12 +14,12 @@ from evolver.settings.groups import Settings
 from evolver.textfile import read_text
 from loaders.modes import contract_for
 
-_DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
+DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
 
 
 def load(settings: Settings, saved: Saved | None) -> Problem:
     run = settings.run
-    source = saved.seed if saved else read_seed(run.initial or _DEFAULT_SEEDS[run.mode])
+    source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
     contract = contract_for(source, task_limits(settings), run.mode)
     seed = valid_seed(source, contract, run.initial)
     splits = load_splits(settings, saved)

@@ -12,6 +12,7 @@ from archive.trials import Evidence, Trial
 from evolver.architect.fences import fence, find_blocks
 from evolver.architect.meta import MetaArchitect
 from evolver.architect.sections import Quote, Section
+from evolver.engine.assembly import assemble
 from evolver.engine.interfaces import Parents
 from evolver.engine.objective import GradedScore, Mark
 from evolver.engine.slot import Slot
@@ -70,7 +71,8 @@ def propose(endpoint):
                 marks={shas[0]: marks},
             )
             async with open_workshop(settings, loaded, journal) as shop:
-                slot = Slot(1, replace(state, **dict(view)), shop, None, None)
+                parts = assemble(settings, loaded)
+                slot = Slot(1, replace(state, **dict(view)), shop, None, None, parts)
                 draft = await MetaArchitect(settings).write(slot, Parents(shas), **dict(write))
         return draft, server.calls
 

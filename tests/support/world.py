@@ -56,9 +56,10 @@ def respond(call):
     if not DIAL.search(call.text):
         return completion("OK")
     if call.model == "architect":
-        rng = random.Random(call.text)
+        rng = random.Random(call.text.split()[-1])  # the nonce, so the prompt's wording is free
         digits = list(DIAL.search(call.messages[-1]["content"])[1])
-        digits[rng.randrange(len(digits))] = str(rng.randrange(10))
+        place = rng.randrange(len(digits))
+        digits[place] = str((int(digits[place]) + rng.randrange(1, 10)) % 10)
         reply = f"```python\n{source(''.join(digits))}```"
         return completion(reply, prompt_tokens=400, completion_tokens=100)
     box = re.search(r"Box (\d+)", call.text)[1]

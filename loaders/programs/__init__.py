@@ -1,0 +1,1 @@
+"""Plain programs as candidates: their frozen text, their checks, and both kinds of evaluator."""

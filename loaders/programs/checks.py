@@ -1,0 +1,117 @@
+"""The validation chain for programs, and their second hash."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
+
+from loaders.chain.fingerprint import fingerprint as python_fingerprint
+from loaders.chain.lint import check_lint
+from loaders.chain.rules import Rules
+from loaders.chain.security import _Inspector, imported_names
+from loaders.chain.syntax import MAX_CHARACTERS, parse
+from loaders.contract import Checked, Rejection
+from loaders.imports import STANDARD_IMPORTS
+from loaders.programs.regions import Regions, keep_frozen, split
+
+_IMPORTS = (*STANDARD_IMPORTS, "array", "bisect", "cmath", "numbers", "time", "warnings", "numpy")
+_BRACED = frozenset(
+    (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cs", ".go", ".java", ".js", ".ts", ".rs")
+)
+_BRACED_TOKEN = re.compile(
+    r"""(//[^\n]*|/\*.*?(?:\*/|\Z))
+      | ("(?:[^"\\]|\\.)*+"?|`[^`]*+`?|'(?:[^'\\\n]|\\.)*+'?|[\w.]+|(?:(?!/[/*])[-+*/<>=&|!])+|\S|\n)""",
+    re.VERBOSE | re.DOTALL,
+)
+_LINE_COMMENT = re.compile(r"^[ \t]*(#|//|--|;|%|!)\s*EVOLVE-BLOCK-START", re.MULTILINE)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Checker:
+    """Judges a child by its seed. What the user's own seed does, a child may do too."""
+
+    regions: Regions
+    rules: Rules | None = None  # for Python alone
+    tolerated: frozenset[str] = frozenset()
+    quoted_markers: tuple[bool, ...] = ()
+
+    def validate(self, source: str) -> Checked:
+        tree = parse(source) if self.rules else _check_text(source)
+        if isinstance(tree, Rejection):
+            return Checked(source, tree)
+        if tree and self.rules:
+            unsafe = (found for found in _unsafe(tree, self.rules) if found[1] not in self.tolerated)
+            if rejection := check_lint(source, self.rules).rejection:
+                return Checked(source, rejection)
+            if first := min(unsafe, default=None):
+                return Checked(source, Rejection("security", *first))
+        checked = keep_frozen(source, self.regions)
+        if tree and not checked.rejection and _quoted_markers(tree, source) != self.quoted_markers:
+            message = "a string runs across a marker and swallows frozen code; close it in its block"
+            return Checked(source, Rejection("contract", None, message))
+        return checked
+
+
+@lru_cache(maxsize=8)
+def checker_for(seed: str, suffix: str, imports: tuple[str, ...]) -> Checker | Rejection:
+    regions = split(seed)
+    if isinstance(regions, Rejection):
+        return regions
+    if suffix != ".py":
+        return Checker(regions)
+    tree = parse(seed)
+    if isinstance(tree, Rejection):
+        return tree
+    science = ("scipy",) if find_spec("scipy") else ()
+    allowed = {*_IMPORTS, *science, *imports, *imported_roots(tree)} - {"__future__"}
+    rules = Rules(imports=tuple(sorted(allowed)), allow_while=True, fix=False)
+    tolerated = frozenset(message for _, message in _unsafe(tree, rules))
+    return Checker(regions, rules, tolerated, _quoted_markers(tree, seed))
+
+
+def imported_roots(tree: ast.AST) -> set[str]:
+    return {path.partition(".")[0] for path in imported_names(tree).values()}
+
+
+@lru_cache(maxsize=64)
+def fingerprint(source: str, suffix: str) -> str:
+    """Where we do not know the language, only blank lines and whole-line comments are ignored."""
+    if suffix == ".py":
+        return python_fingerprint(source)
+    if suffix in _BRACED:
+        source = " ".join(token for _, token in _BRACED_TOKEN.findall(source) if token)
+    sign = _LINE_COMMENT.search(source)
+    lines = (line.strip() if suffix in _BRACED else line.rstrip() for line in source.split("\n"))
+    kept = (line for line in lines if line and not (sign and line.lstrip().startswith(sign[1])))
+    return hashlib.sha256("\n".join(kept).encode()).hexdigest()
+
+
+def _check_text(source: str) -> Rejection | None:
+    if len(source) > MAX_CHARACTERS:
+        message = f"the source has {len(source):,} characters; cut it to {MAX_CHARACTERS:,}"
+        return Rejection("syntax", None, message)
+    if found := _UNSTORABLE.search(source):
+        line = source.count("\n", 0, found.start()) + 1
+        return Rejection("syntax", line, f"remove the character {found[0]!a}")
+    return None if source.strip() else Rejection("syntax", None, "the file is empty")
+
+
+def _unsafe(tree: ast.Module, rules: Rules) -> Iterator[tuple[int, str]]:
+    inspector = _Inspector(tree, rules)
+    for node in ast.walk(tree):
+        for message in inspector.faults(node):
+            yield getattr(node, "lineno", 1), message
+
+
+def _quoted_markers(tree: ast.Module, source: str) -> tuple[bool, ...]:
+    """For each marker, whether it stands inside a string."""
+    regions = split(source)
+    strings = [node for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr)]
+    return tuple(
+        any(node.lineno < line < (node.end_lineno or 0) for node in strings)
+        for line in (regions.marker_lines if isinstance(regions, Regions) else ())
+    )

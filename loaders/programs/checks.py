@@ -44,14 +44,18 @@ class Checker:
         if isinstance(tree, Rejection):
             return Checked(source, tree)
         if tree and self.rules:
-            unsafe = (found for found in _unsafe(tree, self.rules) if found[1] not in self.tolerated)
+            unsafe = (
+                found for found in _unsafe(tree, self.rules) if found[1] not in self.tolerated
+            )
             if rejection := check_lint(source, self.rules).rejection:
                 return Checked(source, rejection)
             if first := min(unsafe, default=None):
                 return Checked(source, Rejection("security", *first))
         checked = keep_frozen(source, self.regions)
         if tree and not checked.rejection and _quoted_markers(tree, source) != self.quoted_markers:
-            message = "a string runs across a marker and swallows frozen code; close it in its block"
+            message = (
+                "a string runs across a marker and swallows frozen code; close it in its block"
+            )
             return Checked(source, Rejection("contract", None, message))
         return checked
 

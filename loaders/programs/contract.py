@@ -113,7 +113,9 @@ class ProgramContract:
             """Without the random names of folders, which would reach the architect's prompt."""
             return text.replace(str(evaluator.scratch), ".").replace(str(self.folder.copy()), ".")
 
-        steps = [Step(f"{who} printed", steady(c.printed)) for who, c in children.items() if c.printed]
+        steps = [
+            Step(f"{who} printed", steady(c.printed)) for who, c in children.items() if c.printed
+        ]
         return replace(outcome, detail=steady(outcome.detail), steps=steps)
 
     async def _score(self, job: Job, evaluator: Child, program: Child | None) -> Any:

@@ -13,6 +13,7 @@ import libcst as cst
 from archive.events import Fault
 from evolver.architect.offline.edit import Edit, Material, Operator
 from evolver.architect.offline.operators import OPERATORS, PARTNERS, favour
+from evolver.architect.offline.programs.generator import mutate
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
@@ -34,6 +35,8 @@ class OfflineArchitect:
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, parent = slot.rng(NAME), parents.shas[0]
         mate = _mate(slot.view, parents, rng)
+        if slot.problem.contract.name == "program":
+            return await mutate(slot, parent, mate, NAME)
         material = Material(
             await asyncio.to_thread(cst.parse_module, slot.source(parent)),
             rng,

@@ -1,0 +1,58 @@
+"""The command that evolves a plain program."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evolver.cli.options import Given, Json, setting_options
+from evolver.cli.output import say
+from evolver.cli.runs import DryRun, start
+from evolver.programs.defaults import config_beside, program_flags, read_either
+from evolver.programs.openevolve_config import Config
+from evolver.settings.models import OFFLINE
+from evolver.terminal import one_line
+
+if TYPE_CHECKING:
+    from evolver.engine.result import RunResult
+
+_FOR_PROTOCOLS = (
+    *("tasks", "field", "grader", "judge_retries", "mode", "max_calls"),
+    *("protocol_timeout", "sandbox_timeout"),
+)
+
+
+@setting_options(where=lambda setting: setting.group != "prompt", without=_FOR_PROTOCOLS)
+def program(
+    given: Given,
+    initial: Annotated[Path, typer.Argument(metavar="INITIAL", help="The program to start from.")],
+    evaluator: Annotated[
+        Path,
+        typer.Argument(metavar="EVALUATOR", help="A Python file with score() or evaluate()."),
+    ],
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Evolve the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END comments, or a whole file.
+
+    --config takes our settings or OpenEvolve's, and by default is the config.yaml beside the
+    evaluator. With no model, the offline architect edits numbers and formulas.
+
+    Example:
+      evolver program examples/circle_packing/initial.py examples/circle_packing/evaluator.py
+      evolver program initial.py evaluator.py --base-url URL --architect-model MODEL
+    """
+    path = given.config or config_beside(evaluator.expanduser())
+    config = read_either(path) if path else Config()
+    files = {"initial": initial, "program_evaluator": evaluator, "program_config": path}
+    flags = program_flags(given.flags | files, config)
+    settings = Given(flags, None).settings()
+    notices = [f"Settings: {path}"] if path else []
+    notices += (f"Warning: {path}: {warning}." for warning in config.warnings)
+    if settings.models.model("architect") == OFFLINE:
+        notices.append("Architect: offline. Give --architect-model to have a model write children.")
+    for notice in notices:
+        say(notice, err=True)
+    start(settings, dry_run=dry_run, as_json=as_json)

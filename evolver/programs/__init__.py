@@ -1,0 +1,1 @@
+"""How a run on a plain program gets its settings."""

@@ -103,9 +103,9 @@ def _wrong_form(case: _Case) -> Finding | None:
         return None
     final = _MARKER.split(case.answer)[-1].strip(" :*\n")
     size = len(final.split())
-    for gold in case.golds:
-        at = next(places(gold, final), None)
-        if at is None or (at and _LABEL.fullmatch(gold)) or final == gold:
+    for expected in case.golds:
+        at = next(places(expected, final), None)
+        if at is None or (at and _LABEL.fullmatch(expected)) or final == expected:
             continue
         cause = f"The expected answer stands in the reply, among {size:,} words in all."
         if size > _SHORT_WORDS:

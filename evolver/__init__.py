@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evolver.engine.result import RunResult
     from evolver.errors import BadInput, EvolverError, RunInterrupted, SeedRejected
     from evolver.inspection.run import open_run
+    from evolver.serving.loaded import load
     from evolver.tasks.registry import register_benchmark
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "RunResult",
     "SeedRejected",
     "evolve",
+    "load",
     "open_run",
     "register_baseline",
     "register_benchmark",
@@ -37,6 +39,7 @@ _HOMES = {
     "RunResult": "evolver.engine.result:RunResult",
     "SeedRejected": "evolver.errors:SeedRejected",
     "evolve": "evolver.api:evolve",
+    "load": "evolver.serving.loaded:load",
     "open_run": "evolver.inspection.run:open_run",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",

@@ -1,0 +1,214 @@
+"""How the answers of `evolver archive` look on a terminal."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from archive.hashing import short
+from archive.lineage import tree
+from archive.usage import Usage
+from evolver.cli.output import cost, count, say, say_diff, say_table, score
+from evolver.terminal import one_line
+
+if TYPE_CHECKING:
+    from evolver.inspection.run import Run
+    from evolver.inspection.scores import Row
+
+_INTENT = 60  # characters
+_ANSWER = 200
+_note = partial(say, err=True)
+
+
+def change(value: float | None, bounded: bool) -> str:
+    """In points, where scores are shares."""
+    if value is None:
+        return "-"
+    return f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
+
+
+def interval(row: Row, bounded: bool, *, signed: bool = False) -> str:
+    if row["ci_low"] is None:
+        return "no interval"
+    ends = (row["ci_low"], row["ci_high"])
+    return " to ".join(change(v, bounded) if signed else score(v, bounded=bounded) for v in ends)
+
+
+def estimate(row: Row, bounded: bool) -> str:
+    """A score that rests on a comparison with a rival is marked as such."""
+    mark = "~" if row["rival"] and row["score"] is not None else ""
+    return mark + score(row["score"], bounded=bounded)
+
+
+def say_hunks(diff: str, *, headers: bool = True) -> None:
+    say_diff(diff.split("\n")[0 if headers else 2 : -1])
+
+
+def say_candidates(run: Run, rows: Sequence[Row]) -> None:
+    best = run.history.best
+    header = ("sha", "generation", "outcome", "estimate", "tasks", "est. gain", "parents", "change")
+    table = [
+        (
+            short(row["sha"]),
+            row["generation"],
+            "best" if row["sha"] == best else row["outcome"],
+            estimate(row, run.bounded),
+            row["tasks"] or "-",
+            change(row["gain"], run.bounded),
+            " ".join(map(short, row["parents"])),
+            one_line(row["intent"], _INTENT),
+        )
+        for row in rows
+    ]
+    say_table([header, *table])
+    _say_legend(run)
+
+
+def say_proposals(rows: Sequence[Row]) -> None:
+    table = [
+        (
+            row["proposal"],
+            row["outcome"],
+            row["stage"] or "",
+            short(row["sha"] or ""),
+            one_line(row["intent"], _INTENT // 2),
+            one_line(row["reason"], 2 * _INTENT),
+        )
+        for row in rows
+    ]
+    say_table([("proposal", "outcome", "stage", "sha", "change", "reason"), *table])
+
+
+def say_tree(run: Run, rows: Sequence[Row], trunk: Collection[str]) -> None:
+    by_sha, best = {row["sha"]: row for row in rows}, run.history.best
+    table: list[tuple[object, ...]] = [("sha", "outcome", "estimate", "tasks", "change")]
+    for branch, sha in tree({sha: row["parents"] for sha, row in by_sha.items()}, trunk):
+        row = by_sha[sha]
+        if not row["parents"] and len(table) > 1:
+            table.append(("",) * 5)  # or a further root would seem to carry the line on
+        merged = "".join(f"(merges {short(parent)}) " for parent in row["parents"][1:])
+        table.append(
+            (
+                f"{branch}{'●' if sha in trunk else '○'} {short(sha)}",
+                "best" if sha == best else row["outcome"],
+                estimate(row, run.bounded),
+                row["tasks"] or "-",
+                merged + one_line(row["intent"], _INTENT),
+            )
+        )
+    say_table(table)
+    _note("\n● leads to the best. A candidate's parent is the nearest one above it on its line.")
+    _say_legend(run, gap="")
+
+
+def say_facts(run: Run, shown: Row) -> None:
+    """To stderr, so that stdout is the source alone."""
+    bounded = run.bounded
+    repairs = f", {count(shown['repairs'], 'repair')}" if shown["repairs"] else ""
+    facts = {
+        "sha": shown["sha"],
+        "outcome": ": ".join(filter(None, (shown["outcome"], shown["stage"], shown["reason"]))),
+        "made": f"proposal {shown['proposal']}, generation {shown['generation']}, "
+        f"by {shown['generator']}{repairs}",
+        "parents": " ".join(map(short, shown["parents"])),
+        "moved": shown["written_for"]
+        and f"written for {short(shown['written_for'])}, then made again to a newer champion",
+        "intent": shown["intent"],
+    }
+    if "scores" in shown:
+        facts["estimate"] = estimate(shown, bounded)
+        if shown["rival"]:
+            facts["estimate"] += (
+                f" for the search: {change(shown['gain'], bounded)} against "
+                f"{short(shown['rival'])} on {count(shown['tasks'], 'train task')}"
+            )
+        for row in shown["scores"]:
+            facts[row["split"]] = (
+                f"{score(row['score'], bounded=bounded)} ({interval(row, bounded)}) "
+                f"on {count(row['tasks'], 'task')}"
+                + (", picked by the search" if row["split"] == "train" else "")
+            )
+        facts["failures"] = ", ".join(f"{n} {mode}" for mode, n in shown["failure_modes"].items())
+        spent = shown["trials_cost"]
+        facts["trials cost"] = _cost(spent["calls"], spent["tokens"], spent["usd"])
+    facts["proposal cost"] = _cost(shown["cost_calls"], shown["cost_tokens"], shown["cost_usd"])
+    facts["notes"] = shown["notes"] and json.dumps(shown["notes"], ensure_ascii=False)
+    say_table([fact for fact in facts.items() if fact[1]], err=True)
+
+
+def say_exchanges(exchanges: Sequence[Row]) -> None:
+    if not exchanges:
+        say("No model was asked for this one.")
+    for number, exchange in enumerate(exchanges):
+        title = f"Repair {number}" if number else "Request"
+        say(f"=== {title} to {exchange['model']} at {exchange['temperature']:g}", colour="cyan")
+        reply = {"role": f"reply ({exchange['finish']})", "content": exchange["reply"]}
+        for message in (*exchange["messages"], reply):
+            say(f"--- {message['role']}", colour="cyan")
+            say(message["content"])
+        if fault := exchange["fault"]:
+            say(f"--- rejected at {fault['stage']}: {fault['message']}", colour="red")
+
+
+def say_comparison(found: Row, bounded: bool, most: int) -> None:
+    say_hunks(found["diff"])
+    if not found["splits"]:
+        _note("\nThe two have no task in common.")
+        return
+    table = [
+        (
+            row["split"],
+            row["tasks"],
+            score(row["before"], bounded=bounded),
+            score(row["after"], bounded=bounded),
+            change(row["gain"], bounded),
+            interval(row, bounded, signed=True),
+            row["fixed"],
+            row["broken"],
+        )
+        for row in found["splits"]
+    ]
+    say()
+    header = ("split", "shared tasks", "before", "after", "gain", "95% interval", "fixed", "broken")
+    say_table([header, *table])
+    for kind, colour in (("fixed", "green"), ("broken", "red")):
+        for task in found[kind][:most]:
+            title = f"{kind.title()} {task['task_id']} ({task['split']}): {task['query']}"
+            say(f"\n{one_line(title, _ANSWER)}", colour=colour)
+            for side in ("before", "after"):
+                status = task[f"{side}_status"]
+                text = task[f"{side}_answer"] if status == "answered" else f"({status})"
+                say(f"  {side:<6}  {one_line(text, _ANSWER)}")
+        if len(found[kind]) > most:
+            say(f"\n... and {len(found[kind]) - most} more {kind}: raise --limit")
+
+
+def say_blame(lines: Sequence[Row], bounded: bool) -> None:
+    authors = {line["sha"]: line for line in sorted(lines, key=lambda line: line["generation"])}
+    changes = {sha: change(line["change"], bounded) for sha, line in authors.items()}
+    width, digits = max(map(len, changes.values()), default=0), len(str(len(lines)))
+    for line in lines:
+        sha = line["sha"]
+        say(f"{short(sha)} {changes[sha]:>{width}} {line['line']:>{digits}} │ {line['text']}")
+    say()
+    table = [
+        (short(sha), row["generation"], changes[sha], row["tasks"] or "-", row["intent"])
+        for sha, row in authors.items()
+    ]
+    say_table([("author", "generation", "vs parent", "train tasks", "intent"), *table])
+
+
+def _cost(calls: int, tokens: int, usd: float) -> str:
+    return cost(Usage(calls, tokens, 0, usd)) if calls else ""
+
+
+def _say_legend(run: Run, gap: str = "\n") -> None:
+    if not run.labels:
+        _note(f"{gap}The scores were imported, and have not been measured here.")
+        return
+    _note(
+        f"{gap}Estimates steer the search and are not test accuracy; ~ marks one made by pairing "
+        "with a rival.\nFor measured scores: evolver archive show"
+    )

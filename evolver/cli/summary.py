@@ -7,7 +7,7 @@ from archive.hashing import short
 from archive.journal import Journal
 from evolver.cli.output import cost, count, diff_lines, say, say_diff, score
 from evolver.engine.record import started
-from evolver.engine.result import RunResult
+from evolver.engine.result import REPORT_FILE, RunResult
 
 _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "red"}
 
@@ -33,6 +33,8 @@ def say_result(result: RunResult) -> None:
     say(f"Search    {made}; stopped by {result.stop_reason}")
     say(f"Cost      {cost(result.usage)}")
     say(f"Champion  {result.best_path}")
+    if (report := result.run_dir / REPORT_FILE).is_file():
+        say(f"Report    {report}")
 
 
 def _say_holdout(holdout: Holdout, bounded: bool) -> None:

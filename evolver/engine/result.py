@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import logging
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,10 @@ from archive.events import Holdout
 from archive.export import best_path, write_file
 from archive.history import History
 from archive.usage import Usage, total
+from evolver.terminal import one_line
 
 RESULT_FILE = "evolution_result.json"
+REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,4 +78,19 @@ def publish(history: History, folder: Path) -> RunResult:
     """Write the files that sum a run up."""
     result = result_of(history, folder)
     write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
+    _try_report(folder)
     return result
+
+
+def _try_report(folder: Path) -> None:
+    """The report can be made again at any time, so no trouble with it may cost the result."""
+    try:
+        from evolver.report.page import write_report  # here, since it reads results
+
+        write_report(folder)
+    except Exception as error:
+        with suppress(OSError):  # an earlier leg's would tell of another champion
+            (folder / REPORT_FILE).unlink()
+        logging.getLogger("evolver").warning(
+            "%s was not written (%s); `evolver report` tries again", REPORT_FILE, one_line(error)
+        )

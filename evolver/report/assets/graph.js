@@ -1,0 +1,129 @@
+// The lineage graph: a column for each edit away from a root, the champion's line along the top.
+
+const GRAPH = { rows: 11, pitch: 24, gap: 56, top: 44, margin: 44 };
+
+/** Lists of candidates by depth. Siblings stay together, and the champion's line comes first. */
+function layers(candidates) {
+  const depths = [];
+  const found = [];
+  candidates.forEach((candidate, i) => {
+    depths[i] = Math.max(-1, ...candidate.parents.map((parent) => depths[parent] ?? -1)) + 1;
+    (found[depths[i]] ??= []).push(i);
+  });
+  const order = [];
+  for (const layer of found) {
+    const after = (i) => order[candidates[i].parents[0]] ?? 0;
+    layer.sort((a, b) => candidates[b].in_line - candidates[a].in_line || after(a) - after(b));
+    layer.forEach((i, place) => (order[i] = place));
+  }
+  return found;
+}
+
+function layOut(found, room) {
+  const { rows, pitch, gap, top, margin } = GRAPH;
+  // A crowded layer wraps into further columns, beneath the row of the champion's line.
+  const wraps = found.map((layer) => Math.max(0, Math.ceil((layer.length - 1) / (rows - 1)) - 1));
+  const spare = room - 2 * margin - pitch * wraps.reduce((a, b) => a + b);
+  const stride = Math.min(220, Math.max(gap, spare / Math.max(1, found.length - 1)));
+  const places = [];
+  let left = margin;
+  found.forEach((layer, depth) => {
+    layer.forEach((i, rank) => {
+      const column = rank ? Math.floor((rank - 1) / (rows - 1)) : 0;
+      const row = rank ? 1.3 + ((rank - 1) % (rows - 1)) : 0;
+      places[i] = { x: left + column * pitch, y: top + row * pitch, layer, rank };
+    });
+    left += wraps[depth] * pitch + stride;
+  });
+  const lowest = places.reduce((most, { y }) => Math.max(most, y), 0);
+  return { places, width: Math.floor(left - stride + margin), height: lowest + pitch };
+}
+
+function edgePath(edges, places) {
+  const curve = ([from, to]) => {
+    const [a, b] = [places[from], places[to]];
+    const middle = (a.x + b.x) / 2;
+    return `M${a.x},${a.y}C${middle},${a.y} ${middle},${b.y} ${b.x},${b.y}`;
+  };
+  return edges.map(curve).join("");
+}
+
+/** From 0.1 to 1 by rank, so that one outlier does not wash the others out. */
+function shades(candidates) {
+  const scores = [...new Set(candidates.map((c) => c.score).filter((score) => score != null))];
+  scores.sort((a, b) => a - b);
+  return new Map(scores.map((score, i) => [score, 0.1 + (0.9 * (i + 1)) / scores.length]));
+}
+
+/** Returns the element, and `mark(index, follow)`, which shows a candidate as the chosen one. */
+function lineageGraph({ run, candidates }, room, choose) {
+  const { places, width, height } = layOut(layers(candidates), room);
+  const [format, shade] = [trainScoring(run), shades(candidates)];
+  const edges = candidates.flatMap((c, i) => c.parents.map((parent) => [parent, i]));
+  const indexOf = (sha) => candidates.findIndex((c) => c.sha === sha);
+  const nodes = candidates.map((candidate, i) => {
+    const node = svg(`circle.node${candidate.in_line ? ".in-line" : ""}`, {
+      id: `node-${candidate.sha}`,
+      role: "option",
+      "aria-label": describe(candidate, format),
+      cx: places[i].x,
+      cy: places[i].y,
+      r: candidate.in_line ? 9 : 7,
+      onclick: () => choose(i),
+    });
+    const share = shade.get(candidate.score);
+    if (share) node.style.setProperty("--share", `${100 * share}%`);
+    else node.classList.add("unscored");
+    return withTip(node, () => describe(candidate, format));
+  });
+  const names = [[run.seed, "seed"], [run.best, "champion"]]
+    .filter(([sha], i) => i === 0 || sha !== run.seed)
+    .map(([sha, name]) => [places[indexOf(sha)], name])
+    .filter(([place]) => place?.rank === 0)
+    .map(([{ x, y }, name]) => svg("text.name.middle", { x, y: y - 20 }, name));
+  const near = svg("path.edge.near");
+  const ring = svg("circle.chosen", { r: 13 });
+  let current = 0;
+
+  const moves = {
+    ArrowLeft: () => candidates[current].parents[0],
+    ArrowRight: () => {
+      const children = edges.filter(([from]) => from === current).map(([, to]) => to);
+      return children.find((i) => candidates[i].in_line) ?? children[0];
+    },
+    ArrowUp: () => places[current].layer[places[current].rank - 1],
+    ArrowDown: () => places[current].layer[places[current].rank + 1],
+    Home: () => indexOf(run.seed),
+    End: () => indexOf(run.best),
+  };
+  const onkeydown = (event) => {
+    if (!(event.key in moves) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const next = moves[event.key]();
+    if (next >= 0) choose(next);
+  };
+  const picture = svg(
+    "svg",
+    { width, height, role: "presentation" },
+    svg(`path.edge${edges.length > 500 ? ".crowded" : ""}`, { d: edgePath(edges, places) }),
+    svg("path.edge.in-line", { d: edgePath(edges.filter(([, i]) => candidates[i].in_line), places) }),
+    [near, names, nodes, ring],
+  );
+  const attributes = { id: "graph", tabindex: 0, role: "listbox", "aria-label": "Lineage graph" };
+  const element = html("div.graph", { ...attributes, onkeydown }, picture);
+
+  function mark(index, follow) {
+    nodes[current].removeAttribute("aria-selected");
+    current = index;
+    nodes[index].setAttribute("aria-selected", true);
+    element.setAttribute("aria-activedescendant", nodes[index].id);
+    const { x, y } = places[index];
+    fill(ring, [], { cx: x, cy: y }, []);
+    near.setAttribute("d", edgePath(edges.filter((edge) => edge.includes(index)), places));
+    const offset = x - element.scrollLeft;
+    if (follow && (offset < 20 || offset > element.clientWidth - 20)) {
+      element.scrollLeft = x - element.clientWidth / 2;
+    }
+  }
+  return { element, mark };
+}

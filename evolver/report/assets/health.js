@@ -1,0 +1,87 @@
+// How the search itself went: failures, temperature and duplicates, rejections.
+
+function healthView(data) {
+  const cards = [failureCard(data), heatCard(data), rejectionCard(data)].filter(Boolean);
+  return cards.length ? html("div.pair", cards) : null;
+}
+
+function generationAxis(values) {
+  return { label: "Generation", values, tick: whole, integers: true };
+}
+
+function failureCard({ failures: { modes, bins } }) {
+  if (!bins.length) return null;
+  const title = "Failure modes over time";
+  if (!modes.length) return card(title, null, nothing("No train trial failed."));
+  const sum = (counts) => counts.reduce((a, b) => a + b, 0);
+  const [from, to] = [bins[0].first, bins.at(-1).last];
+  const x = { ...generationAxis([from - 0.5, to + 0.5]), exact: true };
+  const heights = bins.map((bin) => sum(bin.counts) / bin.trials);
+  const y = { label: "Share of train trials", values: [0, ...heights], tick: percent };
+  const draw = (toX, toY) =>
+    bins.map(({ first, last, trials, counts }) =>
+      counts.map((failed, i) => {
+        const below = sum(counts.slice(0, i)) / trials;
+        const [left, top] = [toX(first - 0.38), toY(below + failed / trials)];
+        const size = { width: toX(last + 0.38) - left, height: toY(below) - top };
+        const when = first === last ? `Generation ${first}` : `Generations ${first} to ${last}`;
+        const text = `${when}: ${words(modes[i])} in ${whole(failed)} of ${count(trials, "trial")}`;
+        return withTip(svg(`rect.bar.series-${i}`, { x: left, y: top, ...size }), () => text);
+      }),
+    );
+  return card(
+    title,
+    "By the generation in which a candidate was made, dropped ones included. " +
+      "Generations may have met different tasks.",
+    chart({ label: title, x, y }, draw),
+    legend(modes.map((mode, i) => [`series-${i}`, words(mode)])),
+  );
+}
+
+function heatCard({ generations }) {
+  if (!generations.length) return null;
+  const title = "Temperature and duplicate rate";
+  const series = { temperature: "series-0", duplicate_share: "series-1" };
+  const values = generations.flatMap((g) => [g.temperature, g.duplicate_share]);
+  const x = { ...generationAxis(generations.map((g) => g.number)), exact: true };
+  const y = { label: "Temperature, or share of proposals", values: [0, ...values], tick: plain };
+  const draw = (toX, toY) =>
+    Object.entries(series).map(([name, kind]) => {
+      const points = generations.map((g) => [toX(g.number), toY(g[name])]);
+      const dot = ([cx, cy]) => svg(`circle.dot.${kind}`, { cx, cy, r: 3.5 });
+      return [line(kind, points), points.length <= 40 && points.map(dot)];
+    });
+  return card(
+    title,
+    "The architect's temperature rises when it repeats itself, and falls on a novel child.",
+    chart({ label: title, x, y }, draw),
+    legend([["series-0", "Temperature"], ["series-1", "Duplicate rate"]]),
+  );
+}
+
+function rejectionCard({ run, rejections }) {
+  if (run.imported || !run.proposals) return null;
+  const title = "Rejections by stage";
+  if (!rejections.length) {
+    return card(title, null, nothing(`None of ${count(run.proposals, "proposal")} was rejected.`));
+  }
+  const row = ({ stage, rejected, repaired, example }) => ({
+    label: [stage, html("small", example)],
+    value: [whole(rejected), repaired > 0 && html("small", `${whole(repaired)} repaired`)],
+    draw: (at) => svg("rect.bar.quiet", { y: "30%", height: "40%", width: at(rejected) }),
+  });
+  const rejected = card(
+    title,
+    `Of ${count(run.proposals, "proposal")}, with the commonest reason at each stage. ` +
+      "A repaired proposal failed there at first, and passed when the architect tried again.",
+    strips({
+      label: "Proposals lost",
+      values: [0, ...rejections.map((stage) => stage.rejected)],
+      tick: whole,
+      integers: true,
+      rows: rejections.map(row),
+    }),
+  );
+  rejected.classList.add("wide");
+  return rejected;
+}

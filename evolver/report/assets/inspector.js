@@ -1,0 +1,127 @@
+// One candidate: its diff, its code and its trials.
+
+function listing(label, lines) {
+  const row = ([kind, gutter, text]) =>
+    html(`div.${kind}`, html("span.gutter", { "aria-hidden": true }, gutter), html("span", text));
+  return scroller(label, html("div.listing", lines.map(row)));
+}
+
+function diffListing(lines) {
+  const kinds = { "+": "added", "-": "removed", "@": "hunk" };
+  const row = (text) =>
+    text[0] === "@" ? ["hunk", "", text] : [kinds[text[0]] ?? "same", text[0], text.slice(1)];
+  return listing("Diff", lines.map(row));
+}
+
+const PANES = {
+  Diff: ({ diffs }) =>
+    diffs.length
+      ? diffs.map(({ against, lines }) => [
+          html("p.note", "Against ", shaLink(against)),
+          diffListing(lines),
+        ])
+      : nothing("It has no parent in this run."),
+  "Since the seed": ({ since_seed }) => diffListing(since_seed),
+  Code: ({ source }) => listing("Code", source.split("\n").map((text, i) => ["same", i + 1, text])),
+  Trials: ({ trials, trial_count }, run) => {
+    if (!trial_count) return nothing("No trial of it is recorded.");
+    const format = scoring(run.bounded);
+    const row = (trial) => [
+      [trial.task_id, html("small", trial.split)],
+      html(`span.${outcome(trial, run)}`, format.score(trial.score)),
+      whole(trial.tokens),
+      answerOf(trial),
+    ];
+    return [
+      trials.length < trial_count &&
+        html("p.note", `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`),
+      table("Trials", ["Task", "Score#", "Tokens#", "Answer"], trials.map(row)),
+    ];
+  },
+};
+
+function outcome({ status, score }, run) {
+  if (status !== "answered" || (run.bounded && !score)) return "bad";
+  return run.bounded && score === 1 ? "good" : "plain";
+}
+
+function answerOf({ answer, status, feedback }) {
+  return [
+    status !== "answered" && html("span.badge.bad", words(status)),
+    answer ? html("div.answer", answer) : status === "answered" && html("em", "an empty answer"),
+    feedback && html("small", feedback),
+  ];
+}
+
+function tabs(names, chosen, choose) {
+  const onkeydown = ({ key }) => {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    if (move) choose(names.at((names.indexOf(chosen) + move) % names.length));
+  };
+  const tab = (name) =>
+    button(name, () => choose(name), {
+      id: name === chosen ? "chosen-tab" : null,
+      role: "tab",
+      "aria-selected": name === chosen,
+      tabindex: name === chosen ? 0 : -1,
+    });
+  return html("div.tabs", { role: "tablist", onkeydown }, names.map(tab));
+}
+
+function panes(detail, run) {
+  const names = Object.keys(PANES).filter((name) => name !== "Since the seed" || detail.since_seed);
+  const box = html("div");
+  const draw = () => {
+    const fallback = detail.diffs.length ? "Diff" : "Code";
+    const chosen = names.includes(page.pane) ? page.pane : fallback;
+    const choose = (name) => {
+      page.pane = name;
+      draw();
+      box.querySelector("#chosen-tab").focus();
+    };
+    const panel = { role: "tabpanel", "aria-label": chosen };
+    put(box, tabs(names, chosen, choose), html("div.pane", panel, PANES[chosen](detail, run)));
+  };
+  draw();
+  return box;
+}
+
+async function inspect(box, { run, candidates, steering, over }, candidate) {
+  const showing = JSON.stringify([candidate, run.best, run.validation, steering, over]);
+  if (page.showing === showing) return;
+  page.showing = showing;
+  const { sha, intent, score, tasks, tokens, parents, flags } = candidate;
+  const detail = await page.host.detail(candidate);
+  if (page.showing !== showing) return; // another was chosen meanwhile
+  const badges = [
+    sha === run.seed && ["quiet", "seed"],
+    sha === run.best && ["accent", "champion"],
+    !candidate.feasible && ["bad", "breaks a requirement"],
+    ...flags.map((flag) => ["warn", flag]),
+  ];
+  const absent = [
+    "Its code and trials were left out to keep this file small. ",
+    html("code", `evolver archive show DIR ${sha}`),
+    " prints them.",
+  ];
+  const validation = run.validation[sha];
+  const parts = [
+    html(
+      "header",
+      html("h3", html("code", sha)),
+      badges.filter(Boolean).map(([tone, text]) => html(`span.badge.${tone}`, text)),
+      page.host.actions?.(candidate),
+    ),
+    intent && html("p.intent", intent),
+    facts([
+      ["Train score", trainScoring(run).score(score) + (tasks ? ` on ${count(tasks, "task")}` : "")],
+      ["Validation", validation != null && trainScoring(run).score(validation)],
+      ["Tokens a task", tokens && whole(tokens)],
+      ["Generation", `${candidate.generation}`],
+      ["Made by", candidate.generator],
+      ["From", parents.length && parents.map((i) => [shaLink(candidates[i].sha), " "])],
+    ]),
+    detail && !detail.error ? panes(detail, run) : nothing(detail?.error ?? absent),
+  ];
+  keepingPlace(box, () => put(box, parts));
+}

@@ -1,0 +1,85 @@
+// The lineage section: the graph, the champion's line, and the candidate that is chosen.
+
+function shaLink(sha) {
+  const onclick = (event) => {
+    event.preventDefault();
+    reveal(sha);
+  };
+  return html("a.sha", { href: `#${sha}`, onclick }, sha);
+}
+
+/** Choose a candidate from anywhere in the page, and bring it into view. */
+function reveal(sha) {
+  page.choose?.(sha);
+  document.getElementById("inspector")?.scrollIntoView({ block: "nearest" });
+  document.getElementById("inspector")?.focus({ preventScroll: true });
+}
+
+function lineageView(data) {
+  const { run, candidates } = data;
+  if (!candidates.length) return nothing("The seed has not been scored yet.");
+  const format = trainScoring(run);
+  const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
+  const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
+  // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
+  const inspector = (page.inspector ??= html("div.card.inspector", { id: "inspector", tabindex: -1 }));
+  page.finder ??= finder();
+  page.candidates = candidates;
+  const steps = new Map();
+  for (const { sha, intent, score, parents } of candidates.filter((c) => c.in_line)) {
+    const what = intent || (sha === run.seed ? "The seed" : parents.length ? sha : `Root ${sha}`);
+    const label = [html("span", what), html("span.number", format.score(score))];
+    steps.set(sha, button(label, () => page.choose(sha), { id: `step-${sha}` }));
+  }
+
+  page.choose = (sha, byHand = true) => {
+    const index = candidates.findIndex((candidate) => candidate.sha === sha);
+    if (index < 0) return;
+    const moved = page.chosen !== sha;
+    page.chosen = sha;
+    if (byHand) page.wanted = sha;
+    graph.mark(index, moved || byHand);
+    steps.forEach((step, key) => step.setAttribute("aria-current", key === sha));
+    inspect(inspector, data, candidates[index]);
+  };
+  const known = candidates.some((candidate) => candidate.sha === page.wanted);
+  queueMicrotask(() => page.choose(known ? page.wanted : run.best, false)); // once it is in the page
+
+  return [
+    card(
+      [count(candidates.length, "candidate"), page.finder],
+      "Click a candidate, or use the keys: ← parent, → child, ↑ ↓ others at its depth, " +
+        "Home the seed, End the champion.",
+      graph.element,
+      legend([
+        ["accent.stroke", "The champion's line"],
+        ["pale", "Lower train score"],
+        ["accent", "Higher"],
+        candidates.some((c) => c.score == null) && ["unscored", "No score"],
+      ]),
+    ),
+    html(
+      "div.split",
+      card(
+        "How the champion came about",
+        "Each edit's stated intent, and the train score after it.",
+        html("ol.steps", { id: "steps" }, [...steps.values()].map((step) => html("li", step))),
+      ),
+      inspector,
+    ),
+  ];
+}
+
+function finder() {
+  const oninput = ({ target }) => {
+    const text = target.value.trim().toLowerCase();
+    const found =
+      page.candidates.find(({ sha }) => sha.startsWith(text.slice(0, sha.length))) ??
+      page.candidates.find(({ intent }) => intent.toLowerCase().includes(text));
+    target.setAttribute("aria-invalid", !found);
+    if (text && found) page.choose(found.sha);
+  };
+  const label = "Find by hash or intent";
+  const names = { id: "finder", placeholder: label, "aria-label": label };
+  return html("input", { type: "search", oninput, ...names });
+}

@@ -1,0 +1,107 @@
+// Score against what was spent, and against what a candidate costs to run.
+
+function scoreCaveat(run) {
+  if (run.imported) return "Scores are as the archive gave them.";
+  if (run.components.evaluator !== "racing") {
+    return "Scores come from the train split, on which the search selects, so they flatter.";
+  }
+  return (
+    "Train scores are coarse estimates, each paired with the champion of its day on a few tasks " +
+    "picked to be hard. They steer the search and are not accuracy."
+  );
+}
+
+function candidateDot(candidate, kind, format, x, y, r) {
+  const dot = svg(`circle.dot.${kind}`, { cx: x, cy: y, r, onclick: () => reveal(candidate.sha) });
+  return withTip(dot, () => describe(candidate, format));
+}
+
+function describe({ sha, score, tasks, intent }, format) {
+  const basis = tasks ? ` on ${count(tasks, "task")}` : "";
+  return `${sha}: ${format.score(score)}${basis}\n${intent}`.trim();
+}
+
+function progressView(data) {
+  const cards = [...data.progress.map((stretch) => stretchCard(data, stretch)), frontCard(data)];
+  return html("div.pair", cards);
+}
+
+/** One chart for each objective, since their scores cannot be compared. */
+function stretchCard({ run, candidates, progress }, { objective, children, champions }) {
+  const byTokens = champions.at(-1)?.tokens > 0;
+  const title = `Score against ${byTokens ? "tokens spent" : "proposals"}`;
+  const heading = progress.length > 1 ? `${title}, objective ${objective}` : title;
+  const steps = [...children, ...champions];
+  if (!steps.length) return card(heading, null, nothing("No candidate has a score."));
+  const format = trainScoring(run, objective);
+  const when = (step) => (byTokens ? step.tokens : step.number);
+  const x = {
+    label: byTokens ? "Tokens spent by the search" : "Proposal",
+    values: steps.map(when),
+    tick: compact,
+    integers: true,
+  };
+  const y = { label: "Train score", values: steps.map((step) => step.score), tick: format.tick };
+  const radius = children.length > 500 ? 2 : 3.5;
+  const draw = (toX, toY) => {
+    const dot = (step, kind, r) => {
+      const then = { ...candidates[step.candidate], score: step.score, tasks: 0 };
+      return candidateDot(then, kind, format, toX(when(step)), toY(step.score), r);
+    };
+    const crowned = champions.filter((step, i) => step.candidate !== champions[i - 1]?.candidate);
+    return [
+      children.map((step) => dot(step, "faint", radius)),
+      champions.length > 0 && stairs("accent", champions.map((s) => [toX(when(s)), toY(s.score)])),
+      crowned.map((step) => dot(step, "accent", radius + 1)),
+    ];
+  };
+  const apart = progress.length > 1 ? " Each objective has a scale of its own." : "";
+  return card(
+    heading,
+    scoreCaveat(run) + apart,
+    chart({ label: heading, x, y }, draw),
+    legend([["accent", "Champion at the time"], ["faint", "Other candidates"]]),
+  );
+}
+
+function frontCard({ run, candidates, front }) {
+  const title = "Score against cost";
+  if (!front.members.length) return null;
+  const format = trainScoring(run);
+  const priced = candidates.filter((c) => c.score != null && c.tasks);
+  const members = front.members.map((index) => candidates[index]);
+  const x = {
+    label: "Tokens for the mean task",
+    values: priced.map((c) => c.tokens),
+    tick: compact,
+  };
+  const y = { label: "Train score", values: priced.map((c) => c.score), tick: format.tick };
+  const draw = (toX, toY) => {
+    const dot = (c, kind, r) => candidateDot(c, kind, format, toX(c.tokens), toY(c.score), r);
+    const named = priced.filter((c) => c.sha === run.seed || c.sha === run.best);
+    const name = (c) => (c.sha === run.seed ? "seed" : "champion");
+    return [
+      priced.map((c) => dot(c, "faint", priced.length > 500 ? 2 : 3.5)),
+      stairs("accent", members.map((c) => [toX(c.tokens), toY(c.score)])),
+      members.map((c) => dot(c, "accent", 4.5)),
+      named.map((c) => [
+        dot(c, "ring", 7.5),
+        svg("text.name.middle", { x: toX(c.tokens), y: toY(c.score) - 13 }, name(c)),
+      ]),
+    ];
+  };
+  const rows = members.map((c) => [shaLink(c.sha), format.score(c.score), whole(c.tokens), c.tasks]);
+  return card(
+    title,
+    `Nothing both cheaper and better was found than a candidate on the front. It admits only ` +
+      `those run on at least ${count(front.least_tasks, "task")}.`,
+    chart({ label: title, x, y }, draw),
+    legend([["accent", "Pareto front"], ["faint", "Other candidates"]]),
+    html(
+      "details",
+      { id: "front" },
+      html("summary", "The front as a table"),
+      table("Pareto front", ["Candidate", "Train score#", "Tokens#", "Tasks#"], rows),
+    ),
+  );
+}

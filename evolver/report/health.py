@@ -1,0 +1,65 @@
+"""Where the search lost effort: failed trials and rejected proposals."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+
+from archive.history import History
+from evolver.inspection.run import Run
+from evolver.inspection.scores import Row
+from evolver.report.text import excerpt
+
+_BARS = 40
+_MODES = 5  # as many as the page has colours for; the rest count as one
+
+
+def failures(run: Run) -> Row:
+    """Train trials by failure mode, in `bins` of the generations that made their candidates."""
+    born = {sha: c.proposal.generation for sha, c in run.history.candidates.items()}
+    width = math.ceil((max(born.values(), default=0) + 1) / _BARS)
+    bins: dict[int, Counter[str | None]] = defaultdict(Counter)
+    for trial in run.trials(split="train"):
+        if trial["sha"] in born:
+            bins[born[trial["sha"]] // width * width][trial["failure_mode"]] += 1
+    overall = sum(bins.values(), Counter[str | None]())
+    ranked = [mode for mode, _ in overall.most_common() if mode]
+    groups = {mode: [mode] for mode in ranked[:_MODES]}
+    if rest := ranked[_MODES:]:
+        groups["all others"] = rest
+    return {
+        "modes": [excerpt(mode, 80) for mode in groups],
+        "bins": [
+            {
+                "first": first,
+                "last": first + width - 1,
+                "trials": seen.total(),
+                "counts": [sum(seen[mode] for mode in group) for group in groups.values()],
+            }
+            for first, seen in sorted(bins.items())
+        ],
+    }
+
+
+def rejections(history: History) -> list[Row]:
+    """By stage: the proposals that ended there, and those that a repair got past it."""
+    rejected, repaired = Counter[str](), Counter[str]()
+    reasons: dict[str, Counter[str]] = defaultdict(Counter)
+    for proposal in history.proposals:
+        if fault := proposal.fault:
+            rejected[fault.stage] += 1
+            reasons[fault.stage][fault.message] += 1
+            continue
+        mended = {a.fault.stage: a.fault.message for a in proposal.attempts if a.fault}
+        for stage, message in mended.items():
+            repaired[stage] += 1
+            reasons[stage][message] += 1
+    return [
+        {
+            "stage": stage,
+            "rejected": rejected[stage],
+            "repaired": repaired[stage],
+            "example": excerpt(reasons[stage].most_common(1)[0][0], 160),
+        }
+        for stage in sorted(reasons, key=lambda stage: -rejected[stage])
+    ]

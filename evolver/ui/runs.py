@@ -1,0 +1,63 @@
+"""The runs under a folder, and how each one stands."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from archive.database import FILE_NAME
+from archive.errors import ArchiveError, NotFound
+from evolver.inspection.run import open_run
+from evolver.inspection.scores import Row
+from evolver.report.overview import headline
+from evolver.terminal import one_line, safe
+
+
+def folders(root: Path) -> dict[str, Path]:
+    """`root` itself or its subfolders, by name. A link could lead outside, so none is followed."""
+    root = root.resolve()
+    found = [root] if _is_run(root) else filter(_is_run, sorted(root.iterdir()))
+    return {safe(folder.name): folder for folder in found}
+
+
+def find(root: Path, name: str | None) -> Path:
+    """A name is only ever looked up, never joined to a path. A lone run needs none."""
+    known = folders(root)
+    if name is None and len(known) == 1:
+        return known.popitem()[1]
+    if name not in known:
+        raise NotFound(f"no run here is named {name!r}")
+    return known[name or ""]
+
+
+def listing(root: Path) -> list[Row]:
+    """The latest to change first. A run that cannot be read is listed with its `error`."""
+    rows = [_row(name, folder) for name, folder in folders(root).items()]
+    return sorted(rows, key=lambda row: (row.get("running", False), row["changed"]), reverse=True)
+
+
+def is_running(folder: Path) -> bool:
+    """Whether an engine holds the run's lock. Looking does not keep one from taking it."""
+    address = f"{(folder / '.lock').as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:
+            lock.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorname == "SQLITE_BUSY"
+    return False
+
+
+def _is_run(folder: Path) -> bool:
+    database = folder / FILE_NAME
+    return os.path.isfile(database) and not (folder.is_symlink() or database.is_symlink())
+
+
+def _row(name: str, folder: Path) -> Row:
+    row = {"name": name, "changed": (folder / FILE_NAME).stat().st_mtime}
+    try:
+        with open_run(folder) as run:
+            return headline(run) | row | {"running": is_running(folder)}
+    except ArchiveError as error:
+        return row | {"error": one_line(error)}

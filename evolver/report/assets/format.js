@@ -37,7 +37,9 @@ function scoring(bounded) {
   };
 }
 
-/** For train scores. Those of a later objective are on a scale of its own. */
-function trainScoring(run, objective = run.objective) {
-  return scoring(run.bounded && objective === 0);
+/** Never percentages, so that nobody takes the search's estimates for the test's accuracy. */
+function trainScoring({ bounded }) {
+  const format = scoring(false);
+  const score = (value) => (value == null ? "no score" : value.toFixed(3).replace("-", "−"));
+  return bounded ? { ...format, score } : format;
 }

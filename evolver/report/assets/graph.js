@@ -1,6 +1,6 @@
 // The lineage graph: a column for each edit away from a root, the champion's line along the top.
 
-const GRAPH = { rows: 11, pitch: 24, gap: 56, top: 44, margin: 44 };
+const GRAPH = { rows: 11, pitch: 24, gap: 44, top: 40, margin: 34 };
 
 /** Lists of candidates by depth. Siblings stay together, and the champion's line comes first. */
 function layers(candidates) {
@@ -72,7 +72,7 @@ function lineageGraph({ run, candidates }, room, choose) {
       onclick: () => choose(i),
     });
     const share = shade.get(candidate.score);
-    if (share) node.style.setProperty("--share", `${100 * share}%`);
+    if (share) node.style.setProperty("--share", `${Math.round(100 * share)}%`);
     else node.classList.add("unscored");
     return withTip(node, () => describe(candidate, format));
   });

@@ -70,7 +70,7 @@ function rejectionCard({ run, rejections }) {
     value: [whole(rejected), repaired > 0 && html("small", `${whole(repaired)} repaired`)],
     draw: (at) => svg("rect.bar.quiet", { y: "30%", height: "40%", width: at(rejected) }),
   });
-  const rejected = card(
+  return card(
     title,
     `Of ${count(run.proposals, "proposal")}, with the commonest reason at each stage. ` +
       "A repaired proposal failed there at first, and passed when the architect tried again.",
@@ -82,6 +82,4 @@ function rejectionCard({ run, rejections }) {
       rows: rejections.map(row),
     }),
   );
-  rejected.classList.add("wide");
-  return rejected;
 }

@@ -114,8 +114,8 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     ),
     intent && html("p.intent", intent),
     facts([
-      ["Train score", trainScoring(run).score(score) + (tasks ? ` on ${count(tasks, "task")}` : "")],
-      ["Validation", validation != null && trainScoring(run).score(validation)],
+      ["Train score", trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : "")],
+      ["Validation", validation != null && scoring(run.bounded && !run.objective).score(validation)],
       ["Tokens a task", tokens && whole(tokens)],
       ["Generation", `${candidate.generation}`],
       ["Made by", candidate.generator],

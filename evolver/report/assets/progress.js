@@ -17,7 +17,7 @@ function candidateDot(candidate, kind, format, x, y, r) {
 }
 
 function describe({ sha, score, tasks, intent }, format) {
-  const basis = tasks ? ` on ${count(tasks, "task")}` : "";
+  const basis = tasks ? `, from ${count(tasks, "task")}` : "";
   return `${sha}: ${format.score(score)}${basis}\n${intent}`.trim();
 }
 
@@ -33,7 +33,7 @@ function stretchCard({ run, candidates, progress }, { objective, children, champ
   const heading = progress.length > 1 ? `${title}, objective ${objective}` : title;
   const steps = [...children, ...champions];
   if (!steps.length) return card(heading, null, nothing("No candidate has a score."));
-  const format = trainScoring(run, objective);
+  const format = trainScoring(run);
   const when = (step) => (byTokens ? step.tokens : step.number);
   const x = {
     label: byTokens ? "Tokens spent by the search" : "Proposal",
@@ -93,8 +93,8 @@ function frontCard({ run, candidates, front }) {
   const rows = members.map((c) => [shaLink(c.sha), format.score(c.score), whole(c.tokens), c.tasks]);
   return card(
     title,
-    `Nothing both cheaper and better was found than a candidate on the front. It admits only ` +
-      `those run on at least ${count(front.least_tasks, "task")}.`,
+    "The front holds the best train score found at each cost, among candidates that were run on " +
+      `at least ${count(front.least_tasks, "task")}.`,
     chart({ label: title, x, y }, draw),
     legend([["accent", "Pareto front"], ["faint", "Other candidates"]]),
     html(

@@ -70,7 +70,8 @@ function bestSoFar(run) {
     ? "Evolver did not measure these scores, so it cannot vouch for a gain."
     : `This is its score on the ${run.measured_on} split, on which it was picked, so it is ` +
       `likely too high. There is no verdict, because ${run.no_verdict}.`;
-  const score = trainScoring(run).score(run.best_score);
+  const measured = run.measured_on !== "train" && !run.objective;
+  const score = (measured ? scoring(run.bounded) : trainScoring(run)).score(run.best_score);
   return [figure("best", name, score, shaLink(run.best)), html("p.note.beside", note)];
 }
 

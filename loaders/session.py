@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from loaders.imports import STANDARD_IMPORTS
 from sandbox import Child, ChildFailed, Limits, Sandbox
 
 RESTRICTED = True  # only tests turn this off, to show that the kernel holds alone
+CODE_TIMEOUTS = "code_timeouts"  # the metric of a task whose course the clock has changed
 
 _ROLES = ("system", "developer", "user", "assistant")
 _MAX_TEMPERATURE = 2.0
@@ -48,6 +49,10 @@ class OutOfCalls(Exception):
     """The candidate asked for one model call too many. It cannot catch this: it is killed."""
 
 
+class OutOfTime(Exception):
+    """A task's generated code has used up `protocol_timeout`, which ends the task."""
+
+
 class Session:
     """A runtime's view of a task. Faults raise `ChildFailed`, which `run_session` reports."""
 
@@ -64,38 +69,66 @@ class Session:
         self._ask = ask
         self._sandbox = sandbox
         self._was_refused = False
+        self._generated_seconds = 0.0
 
     def note(self, title: str, text: str) -> None:
         cut = len(text) - _STEP_CHARS
         shown = f"{text[:_STEP_CHARS]}\n[{cut:,} more characters]" if cut > 0 else text
         self.steps.append(Step(title, shown))
 
-    def child(self, entry: str, seconds: float) -> contextlib.AbstractAsyncContextManager[Child]:
-        """A fresh child under this task's limits. Give `serve` to its calls for model access."""
-        lazy = [part for name in self.imports for part in _LAZY_PARTS.get(name, ())]
+    @contextlib.asynccontextmanager
+    async def child(
+        self, entry: str, seconds: float, *, imports: Sequence[str] | None = None
+    ) -> AsyncIterator[Child]:
+        """A fresh child for generated code. Give `serve` to its calls for model access.
+
+        `imports` are loaded before the fork; by default, the seed's.
+        """
+        total = self.limits.protocol_timeout
+        left = max(0.0, total - self._generated_seconds)
+        async with self._fork(entry, min(seconds, left), imports or self.imports) as child:
+            try:
+                yield child
+            except ChildFailed as failure:
+                if failure.kind == "timeout":
+                    self.metrics[CODE_TIMEOUTS] = self.metrics.get(CODE_TIMEOUTS, 0) + 1
+                    if left < seconds:
+                        cause = f"its generated code ran for more than {total:g} s in all"
+                        raise OutOfTime(cause) from None
+                raise
+            finally:
+                self._generated_seconds += child.seconds
+
+    def seed_child(self) -> contextlib.AbstractAsyncContextManager[Child]:
+        return self._fork("loaders.guest", self.limits.protocol_timeout, self.imports)
+
+    def _fork(
+        self, entry: str, seconds: float, imports: Sequence[str]
+    ) -> contextlib.AbstractAsyncContextManager[Child]:
+        lazy = [part for name in imports for part in _LAZY_PARTS.get(name, ())]
         return self._sandbox.child(
             entry,
             limits=Limits(wall_seconds=seconds, memory_mb=self.limits.memory_mb),
-            preload=[*self.imports, *lazy],
+            preload=[*imports, *lazy],
             seed=self.job.seed,
         )
 
     async def call(self, method: str, *arguments: Any, returns: type[Result]) -> Result:
         """Call one of the seed's methods, with plain data or `Held` values."""
-        result = await self._invoke(method, arguments, returns.__name__, None)
+        payload = _invocation(method, arguments, returns.__name__, None)
+        result = await self._seed.call("call", payload, serve=self.serve)
         if not isinstance(result, returns):
             raise ChildFailed("bad frame", f"sent a result of {method} that has the wrong type")
         return result
 
-    async def hold(self, method: str, *arguments: Any) -> Held:
-        """Call one of the seed's methods, and leave its result in the child."""
-        await self._invoke(method, arguments, "", method)
+    def hold(self, method: str, *arguments: Any) -> Held:
+        """Call one of the seed's methods with the next call, and leave its result in the child."""
+        self._seed.post("call", _invocation(method, arguments, "", method))
         return Held(method)
 
-    async def annotate(self, held: Held, key: str, text: str) -> None:
+    def annotate(self, held: Held, key: str, text: str) -> None:
         """Set `key` of a held dict. A held string gets `text` appended instead."""
-        payload = {"held": held.name, "key": key, "text": text}
-        await self._seed.call("annotate", payload, serve=self.serve)
+        self._seed.post("annotate", {"held": held.name, "key": key, "text": text})
 
     async def ask(self, messages: list[Message], temperature: float = 0.0) -> str:
         """A model call of the runtime's own, which counts towards the task's cap."""
@@ -127,13 +160,6 @@ class Session:
             raise OutOfCalls(f"asked for more than {self.limits.model_calls} model calls")
         self.calls += 1
 
-    async def _invoke(
-        self, method: str, arguments: tuple[Any, ...], returns: str, keep: str | None
-    ) -> Any:
-        passed = [{"held": a.name} if isinstance(a, Held) else {"value": a} for a in arguments]
-        payload = {"method": method, "arguments": passed, "returns": returns, "keep": keep}
-        return await self._seed.call("call", payload, serve=self.serve)
-
     async def load(self, child: Child) -> None:
         self._seed = child
         payload = {
@@ -143,7 +169,7 @@ class Session:
             "context": self.job.context,
             "messages": [dict(message) for message in self.job.messages],
         }
-        await child.call("load", payload)
+        child.post("load", payload)
 
     async def _compile(self) -> str:
         """Bytecode that the engine only passes on. Its maker had not yet run untrusted code."""
@@ -155,6 +181,13 @@ class Session:
         if len(_compiled) > _MAX_COMPILED:
             _compiled.popitem(last=False)
         return compiled
+
+
+def _invocation(
+    method: str, arguments: tuple[Any, ...], returns: str, keep: str | None
+) -> dict[str, Any]:
+    passed = [{"held": a.name} if isinstance(a, Held) else {"value": a} for a in arguments]
+    return {"method": method, "arguments": passed, "returns": returns, "keep": keep}
 
 
 def _fault_in(request: Any) -> str | None:
@@ -181,7 +214,7 @@ async def run_session(
 ) -> Outcome:
     """Load the candidate and let `runtime` drive it. Outages and `SandboxError` pass through."""
     session = Session(job, ask, sandbox, limits)
-    async with session.child("loaders.guest", limits.protocol_timeout) as child:
+    async with session.seed_child() as child:
         try:
             await session.load(child)
             outcome = await runtime(session)
@@ -189,6 +222,8 @@ async def run_session(
             outcome = Outcome(status=session.status_of(failure), detail=failure.cause)
         except OutOfCalls as excess:
             outcome = Outcome(status="limit", detail=str(excess))
+        except OutOfTime as excess:
+            outcome = Outcome(status="timeout", detail=str(excess))
         except CallRefused as refusal:
             outcome = Outcome(status="refused", detail=str(refusal))
     if child.printed:

@@ -25,6 +25,25 @@ _WATCH_SECONDS = 0.1
 _DYING_SECONDS = 1.0
 
 
+def terms_for(limits: Limits, profile: Profile, scratch: Path | None) -> bytes:
+    """The frame by which a child confines itself. It says nothing of the task."""
+    terms = {
+        "scratch": scratch and str(scratch),
+        "readable": [os.path.abspath(path) for path in profile.readable],
+        "cpu_seconds": _cpu_seconds(limits, scratch),
+        "memory_mb": limits.memory_mb,
+        "scratch_mb": limits.scratch_mb,
+        "printed_chars": limits.printed_chars,
+    }
+    return wire.encode("terms", terms)
+
+
+def _cpu_seconds(limits: Limits, scratch: Path | None) -> int:
+    """A backstop, for a child that computes while its clock is paused."""
+    cores = (os.cpu_count() or 1) if scratch else 1
+    return math.ceil(min(limits.wall_seconds, 1e6) * cores) + 1
+
+
 class Child:
     pid: int
 
@@ -41,23 +60,25 @@ class Child:
         self._failure: ChildFailed | None = None
         self._killed = False
         self._watcher: asyncio.Task[None] | None = None
-        # A backstop, for a child that computes while its clock is paused.
-        cores = (os.cpu_count() or 1) if scratch else 1
-        self._cpu_seconds = math.ceil(min(limits.wall_seconds, 1e6) * cores) + 1
+        self._posted: list[tuple[str, Mapping[str, Any]]] = []
 
-    async def start(self, profile: Profile, seed: int) -> None:
-        terms = {
-            "seed": seed,
-            "scratch": self.scratch and str(self.scratch),
-            "readable": [os.path.abspath(path) for path in profile.readable],
-            "cpu_seconds": self._cpu_seconds,
-            "memory_mb": self._limits.memory_mb,
-            "scratch_mb": self._limits.scratch_mb,
-            "printed_chars": self._limits.printed_chars,
-        }
-        self.pid = await await_ready(self._process.line, self._decoder, wire.encode("terms", terms))
+    @property
+    def seconds(self) -> float:
+        """How much of its time it has used."""
+        return self._limits.wall_seconds - self._clock.left
+
+    async def start(self, seed: int) -> None:
+        self.pid = await await_ready(self._process.line, self._decoder)
+        self._seed = seed
         if self.scratch:
             self._watcher = asyncio.create_task(self._watch(self.scratch))
+
+    def post(self, method: str, payload: Mapping[str, Any] | None = None) -> None:
+        """Save a round trip: run this just before the next `call`, and drop its result.
+
+        What it raises is the failure of that call and of all later ones.
+        """
+        self._posted.append((method, payload or {}))
 
     async def call(
         self, method: str, payload: Mapping[str, Any] | None = None, *, serve: Serve | None = None
@@ -69,8 +90,9 @@ class Child:
         """
         if self._killed:
             raise self._failure or SandboxError("A child was called after it had been stopped")
+        calls, self._posted = [*self._posted, (method, payload or {})], []
         try:
-            tag, body = await self._exchange(wire.encode(method, payload or {}))
+            tag, body = await self._exchange(wire.encode("calls", [self._seed, calls]))
             while tag == "request" and serve:
                 tag, body = await self._exchange(wire.encode("reply", await serve(body)))
             return self._unpack(tag, body)
@@ -134,7 +156,7 @@ class Child:
             return ChildFailed("crashed", "closed its line to the engine")
         if code >= 0:
             return ChildFailed("crashed", f"exited with status {code}")
-        if -code == signal.SIGXCPU or cpu_seconds >= self._cpu_seconds:
+        if -code == signal.SIGXCPU or cpu_seconds >= _cpu_seconds(self._limits, self.scratch):
             return self._timed_out()
         name = {known.value: known.name for known in signal.Signals}.get(-code, f"signal {-code}")
         if name in ("SIGKILL", "SIGTERM") and self._layers.seccomp and not self.scratch:

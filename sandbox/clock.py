@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 class Clock:
     def __init__(self, seconds: float) -> None:
-        self._left = seconds
+        self.left = seconds
         self._tick = min(0.1, seconds / 20)
 
     @contextlib.asynccontextmanager
@@ -19,14 +19,14 @@ class Clock:
 
         def tick() -> None:
             nonlocal since, timer
-            self._left -= self._tick
+            self.left -= self._tick
             since = loop.time()
-            if self._left > 0:
+            if self.left > 0:
                 timer = loop.call_later(self._tick, tick)
             else:
                 timeout.reschedule(since)
 
-        if self._left <= 0:
+        if self.left <= 0:
             raise TimeoutError
         async with asyncio.timeout(None) as timeout:
             timer = loop.call_later(self._tick, tick)
@@ -34,4 +34,4 @@ class Clock:
                 yield
             finally:
                 timer.cancel()
-                self._left -= min(loop.time() - since, self._tick)
+                self.left -= min(loop.time() - since, self._tick)

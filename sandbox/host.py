@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from sandbox import kernel
-from sandbox.child import Child
+from sandbox.child import Child, terms_for
 from sandbox.errors import SandboxError
 from sandbox.limits import STRICT, Limits, Profile
 from sandbox.processes import ForkServer, Process, Spawned
@@ -23,7 +23,7 @@ class Sandbox:
         self.warning = self.layers.warning
         if require_isolation and self.warning:
             raise SandboxError(f"{self.warning} Full isolation was required.")
-        self._servers: dict[tuple[str, tuple[str, ...]], ForkServer] = {}
+        self._servers: dict[tuple[str, frozenset[str]], ForkServer] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -47,28 +47,32 @@ class Sandbox:
         `entry` names a module that defines `Guest` (see `sandbox.inside`). It and `preload` are
         trusted: the server imports them once, before confinement.
         """
+        limits = limits or Limits()
         with contextlib.ExitStack() as stack:
             try:
                 scratch = stack.enter_context(_scratch_folder()) if profile.wide else None
-                process = await self._start(entry, tuple(sorted(set(preload))), profile.wide)
+                terms = terms_for(limits, profile, scratch)
+                process = await self._start(entry, frozenset(preload), terms, profile.wide)
             except OSError as error:
                 raise SandboxError(f"The sandbox cannot start a child: {error}") from error
-            child = Child(process, limits or Limits(), self.layers, scratch)
+            child = Child(process, limits, self.layers, scratch)
             try:
-                await child.start(profile, seed)
+                await child.start(seed)
                 yield child
             finally:
                 await child.close()
 
-    async def _start(self, entry: str, preload: tuple[str, ...], wide: bool) -> Process:
+    async def _start(
+        self, entry: str, preload: frozenset[str], terms: bytes, wide: bool
+    ) -> Process:
         if not self.layers.fork:
-            return Spawned(entry, preload, self.layers)
+            return Spawned(entry, sorted(preload), self.layers, terms)
         server = self._servers.get((entry, preload))
         if server is None or not server.alive:
             if server:
                 server.close()
-            server = self._servers[entry, preload] = ForkServer(entry, preload, self.layers)
-        return await server.fork(wide=wide)
+            server = self._servers[entry, preload] = ForkServer(entry, sorted(preload), self.layers)
+        return await server.fork(terms, wide=wide)
 
 
 @contextlib.contextmanager

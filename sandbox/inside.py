@@ -103,19 +103,26 @@ def live(sock: socket.socket, terms: Mapping[str, Any], entry: ModuleType, jail:
     line = _Line(sock)
     try:
         jail.enter(terms)
-        _seed(terms["seed"])
         guest = entry.Guest(line.request)
     except Exception as error:
         line.send("unready", describe(error))
         os._exit(1)
     sys.stdout = sys.stderr = printed = _Printed(line, terms["printed_chars"])
     line.send("ready", os.getpid())
+    seed, calls = line.receive()[1]
+    _seed(seed)
     while True:
-        method, payload = line.receive()
         try:
-            line.send("result", [getattr(guest, method)(**payload), printed.take()])
+            while calls:
+                method, payload = calls.pop(0)
+                result = getattr(guest, method)(**payload)
+            line.send("result", [result, printed.take()])
         except MemoryError as error:
             error.__traceback__ = None  # frees what the failed call held
             line.send("memory", [f"needed more than {terms['memory_mb']} MB of memory", ""])
         except BaseException as error:
             line.send("raised", [describe(error), printed.take()])
+            while calls:  # a posted call failed, and all that follows counts on it
+                line.receive()
+                line.send("raised", [describe(error), ""])
+        calls = line.receive()[1][1]

@@ -20,6 +20,7 @@ ENVIRONMENT = {
     "TZ": "UTC",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
+    "LD_BIND_NOW": "1",  # or each child would look up the same C functions again
     "MALLOC_ARENA_MAX": "1",  # or each thread would take 64 MB of the memory limit
     **{f"{library}_THREADS": "1" for library in _ONE_THREAD},
 }

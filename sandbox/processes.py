@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 import subprocess
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -15,7 +16,7 @@ from sandbox.errors import SandboxError
 from sandbox.keeper import SIGNALLED
 from sandbox.kernel import Layers
 from sandbox.launch import launch
-from sandbox.server import STRICT_CHILD, WIDE_CHILD
+from sandbox.server import MOST_AT_ONCE, STRICT_CHILD, WIDE_CHILD
 
 PATIENCE_SECONDS = 120.0  # for the sandbox's own steps, such as importing scipy on a cold disk
 
@@ -49,12 +50,10 @@ async def receive(sock: socket.socket, decoder: wire.Decoder) -> wire.Frame:
     return frame
 
 
-async def await_ready(sock: socket.socket, decoder: wire.Decoder, first: bytes = b"") -> int:
-    """Send `first` and return the new process's id. No untrusted code has run in it yet."""
+async def await_ready(sock: socket.socket, decoder: wire.Decoder) -> int:
+    """The new process's id. No untrusted code has run in it yet."""
     try:
         async with Clock(PATIENCE_SECONDS).running():
-            with contextlib.suppress(ConnectionError):
-                await asyncio.get_running_loop().sock_sendall(sock, first)
             tag, body = await receive(sock, decoder)
     except EOFError:
         raise SandboxError("The sandbox cannot start: its process died") from None
@@ -98,26 +97,51 @@ class ForkServer:
         self._process, self._control = launch(entry, preload, layers)
         self._ready = False
         self._turn = asyncio.Lock()
+        self._spares: deque[Forked] = deque()
+        self._terms = b""  # that the spares were given
+        self._streak = 0  # children that have been asked for on these terms
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    async def fork(self, *, wide: bool) -> Forked:
+    async def fork(self, terms: bytes, *, wide: bool) -> Forked:
+        """A child that has been sent `terms` and nothing else.
+
+        While the terms stay the same, children are forked ahead of need and several at once,
+        which costs the server half as much.
+        """
         async with self._turn:
             if not self._ready:
                 await await_ready(self._control, wire.Decoder())
                 self._ready = True
-            with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
-                pairs = []
-                for _ in ("line", "leash"):
-                    near, far = socket.socketpair()
-                    pairs.append((ours.enter_context(near), theirs.enter_context(far).fileno()))
-                    near.setblocking(False)
-                (line, leash), descriptors = zip(*pairs, strict=True)
-                await self._send(WIDE_CHILD if wide else STRICT_CHILD, descriptors)
-                ours.pop_all()
-        return Forked(line, leash, wide=wide)
+            if terms != self._terms:
+                self._dismiss_spares()
+                self._terms, self._streak = terms, 0
+            self._streak += 1
+            batch = min(MOST_AT_ONCE, 1 + self._streak // MOST_AT_ONCE)
+            if len(self._spares) <= batch // 2:
+                await self._order(batch, wide)
+            return self._spares.popleft()
+
+    async def _order(self, count: int, wide: bool) -> None:
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
+            near, far = [], []
+            for _ in range(2 * count):
+                mine, other = socket.socketpair()
+                near.append(ours.enter_context(mine))
+                far.append(theirs.enter_context(other).fileno())
+                mine.setblocking(False)
+            lines, leashes = near[::2], near[1::2]
+            for line in lines:
+                line.sendall(self._terms)
+            await self._send(WIDE_CHILD if wide else STRICT_CHILD, far)
+            ours.pop_all()
+        self._spares += (Forked(*pair, wide=wide) for pair in zip(lines, leashes, strict=True))
+
+    def _dismiss_spares(self) -> None:
+        while self._spares:
+            self._spares.pop().close()
 
     async def _send(self, kind: bytes, descriptors: Sequence[int]) -> None:
         while True:
@@ -129,6 +153,7 @@ class ForkServer:
 
     def close(self) -> None:
         """Hang up, on which the server kills its children and exits."""
+        self._dismiss_spares()
         self._control.close()
         try:
             self._process.communicate(timeout=2 if self._ready else 0)
@@ -138,8 +163,10 @@ class ForkServer:
 
 
 class Spawned:
-    def __init__(self, entry: str, preload: Sequence[str], layers: Layers) -> None:
+    def __init__(self, entry: str, preload: Sequence[str], layers: Layers, terms: bytes) -> None:
         self._process, self.line = launch(entry, preload, layers)
+        with contextlib.suppress(ConnectionError):  # `await_ready` finds out why
+            self.line.sendall(terms)
 
     async def ended(self) -> Ending:
         while (code := self._process.poll()) is None:

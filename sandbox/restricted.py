@@ -140,6 +140,8 @@ _OPEN_BUILTINS = {
     for name, value in vars(builtins).items()
     if name not in CLOSED_BUILTINS and (not name.startswith("_") or name == "__build_class__")
 }
+# Copied before the fork. In a child, copying it would write to 55 pages of reference counts.
+_spare_builtins = [_OPEN_BUILTINS.copy()]
 
 
 def new_module(
@@ -156,7 +158,9 @@ def new_module(
     module = sys.modules[name] = ModuleType(name)  # dataclasses and typing look it up there
     sys.modules.update(supplied or {})
     if restricted:
-        vars(module)["__builtins__"] = _OPEN_BUILTINS | _guards(imports, supplied or {})
+        names = _spare_builtins.pop() if _spare_builtins else _OPEN_BUILTINS.copy()
+        names.update(_guards(imports, supplied or {}))
+        vars(module)["__builtins__"] = names
     return module
 
 

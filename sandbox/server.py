@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, NoReturn
 from sandbox import inside, jail, keeper, kernel, wire
 
 STRICT_CHILD, WIDE_CHILD = b"s", b"w"
+MOST_AT_ONCE = 8
 
 
 class _Leashed(NamedTuple):
@@ -62,24 +63,25 @@ class Server:
                 os.waitpid(pid, 0)
 
     def _fork(self) -> bool:
-        kind, descriptors, _, _ = socket.recv_fds(self._control, 1, 2)
-        if not kind:
-            return False
-        line, leash = descriptors
-        if (pid := os.fork()) == 0:
-            try:
-                self._become_child(line, wide=kind == WIDE_CHILD)
-            finally:
-                os._exit(1)
-        os.close(line)
+        kind, descriptors, _, _ = socket.recv_fds(self._control, 1, 2 * MOST_AT_ONCE)
+        lines, leashes = descriptors[::2], descriptors[1::2]
+        pids = []
+        for line in lines:  # nothing else in here: each page written between forks is copied
+            if (pid := os.fork()) == 0:
+                try:
+                    self._become_child(line, wide=kind == WIDE_CHILD)
+                finally:
+                    os._exit(1)
+            pids.append(pid)
         stop = signal.SIGTERM if kind == WIDE_CHILD else signal.SIGKILL
-        self._children[pid] = _Leashed(socket.socket(fileno=leash), stop)
-        self._selector.register(leash, selectors.EVENT_READ, pid)
-        return True
+        for pid, line, leash in zip(pids, lines, leashes, strict=True):
+            os.close(line)
+            self._children[pid] = _Leashed(socket.socket(fileno=leash), stop)
+            self._selector.register(leash, selectors.EVENT_READ, pid)
+        return bool(kind)
 
     def _become_child(self, line: int, *, wide: bool) -> NoReturn:
         signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         start = 3
         for kept in sorted({line, self._jail.rules or line}):
             os.closerange(start, kept)
@@ -90,6 +92,7 @@ class Server:
         sock = socket.socket(fileno=line)
         _, terms = wire.receive(sock, wire.Decoder())
         if wide:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             keeper.split(line, terms["scratch"], self._pid)
         inside.live(sock, terms, self._entry, self._jail)
 
@@ -122,6 +125,7 @@ def main(plan: Mapping[str, Any]) -> NoReturn:
     else:
         control = socket.socket(fileno=plan["socket"])
     control.setblocking(True)
+    os.environ.pop("LD_BIND_NOW")  # it has done its work, and other programs may not bear it
     layers = kernel.Layers(**plan["layers"])
     try:
         readable = jail.libraries()  # first, so that no import can widen it

@@ -19,6 +19,7 @@ from evolver.models.meter import Meter
 from evolver.models.request import Completer
 from evolver.tasks.task import Task
 from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome
+from loaders.session import CODE_TIMEOUTS
 
 Runner = Callable[[Contract, Job, Ask], Awaitable[Outcome]]  # here, or on another machine
 
@@ -35,6 +36,11 @@ def worker_ask(meter: Meter) -> Ask:
         return reply.text
 
     return ask
+
+
+def _was_timed(trial: Trial) -> bool:
+    """A timeout was the clock's decision, so not even a replay takes it again."""
+    return trial.status == "timeout" or CODE_TIMEOUTS in trial.metrics
 
 
 class Trials:
@@ -88,8 +94,7 @@ class Trials:
         if key in self._running:
             return self._running[key]
         stored = self._journal.trials.get(key)
-        # A timeout was the clock's decision, so not even a replay takes it again.
-        if stored and (not self._replay or key in self._confirmed or stored.status == "timeout"):
+        if stored and (not self._replay or key in self._confirmed or _was_timed(stored)):
             return stored
         running = asyncio.create_task(self._settle(key, sha, task, repeat, priority, stored))
         self._running[key] = running

@@ -1,7 +1,6 @@
 """What CaS and TDG share: running generated code, and the runtime's own requests to the model."""
 
 import contextlib
-import copy
 import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -36,8 +35,7 @@ class Workbench:
     async def child(self, source: str) -> AsyncIterator[Call]:
         """A fresh child, given only the libraries and texts that `source` mentions."""
         session, job = self.session, self.session.job
-        launcher = copy.copy(session)  # its imports are what the child's server preloads
-        launcher.imports = [n for n in self.rules.imports if n in STANDARD_IMPORTS or n in source]
+        imports = [n for n in self.rules.imports if n in STANDARD_IMPORTS or n in source]
         texts = {"CONTEXT": job.context, "QUERY": job.query}
         reusable = dict(self._oracle_replies)
 
@@ -49,17 +47,14 @@ class Workbench:
             return reply
 
         seconds = session.limits.sandbox_timeout
-        async with launcher.child("loaders.generated_guest", seconds) as child:
+        async with session.child("loaders.generated_guest", seconds, imports=imports) as child:
 
             async def call(method: str, **payload: Any) -> Any:
                 return await child.call(method, payload, serve=serve)
 
-            await call(
-                "start",
-                imports=self.rules.imports,
-                restricted=session.restricted,
-                texts={name: text for name, text in texts.items() if name in source},
-            )
+            opening = {"imports": self.rules.imports, "restricted": session.restricted}
+            mentioned = {name: text for name, text in texts.items() if name in source}
+            child.post("start", {**opening, "texts": mentioned})
             try:
                 yield call
             finally:

@@ -13,7 +13,7 @@ async def run_legacy(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -
 
 
 async def _legacy(session: Session) -> Outcome:
-    perceived = await session.hold("perception", CONTEXT)
+    perceived = session.hold("perception", CONTEXT)
     for attempt in range(1, ATTEMPTS + 1):
         answer = await session.call("cognition", session.job.query, perceived, returns=str)
         if await session.call("verification", answer, CONTEXT, returns=bool):
@@ -25,5 +25,5 @@ async def _legacy(session: Session) -> Outcome:
                 f"Attempt {attempt} failed verification. Check the context and answer again. "
                 f"The rejected answer was: {answer[:_QUOTED_CHARS]}"
             )
-            await session.annotate(perceived, "retry_feedback", feedback)
+            session.annotate(perceived, "retry_feedback", feedback)
     return Outcome(status="blocked", detail=f"verification turned down all {ATTEMPTS} answers")

@@ -1,6 +1,7 @@
 import asyncio
 import dataclasses
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -119,13 +120,43 @@ async def test_a_child_holds_only_its_own_socket(sandbox):
             assert await probe(sandbox, body, profile=profile) == ["c", "c", "c", "s"]
 
 
-async def test_the_engine_leaks_no_descriptors(sandbox):
-    await probe(sandbox, "pass")
+async def test_the_engine_leaks_no_descriptors():
     before = psutil.Process().num_fds()
-    for _ in range(10):
-        with pytest.raises(ChildFailed):
-            await probe(sandbox, "load('os')._exit(1)")
+    async with Sandbox() as fresh:
+        for _ in range(10):
+            with pytest.raises(ChildFailed):
+                await probe(fresh, "load('os')._exit(1)")
     assert psutil.Process().num_fds() <= before
+
+
+async def test_children_forked_ahead_are_fresh_and_never_serve_other_terms():
+    body = """
+    import os, random
+    return [os.getpid(), random.random(), hasattr(os, "mark"), setattr(os, "mark", 1)]
+    """
+    async with Sandbox() as fresh:
+        said = [await probe(fresh, body, seed=n) for n in range(20)]
+        async with fresh.child(PROBE) as child:
+            assert len(psutil.Process(child.pid).parent().children()) > 1
+        with pytest.raises(ChildFailed, match="64 MB"):
+            await probe(fresh, "'x' * (100 << 20) + value", limits=Limits(memory_mb=64))
+    pids, draws, marked, _ = zip(*said, strict=True)
+    assert len(set(pids)) == 20 and not any(marked)
+    assert list(draws) == [random.Random(n).random() for n in range(20)]
+
+
+async def test_a_posted_call_runs_first_and_its_failure_lasts(sandbox):
+    async def serve(number):
+        return -number
+
+    async with sandbox.child(PROBE) as child:
+        child.post("run", {"body": "print(request(1))"})
+        assert await child.call("run", {"body": "return request(2)"}, serve=serve) == -2
+        child.post("run", {"body": "{}[3]"})
+        for _ in range(2):
+            with pytest.raises(ChildFailed, match="KeyError: 3"):
+                await child.call("run", {"body": "print('never')"})
+    assert child.printed == "-1\n"
 
 
 @needs_isolation

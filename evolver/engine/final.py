@@ -14,6 +14,7 @@ from archive.events import Finished, Holdout, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
 from evolver.engine.clock import Clock
+from evolver.engine.objective import Concludes, GradedScore
 from evolver.engine.plan import CHALLENGERS, Plan, shrink
 from evolver.engine.progress import Phase
 from evolver.engine.scoring import summarize
@@ -24,6 +25,8 @@ from evolver.errors import BudgetExhausted
 from evolver.tasks.task import Task
 
 T = TypeVar("T")
+
+NONE_FEASIBLE = "no candidate meets the requirements, so there is no winner and the seed stays"
 
 _MARGIN = 1.03  # on the measured cost of validation
 _FEWEST_TO_CHOOSE_ON = 16
@@ -39,24 +42,50 @@ class Final:
     enter: Callable[[Phase], None]
 
     async def run(self, stop_reason: str) -> Finished:
+        view = self.view
         validation_tasks, test_tasks = self._tasks()
         self.enter("validation")
         validated = await self._validate(validation_tasks)
-        train = self.view.standings[self.view.champion]
-        best = max(validated, key=lambda standing: standing.rank, default=train)
+        allowed = [standing for standing in validated if standing.sha not in view.banned]
+        best = max(allowed, key=lambda s: s.rank, default=view.standings[view.champion])
+        winner = best.sha if best.feasible else view.seed
+        trials = self._stored(winner, validation_tasks if allowed else None)
+        if view.objective.version or winner != best.sha:  # its score is not the one to report
+            graded = GradedScore(self.shop.problem.bounded)
+            own = summarize(winner, [await graded.mark(trial) for trial in trials])
+        else:
+            own = best
         finished = Finished(
             leg=self.plan.leg.number,
-            best=best.sha,
-            best_accuracy=best.score,
-            best_fitness=best.fitness,
-            measured_on="validation" if validated else "train",
+            best=winner,
+            best_accuracy=own.score,
+            best_fitness=own.fitness,
+            measured_on="validation" if allowed else "train",
             stop_reason=stop_reason,
             validation={s.sha: s.score for s in validated if s.score is not None},
         )
-        if not test_tasks:
-            return replace(finished, no_verdict="there are too few tasks for a test split")
-        self.enter("test")
-        return await self._test(finished, test_tasks)
+        if not best.feasible:
+            finished = replace(finished, no_verdict=NONE_FEASIBLE)
+        elif not test_tasks:
+            finished = replace(finished, no_verdict="there are too few tasks for a test split")
+        else:
+            self.enter("test")
+            finished = await self._test(finished, test_tasks)
+        tasks = {"test": test_tasks, "validation": validation_tasks}.get(finished.measured_on)
+        await self._conclude(finished, tasks)
+        return finished
+
+    def _stored(self, sha: str, tasks: Sequence[Task] | None) -> list[Trial]:
+        """Those of its trials on `tasks` that exist; by default, its committed ones on train."""
+        digests = self.view.marks.get(sha, {}) if tasks is None else [t.digest for t in tasks]
+        found = (self.shop.journal.trials.get(self.shop.trials.key(sha, d)) for d in digests)
+        return [trial for trial in found if trial]
+
+    async def _conclude(self, finished: Finished, tasks: Sequence[Task] | None) -> None:
+        if isinstance(objective := self.view.objective, Concludes):
+            seed, best = (self._stored(sha, tasks) for sha in (self.view.seed, finished.best))
+            conclusion = await objective.conclude(seed, best)
+            self.shop.journal.set_decision(conclusion_name(finished), conclusion)
 
     def _tasks(self) -> tuple[list[Task], list[Task]]:
         counts = self.plan.final_tasks(self.view)
@@ -72,13 +101,14 @@ class Final:
         view = self.view
         line = list(dict.fromkeys(proposal.champion for proposal in view.proposals))
         others = sorted(view.ranked(), key=lambda standing: not standing.won)
+        unfit = {view.seed, *view.banned, *(s.sha for s in others if not s.feasible)}
         order = (
             view.champion,
             *sorted(view.pinned),
             line[(len(line) - 1) // 2],
             *(standing.sha for standing in others if standing.tasks),
         )
-        allowed = [s for s in dict.fromkeys(order) if s != view.seed and s not in view.banned]
+        allowed = [s for s in dict.fromkeys(order) if s not in unfit]
         return allowed[: CHALLENGERS + len(view.pinned)]
 
     def _affordable(self, finalists: Sequence[str], tasks: int) -> bool:
@@ -110,7 +140,8 @@ class Final:
 
         async def standing(sha: str) -> Standing:
             trials = await self.shop.trials.run(sha, tasks)
-            return summarize(sha, [await self.view.objective.mark(trial) for trial in trials])
+            own = summarize(sha, [await self.view.objective.mark(trial) for trial in trials])
+            return replace(own, feasible=own.feasible and self.view.standings[sha].feasible)
 
         return await self._unless_cut("validation", deadline, standing, finalists) or []
 
@@ -180,6 +211,11 @@ class Final:
 
     def _decide(self, name: str, choose: Callable[[], T]) -> T:
         return self.shop.journal.decide(f"final/{self.plan.leg.number}/{name}", choose)
+
+
+def conclusion_name(finished: Finished) -> str:
+    """The decision that holds what an objective that `Concludes` said."""
+    return f"final/{finished.leg}/conclusion"
 
 
 def _some(tasks: Sequence[Task], count: int) -> list[Task]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from archive.trials import Trial
 
@@ -27,6 +27,14 @@ class Objective(Protocol):
 
     async def mark(self, trial: Trial) -> Mark:
         """Must give the same mark for the same trial, also on a later pass."""
+
+
+@runtime_checkable
+class Concludes(Protocol):
+    """What an objective may be as well."""
+
+    async def conclude(self, seed: Sequence[Trial], best: Sequence[Trial]) -> dict[str, Any]:
+        """Its last word on the winner, as JSON data. It cannot change the result."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 
 from archive.events import Event, Proposal
 from evolver.engine.assembly import Assembly
@@ -14,6 +15,7 @@ from evolver.engine.generation import close_generation
 from evolver.engine.plan import Plan
 from evolver.engine.slot import Slot
 from evolver.engine.state import State
+from evolver.engine.steering import SteeringSlot
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
 from evolver.engine.workshop import Workshop
@@ -93,8 +95,9 @@ class Search:
             shop.observe(event)
 
     async def _steer(self, committed: Slot) -> None:
+        self._state.forget_stop(before=self._plan(committed.number).leg.first_proposal)
         for index, controller in enumerate(self._parts.steering):
-            slot = Slot(
+            slot = SteeringSlot(
                 committed.number,
                 self.view,
                 self._shop,
@@ -103,6 +106,7 @@ class Search:
                 self._parts,
                 purpose=f"steering {index}",
             )
+            slot.clock = self._clock
             await self._state.steer(slot, await controller.steer(slot))
 
     def _slot(self, number: int) -> Slot:
@@ -125,7 +129,7 @@ class Search:
             return "unfinished"
         return reason
 
-    def _deadline(self) -> asyncio.Timeout:
+    def _deadline(self) -> AbstractAsyncContextManager[None]:
         fresh = len(self.view.proposals) >= self._journalled
         return self._clock.until(self._plans[-1].search_seconds(self.view) if fresh else None)
 

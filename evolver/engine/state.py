@@ -72,17 +72,26 @@ class State:
 
     async def steer(self, slot: Slot, directive: Directive | None) -> None:
         """Make a steering controller's cost and directive part of the latest commit."""
+        if not (directive or slot.meter.bills or slot.measured):
+            return
+        banned = self.view.banned
         cost, standings = await self._absorb(slot, None)
         if directive:
             names = ("hints", "pinned", "banned", "repeats")
             given = {n: value for n in names if (value := getattr(directive, n)) is not None}
             self._change(notes=(*self.view.notes, *directive.notes), **given)
-            if directive.stop:
+            if directive.stop and not self.view.stop:
                 self._change(stop=(slot.number, directive.stop))
             if directive.objective:
                 standings = await self._rerank(directive.objective)
+            if directive.objective or banned - self.view.banned:
                 self._crown()
         self._amend(cost, standings)
+
+    def forget_stop(self, *, before: int) -> None:
+        """Wider limits overrule a stop that came before them."""
+        if self.view.stop and self.view.stop[0] < before:
+            self._change(stop=None)
 
     def keep(self, survivors: tuple[str, ...]) -> None:
         self._change(survivors=survivors, population=survivors)
@@ -155,7 +164,7 @@ class State:
         """A newcomer's standing."""
         view = self.view
         if judged_by != view.objective.version:  # it changed while this was under way
-            evaluation = self._by_marks(sha, evaluation.exact)
+            evaluation = self._by_marks(sha, evaluation.won, evaluation.exact)
         return self._store(self._standing(sha, evaluation))
 
     def _standing(self, sha: str, evaluation: Evaluation) -> Standing:
@@ -196,34 +205,42 @@ class State:
         """Choose the champion anew, among those that have seen enough tasks to be trusted."""
         view = self.view
         flagged = {proposal.sha for proposal in view.proposals if proposal.flags}
-        trusted = (
-            standing
-            for standing in view.ranked()
-            if standing.sha not in flagged and (standing.won or standing.sha == view.seed)
-        )
-        self._change(champion=next((standing.sha for standing in trusted), view.seed))
+        pool = [s for s in view.ranked() if s.sha not in flagged]
+        trusted = [s for s in pool if s.won or s.sha == view.seed]
+        if not (trusted and trusted[0].feasible):
+            # One that lost to a champion who has since proved unfit gets its turn.
+            trusted = [s for s in pool if s in trusted or self._has_seen_enough(s.sha)]
+        self._change(champion=next((standing.sha for standing in trusted or pool), view.seed))
 
-    def _by_marks(self, sha: str, exact: bool) -> Evaluation:
+    def _has_seen_enough(self, sha: str) -> bool:
+        view, panel = self.view, self._shop.settings.search.tasks_per_eval or _TRUSTED_TASKS
+        seen, champion = (len(view.marks.get(who, ())) for who in (sha, view.champion))
+        return seen >= min(_TRUSTED_TASKS, panel, champion)
+
+    def _by_marks(self, sha: str, won: bool, exact: bool) -> Evaluation:
         """An evaluation against the champion from stored marks alone."""
         view = self.view
-        marks, rival = view.marks.get(sha, {}), view.marks.get(view.champion, {})
-        enough = len(marks) >= min(_TRUSTED_TASKS, len(rival))
-        gain = paired_gain(marks, rival) or 0.0
-        score = view.standings[view.champion].score
+        gain = paired_gain(view.marks.get(sha, {}), view.marks.get(view.champion, {}))
+        level = view.standings[view.champion].score
+        score = None if level is None or gain is None else level + gain
         # Given as a score and not as a win over the champion, so that rank decides.
-        return Evaluation(won=enough, score=None if score is None else score + gain, exact=exact)
+        return Evaluation(won=won or self._has_seen_enough(sha), score=score, exact=exact)
 
     async def _rerank(self, objective: Objective) -> list[Standing]:
         marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
         self._change(objective=objective, marks=marks, recent=())
         view = self.view
-        anchor = self._store(self._standing(view.champion, Evaluation()))
+        exact = view.standings[view.champion].exact
+        anchor = self._store(self._standing(view.champion, Evaluation(exact=exact)))
         others = [
-            self._standing(sha, self._by_marks(sha, old.exact))
+            self._standing(sha, self._by_marks(sha, old.won, old.exact))
             for sha, old in view.standings.items()
             if sha != view.champion
         ]
         self._store(anchor, *others)
+        # Those that the old objective let die may be the best under the new one.
+        revived = (standing.sha for standing in others if standing.won)
+        self._change(population=tuple(dict.fromkeys((*view.population, *revived))))
         return [anchor, *others]
 
     async def _marks_under(self, objective: Objective, sha: str) -> Marks:

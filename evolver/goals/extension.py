@@ -2,10 +2,45 @@
 
 from __future__ import annotations
 
-from evolver.engine.interfaces import Extension
+from evolver.engine.interfaces import Controller, Extension
 from evolver.engine.problem import Problem
+from evolver.errors import BadInput
+from evolver.goals.orders import Orders
 from evolver.settings.groups import Settings
+from evolver.settings.run import SearchSettings
+
+_GOAL_CHARS = 2000
 
 
 def extend(settings: Settings, problem: Problem) -> Extension:
-    return Extension()
+    goals = settings.goals
+    goal = " ".join((goals.goal or "").split())
+    if goals.goal is not None and not 0 < len(goal) <= _GOAL_CHARS:
+        raise BadInput(f"--goal must have between 1 and {_GOAL_CHARS:,} characters")
+    if not goal and goals.review != "autopilot":
+        raise BadInput(f"--review {goals.review} needs a --goal, or there is nothing to review")
+    if not goal and not goals.require:
+        return Extension(controllers=[Orders()])
+
+    from evolver.goals import requirements
+    from evolver.goals.guidance import ObjectiveAdvisor, StrategyParents
+    from evolver.goals.loop import GoalLoop
+    from evolver.goals.model_author import ModelAuthor
+    from evolver.goals.rule_author import RuleAuthor
+
+    controllers: list[Controller] = [requirements.Requirements(requirements.read(goals.require))]
+    if goal:
+        offline = settings.models.architect_models[0] == "offline"
+        controllers.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))
+    return Extension(
+        # Orders come last, so that none sent during a review can change that review on resume.
+        controllers=[*controllers, Orders()],
+        advisors=[ObjectiveAdvisor(goal)],
+        parents=StrategyParents() if goal and not _chose_parents(settings) else None,
+    )
+
+
+def _chose_parents(settings: Settings) -> bool:
+    names = ("strategy", "parents", "selection_tau", "selection_alpha")
+    chosen = any(getattr(settings.search, n) != getattr(SearchSettings, n) for n in names)
+    return chosen or settings.exploration != type(settings.exploration)()

@@ -1,0 +1,157 @@
+"""How a person reaches a run from another process. Only the journal's inbox is written."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from archive.errors import NotFound
+from archive.events import Finished, Leg, Proposal
+from archive.history import History
+from archive.journal import Journal
+from evolver.engine.progress import Notice
+from evolver.errors import BadInput
+
+Stage = Literal["analysis", "plan", "scorer"]
+
+DECISIONS = ("approve", "edit", "reject")
+KINDS = ("hint", "pin", "unpin", "ban", "unban", "stop")
+OPEN_REVIEW = "open review"  # the name under which the run keeps it
+
+_HINT_CHARS = 2000
+_TEXT_CHARS = 50_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    id: str
+    stage: Stage
+    summary: str
+    text: str  # what an edit replaces: YAML, or the scorer's Python
+    commit: int  # the proposal at which the run waits
+    metrics: Sequence[str] = ()  # that a plan may name
+
+
+@dataclass(frozen=True)
+class Asked(Notice):
+    """Tells the run's observer that a review has opened."""
+
+    review: Review
+
+
+def pending(folder: Path) -> Review | None:
+    """The review that waits for an answer, whether or not the run's process is alive."""
+    with Journal.reader(folder) as journal:
+        return _pending(journal)
+
+
+def answer(folder: Path, review_id: str, decision: str, text: str | None = None) -> None:
+    """`text` is the edited text, or the reason for a rejection. Raises `BadInput` with the cause.
+
+    An edited scorer is validated here and probed by the run, which asks again if it fails.
+    """
+    if decision not in DECISIONS:
+        raise BadInput(f"a decision is one of {', '.join(DECISIONS)}, not {decision!r:.40}")
+    with Journal.reader(folder) as journal:
+        review = _named(journal, review_id)
+        kept = "" if decision == "approve" else _bounded(text or "", _TEXT_CHARS)
+        if decision == "edit":
+            _check_edit(review, kept)
+        with journal.database.transaction():
+            _named(journal, review_id)  # someone else may have been quicker
+            _post(journal, kind="answer", review=review_id, decision=decision, text=kept)
+
+
+def send(folder: Path, kind: str, value: str = "") -> str:
+    """Steer the run from its next commit on, and return the value as it was understood.
+
+    `value` is a hint's text, or a candidate: `best`, `seed` or the start of a hash.
+    """
+    if kind not in KINDS:
+        raise BadInput(f"an order is one of {', '.join(KINDS)}, not {kind!r:.40}")
+    with Journal.reader(folder) as journal:
+        if kind == "hint":
+            value = _bounded((value or "").strip(), _HINT_CHARS)
+            if not value:
+                raise BadInput("the hint is empty")
+        elif kind == "stop":
+            value = ""
+            if _is_over(journal):
+                raise BadInput(f"the run in {folder} has ended already")
+        else:
+            try:
+                value = History(journal).find(value or "").sha
+            except NotFound as error:
+                raise BadInput(str(error)) from None
+        _post(journal, kind=kind, value=value, leg=journal.count(Leg))
+    return value
+
+
+def objectives(history: History) -> list[dict[str, Any]]:
+    """Every version, oldest first, as JSON data.
+
+    Each has `version`, `proposal`, `generation`, `reason`, `scorer` (its source), `reviews` and the
+    fields of a plan: `strategy`, `description`, `measures`, `weights`, `constraints`, `targets`.
+    """
+    return [dict(note.data) for note in history.notes if note.topic == "objective"]
+
+
+def messages(journal: Journal) -> dict[int, dict[str, Any]]:
+    """By id, oldest first. A stop is meant for the limits under which it was sent."""
+    rows = journal.database.query("SELECT id, body FROM inbox ORDER BY id")
+    found = {number: json.loads(body) for number, body in rows}
+    return {n: m for n, m in found.items() if m["kind"] != "stop" or m["leg"] == journal.count(Leg)}
+
+
+def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
+    """The decision and its text. A stop ends a review too."""
+    for message in messages(journal).values():
+        if message["kind"] == "stop":
+            return "stop", ""
+        if message.get("review") == review_id:
+            return message["decision"], message["text"]
+    return None
+
+
+def _pending(journal: Journal) -> Review | None:
+    stored = journal.decision(OPEN_REVIEW)
+    if not stored or stored["commit"] < journal.count(Proposal) or _is_over(journal):
+        return None
+    return None if reply_to(journal, stored["id"]) else Review(**stored)
+
+
+def _is_over(journal: Journal) -> bool:
+    return any(ending.leg == journal.count(Leg) - 1 for ending in journal.events(Finished))
+
+
+def _named(journal: Journal, review_id: str) -> Review:
+    review = _pending(journal)
+    if review is None or review.id != review_id:
+        now = f"the run now waits at {review.id}" if review else "no review is waiting"
+        raise BadInput(f"review {review_id!r:.40} is not open: {now}")
+    return review
+
+
+def _check_edit(review: Review, text: str) -> None:
+    from evolver.goals.documents import Analysis, Plan
+    from loaders import scorer
+
+    if review.stage == "analysis":
+        Analysis.read(text)
+    elif review.stage == "plan":
+        Plan.read(text).checked(review.metrics)
+    elif rejection := scorer.validate(text).rejection:
+        raise BadInput(f"the scorer is refused: {rejection}")
+
+
+def _bounded(text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise BadInput(f"the text has {len(text):,} characters; the limit is {limit:,}")
+    return text.encode(errors="replace").decode()  # a command line may hold lone surrogates
+
+
+def _post(journal: Journal, **message: object) -> None:
+    journal.database.query("INSERT INTO inbox (body) VALUES (?)", (json.dumps(message),))

@@ -1,0 +1,190 @@
+"""The outer loop: analyse, plan, implement, let the engine search, and know when to end."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from archive.events import Note
+from evolver.engine.interfaces import Directive
+from evolver.engine.steering import SteeringSlot
+from evolver.engine.view import RunView
+from evolver.goals.analyzer import Findings, analyze
+from evolver.goals.author import Author, Brief, Refused
+from evolver.goals.documents import Analysis, Plan
+from evolver.goals.pause import Declined, Reviewer
+from evolver.goals.ranking import Proxy, Ranking
+from evolver.goals.readings import means
+from evolver.goals.scorer import Scorer
+from evolver.settings.goals import GoalSettings
+from loaders import scorer
+
+
+@dataclass(frozen=True)
+class GoalLoop:
+    """It keeps nothing: the objective in force and the earlier rounds are in the view."""
+
+    goal: str
+    settings: GoalSettings
+    author: Author
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.author.roles
+
+    def stop_reason(self, view: RunView) -> None:
+        return None
+
+    async def steer(self, slot: SteeringSlot) -> Directive | None:
+        """Look at the end of each generation. Act when a round is over, or on signs of gaming."""
+        view, ranking = slot.view, slot.view.objective
+        size = slot.shop.settings.search.population_size
+        if slot.number % size or not isinstance(ranking, Ranking):
+            return None
+        rounds = [note for note in view.notes if note.topic == "round"]
+        since = rounds[-1].data["proposal"] if rounds else 0
+        findings = await analyze(view, ranking, since)
+        length = size * self.settings.goal_generations
+        known = rounds and rounds[-1].data["champion"] == view.champion
+        if rounds and (known or not findings.analysis.gaming):
+            if view.stop or slot.number - since < length:
+                return None
+            if reason := self._termination(view, ranking, findings, rounds):
+                return Directive(stop=reason, notes=(_round(slot, findings, reason, []),))
+            # Too little of the run may be left for a new objective to bear fruit.
+            if slot.allowance.progress * (1 + length / 2 / max(slot.number - 1, 1)) > 1:
+                return None
+        metrics = ranking.readings.names(view)
+        brief = Brief(
+            slot=slot,
+            goal=self.goal,
+            ranking=ranking,
+            findings=findings,
+            metrics=metrics,
+            rounds=rounds,
+        )
+        return await self._revise(slot, brief, Reviewer(slot, metrics))
+
+    def _termination(
+        self, view: RunView, ranking: Ranking, findings: Findings, rounds: Sequence[Note]
+    ) -> str | None:
+        bounded = ranking.proxy and not ranking.proxy.plan.open_ended
+        if bounded and findings.figures["goal_met"] and not findings.analysis.gaming:
+            return "goal_met"
+        patience = self.settings.goal_patience
+        latest = [note.data["champion"] for note in rounds[-patience:]]
+        return "converged" if latest == [view.champion] * patience else None
+
+    async def _revise(self, slot: SteeringSlot, brief: Brief, reviewer: Reviewer) -> Directive:
+        current, proxy = brief.ranking.proxy, None
+        try:
+            brief = await _reviewed_analysis(brief, reviewer)
+            plan = await self._plan(brief, reviewer)
+            proxy, outcome = await self._implement(brief, plan, reviewer), "a new objective"
+        except Declined:
+            last = reviewer.decisions[-1]
+            outcome = f"the {last['stage']} was {'rejected' if last['decision'] == 'reject' else 'left open'}"
+        except Refused as refusal:
+            outcome = f"refused: {refusal}"
+            if current and brief.findings.analysis.gaming:
+                proxy = Proxy(current.plan.with_constraint(brief.findings.guard), current.scorer)
+        if proxy and current and _same(proxy, current):
+            proxy, outcome = None, outcome if outcome.startswith("refused") else "no change"
+        notes = [_round(slot, brief.findings, outcome, reviewer.decisions)]
+        if proxy is None:
+            return Directive(notes=tuple(notes))
+        ranking = replace(brief.ranking, proxy=proxy, version=brief.ranking.version + 1)
+        data = {
+            "version": ranking.version,
+            "proposal": slot.number,
+            "generation": slot.generation,
+            "reason": _reason(brief.findings.analysis),
+            **proxy.plan.data(),
+            "scorer": proxy.scorer.source,
+            "reviews": reviewer.decisions,
+        }
+        notes.append(Note(topic="objective", name=str(ranking.version), data=data))
+        return Directive(objective=ranking, notes=tuple(notes))
+
+    async def _plan(self, brief: Brief, reviewer: Reviewer) -> Plan:
+        try:
+            plan = await self.author.plan(brief)
+        except Refused as refusal:
+            raise Refused(f"the plan is of no use: {refusal}") from None
+        if brief.findings.analysis.gaming:  # whatever the planner made of that
+            plan = plan.with_constraint(brief.findings.guard)
+        summary = f"Goal: {self.goal}\n{brief.findings.summary()}"
+        edited = await reviewer.edit_of("plan", summary, plan.text())
+        return plan if edited is None else Plan.read(edited)
+
+    async def _implement(self, brief: Brief, plan: Plan, reviewer: Reviewer) -> Proxy:
+        vet, current, findings = partial(_vet, brief, plan), brief.ranking.proxy, brief.findings
+        sound = not findings.analysis.gaming and not findings.figures["scorer_faults"]
+        try:
+            if current and sound and current.plan.measures == plan.measures:
+                proxy = await vet(current.scorer.source)
+            else:
+                proxy = await self.author.implement(brief, plan, vet)
+        except Refused as refusal:
+            raise Refused(f"the scorer is of no use: {refusal}") from None
+        measures = "".join(f"\n{name}: {meaning}" for name, meaning in plan.measures.items())
+        summary, text = f"The scorer passed its probes. It measures:{measures}", proxy.scorer.source
+        while (edited := await reviewer.edit_of("scorer", summary, text)) is not None:
+            try:
+                return await vet(edited)
+            except Refused as refusal:
+                summary = f"Your edit was refused: {refusal}\nThis is the scorer as it was before."
+        return proxy
+
+
+async def _reviewed_analysis(brief: Brief, reviewer: Reviewer) -> Brief:
+    findings = brief.findings
+    edited = await reviewer.edit_of("analysis", findings.summary(), findings.analysis.text())
+    if edited is None:
+        return brief
+    return replace(brief, findings=replace(findings, analysis=Analysis.read(edited)))
+
+
+async def _vet(brief: Brief, plan: Plan, source: str) -> Proxy:
+    checked = await asyncio.to_thread(scorer.validate, source)
+    if checked.rejection:
+        raise Refused(str(checked.rejection))
+    view, readings, current = brief.slot.view, brief.ranking.readings, brief.ranking.proxy
+    seed = means(map(readings.metrics, readings.trials(view, view.seed)))
+    # Scaled as before, so that what the same scorer has measured already still holds.
+    found = Scorer(
+        checked.source, [*plan.measures], current.scorer.seed if current else seed, readings
+    )
+    if fault := await found.fault(plan, view):
+        raise Refused(fault)
+    return Proxy(plan, found)
+
+
+def _same(one: Proxy, other: Proxy) -> bool:
+    return (one.plan, one.scorer.source) == (other.plan, other.scorer.source)
+
+
+def _reason(analysis: Analysis) -> str:
+    if analysis.gaming:
+        return f"gaming: {'; '.join(analysis.gaming)}"
+    if analysis.trend == "new":
+        return "the first reading of the goal"
+    return (
+        f"the trend is {analysis.trend}, and the bottleneck is {analysis.bottleneck or 'unknown'}"
+    )
+
+
+def _round(
+    slot: SteeringSlot, findings: Findings, outcome: str, reviews: list[dict[str, str]]
+) -> Note:
+    data = {
+        "proposal": slot.number,
+        "generation": slot.generation,
+        **findings.analysis.data(),
+        **findings.figures,
+        "outcome": outcome,
+        "reviews": reviews,
+    }
+    return Note(topic="round", name=str(slot.number), data=data)

@@ -1,0 +1,54 @@
+"""`--require`: read the user's hard limits, and put them in force with the seed's commit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from evolver.engine.interfaces import Directive
+from evolver.engine.slot import Slot
+from evolver.engine.view import RunView
+from evolver.errors import BadInput
+from evolver.goals.conditions import Condition, parse
+from evolver.goals.ranking import Ranking
+from evolver.goals.readings import ALWAYS, Readings
+
+_SURELY_MISSPELT = 0.8
+
+
+def read(texts: Sequence[str]) -> list[Condition]:
+    """Refuses what can be seen to be wrong before anything is spent."""
+    try:
+        found = [parse(text) for text in texts]
+        for condition in found:
+            if condition.factor is not None:
+                raise BadInput(f"{condition.text!r} must compare with a number")
+            name = condition.name.lower()
+            if "_" not in name and get_close_matches(name, ALWAYS, cutoff=_SURELY_MISSPELT):
+                condition.check_name(ALWAYS)
+    except BadInput as error:
+        raise BadInput(f"--require: {error}") from None
+    return found
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """Graders and evaluators add metrics of their own, so only the seed's trials show them all."""
+
+    conditions: Sequence[Condition]
+
+    def stop_reason(self, view: RunView) -> None:
+        return None
+
+    async def steer(self, slot: Slot) -> Directive | None:
+        if slot.number:
+            return None
+        view, readings = slot.view, Readings(slot.shop)
+        if any(trial.status == "answered" for trial in readings.trials(view, view.seed)):
+            try:
+                for condition in self.conditions:
+                    condition.check_name(readings.names(view))
+            except BadInput as error:
+                raise BadInput(f"--require: {error}") from None
+        return Directive(objective=Ranking(readings=readings, requirements=self.conditions))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,10 +95,11 @@ class History:
     def refresh(self) -> list[Event]:
         """Catch up with a run that is going on, and return what is new."""
         events = []
-        for position, at, event in self.journal.entries(self._position):
-            self._position = position
-            self._fold(event, at)
-            events.append(event)
+        with _collector_paused():
+            for position, at, event in self.journal.entries(self._position):
+                self._position = position
+                self._fold(event, at)
+                events.append(event)
         return events
 
     @property
@@ -173,3 +177,15 @@ class History:
             self._aliases |= {name.lower(): proposal.sha for name in proposal.notes["names"]}
         for standing in proposal.standings:
             self.candidates[standing.sha].standing = standing
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events make no garbage, yet searching them for it takes a third of a long run's loading."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -57,6 +57,8 @@ def read_folder(folder: Path, read: Reader) -> tuple[list[Entry], list[str]]:
             entries.append(_entry(name, read(source), _parse(read(meta)) if meta else {}))
         except BadMetadata as error:
             raise BadMetadata(f"{meta}: {error}") from None
+        if not entries[-1].source.strip():
+            warnings.append(f"the source of {name} is empty")
     if not entries:
         raise NotFound(f"{folder} holds no protocol_<sha>.py")
     warnings += _link(entries)

@@ -43,7 +43,9 @@ def list_candidates(
     sort: Annotated[Order, typer.Option(help="Highest first, but fewest tokens first.")] = "commit",
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="The first N.")] = None,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Of one generation.")] = None,
-    min_score: Annotated[float | None, typer.Option(metavar="X", help="Estimated at X or more, as 0.8.")] = None,
+    min_score: Annotated[
+        float | None, typer.Option(metavar="X", help="Estimated at X or more, as 0.8.")
+    ] = None,
     match: Annotated[
         str, typer.Option(metavar="TEXT", help="With this in the intent, reason or generator.")
     ] = "",
@@ -237,6 +239,7 @@ def import_folder(
     from archive.importer import BadMetadata, read_folder, write_journal
     from archive.journal import Journal
     from evolver.problems.inputs import SEED_BYTES
+    from evolver.report.page import write_report
     from evolver.textfile import read_text
 
     try:
@@ -248,6 +251,7 @@ def import_folder(
     with Journal.writer(folder, create=True) as journal:
         write_journal(entries, journal)
         history = Exporter(journal, folder).history
+    write_report(folder)
     for warning in warnings:
         say(f"warning: {one_line(warning)}", err=True)
     made, twins = len(history.candidates), len(entries) - len(history.candidates)

@@ -83,22 +83,24 @@ def say_proposals(rows: Sequence[Row]) -> None:
 
 def say_tree(run: Run, rows: Sequence[Row], trunk: Collection[str]) -> None:
     by_sha, best = {row["sha"]: row for row in rows}, run.history.best
-    table: list[tuple[object, ...]] = [("sha", "outcome", "estimate", "tasks", "change")]
+    table = [("sha", "outcome", "estimate", "tasks", "change")]
     for branch, sha in tree({sha: row["parents"] for sha, row in by_sha.items()}, trunk):
         row = by_sha[sha]
         if not row["parents"] and len(table) > 1:
-            table.append(("",) * 5)  # or a further root would seem to carry the line on
+            table.append(("", "", "", "", ""))  # or a further root would seem to carry the line on
         merged = "".join(f"(merges {short(parent)}) " for parent in row["parents"][1:])
         table.append(
             (
                 f"{branch}{'●' if sha in trunk else '○'} {short(sha)}",
                 "best" if sha == best else row["outcome"],
                 estimate(row, run.bounded),
-                row["tasks"] or "-",
+                str(row["tasks"] or "-"),
                 merged + one_line(row["intent"], _INTENT),
             )
         )
-    say_table(table)
+    # Only the last column holds foreign text, so thousands of rows need no measuring of cells.
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
     _note("\n● leads to the best. A candidate's parent is the nearest one above it on its line.")
     _say_legend(run, gap="")
 

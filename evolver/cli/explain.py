@@ -49,13 +49,16 @@ def explain(
     """
     from evolver.cli.display import Display
     from evolver.inspection import ablation
+    from evolver.report.page import write_report
 
     overrides = _secrets(given.config) | given.flags
     Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
     found = wait_for(
         ablation.explain(folder, overrides, Display(), max_samples=max_samples, keep=keep)
     )
-    if not ablation.store(folder, found):
+    if ablation.store(folder, found):
+        write_report(folder)
+    else:
         say(
             "The run is going on, so this is its champion so far, and its report is not updated. "
             "Explain again when it has ended: no call is paid twice.",

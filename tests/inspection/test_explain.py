@@ -14,6 +14,7 @@ def test_explain_finds_the_useful_edit_among_idle_ones(story, command):
     with evolver.open_run("run") as run:
         before, tested = run.summary(), run.trials(split="test", texts=True)
         assert run.ablation() is None
+    report = Path("run/report.html").read_bytes()
 
     found = command("explain", "run", "--json").json
     brief, exact, calm = found["edits"]
@@ -25,6 +26,7 @@ def test_explain_finds_the_useful_edit_among_idle_ones(story, command):
         assert (idle["verdict"], idle["worth"], idle["kept"]) == ("idle", 0, False)
         assert idle["ci_low"] < 0 < idle["ci_high"]
 
+    assert Path("run/report.html").read_bytes() != report
     minimal = Path("run/minimal.py").read_text()
     assert minimal.count("Be ") == minimal.count("Be exact.") == 1
     assert found["minimal"]["after"] == 1

@@ -32,6 +32,9 @@ def test_an_untidy_archive_becomes_a_run(old_folder, command):
 
     for name in ("list", "show", "lineage", "diff", "blame", "verify"):
         assert command("archive", name, "new").stdout
+    Path("new/report.html").unlink()
+    command("report", "new")
+    assert Path("new/report.html").exists()
     assert "import" in command("explain", "new", status=2).stderr
     assert "import" in command("resume", "new", status=2).stderr
     assert "import" in command("replay", "new", status=2).stderr

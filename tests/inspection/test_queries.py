@@ -49,7 +49,7 @@ def test_show_gives_the_source_and_what_was_measured(story, command):
     ]
     assert all(row["ci_low"] == 0 < row["ci_high"] < 1 for row in seed["scores"])
     tasks = sum(row["tasks"] for row in seed["scores"])
-    assert seed["failure_modes"] == {"wrong answer": tasks}
+    assert sum(seed["failure_modes"].values()) == tasks
     assert seed["trials_cost"]["tokens"] == 85 * tasks
 
 

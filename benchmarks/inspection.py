@@ -13,7 +13,7 @@ from tests.support import big_run
 from tests.support.cli import evolver
 
 SHAPES = {"bushy": 0.03, "one line": 1.0}  # the share of children that are promoted
-COMMANDS = ("lineage", "lineage --format dot", "list", "show", "diff", "blame")
+COMMANDS = ("lineage", "list", "blame")
 REPEATS = 3
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from archive.hashing import short
 from archive.lineage import tree
 from archive.usage import Usage
+from evolver.analysis.finding import MODES
 from evolver.cli.output import cost, count, say, say_diff, say_table, score
 from evolver.terminal import one_line
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _INTENT = 60  # characters
 _ANSWER = 200
+_MODE_NAMES = {mode: text.partition(":")[0] for mode, text in MODES.items() if ":" in text}
 _note = partial(say, err=True)
 
 
@@ -132,7 +134,9 @@ def say_facts(run: Run, shown: Row) -> None:
                 f"on {count(row['tasks'], 'task')}"
                 + (", picked by the search" if row["split"] == "train" else "")
             )
-        facts["failures"] = ", ".join(f"{n} {mode}" for mode, n in shown["failure_modes"].items())
+        facts["failures"] = ", ".join(
+            f"{n} {_MODE_NAMES.get(mode, mode)}" for mode, n in shown["failure_modes"].items()
+        )
         spent = shown["trials_cost"]
         facts["trials cost"] = _cost(spent["calls"], spent["tokens"], spent["usd"])
     facts["proposal cost"] = _cost(shown["cost_calls"], shown["cost_tokens"], shown["cost_usd"])

@@ -84,7 +84,8 @@ class _Study:
         bench.fit(len(edits.all) + 2 + _TRIES, max_samples)
         about = bench.trial_cost.times(len(bench.tasks) * (len(edits.all) + _TRIES)).tokens
         plan = f"Edits: {len(edits.all)}. Tasks: {len(bench.tasks)} of {bench.split}."
-        bench.shop.observe(Notice(f"{plan} Tokens: about {about:,}, less what is journalled."))
+        price = f" Tokens: about {about:,}, less what is journalled." if about else ""
+        bench.shop.observe(Notice(plan + price))
 
         seed, best = await bench.score_all([edits.seed, edits.champion])
         if seed is None or best is None:

@@ -13,7 +13,7 @@ from archive.journal import Journal
 from archive.trials import Evidence, Trial
 from evolver.engine.problem import Diagnosis, Problem
 from evolver.engine.turnstile import Turnstile
-from evolver.errors import Diverged
+from evolver.errors import Diverged, RunInterrupted
 from evolver.grading.grade import Grade
 from evolver.models.meter import Meter
 from evolver.models.request import Completer
@@ -22,6 +22,12 @@ from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome
 from loaders.session import CODE_TIMEOUTS
 
 Runner = Callable[[Contract, Job, Ask], Awaitable[Outcome]]  # here, or on another machine
+
+_ATTEMPTS = 6  # at one trial, before the run stops
+
+
+class WorkerLost(Exception):
+    """A runner's machine gave no outcome. That says nothing about the candidate."""
 
 
 def worker_ask(meter: Meter) -> Ask:
@@ -127,11 +133,22 @@ class Trials:
         self._confirmed.add(key)
         return stored
 
+    async def _outcome(
+        self, job: Job, key: str, repeat: int, priority: int
+    ) -> tuple[Outcome, Meter]:
+        for _ in range(_ATTEMPTS):
+            # A new meter numbers the calls from the start, so the journal answers the earlier ones.
+            meter = Meter(self._gateway, key, repeat=repeat, priority=priority)
+            try:
+                return await self._runner(self._problem.contract, job, worker_ask(meter)), meter
+            except WorkerLost as loss:
+                cause = str(loss)
+        raise RunInterrupted(f"the cluster failed {_ATTEMPTS} times at one trial: {cause}")
+
     async def _perform(
         self, key: str, sha: str, task: Task, repeat: int, priority: int
     ) -> tuple[Trial, Evidence]:
         problem = self._problem
-        own = Meter(self._gateway, key, repeat=repeat, priority=priority)
         graders = Meter(self._gateway, f"{key}/grade", repeat=repeat, priority=priority)
         job = Job(
             source=self.source(sha),
@@ -140,7 +157,7 @@ class Trials:
             messages=task.messages,
             seed=int(key[:15], 16),
         )
-        outcome = await self._runner(problem.contract, job, worker_ask(own))
+        outcome, own = await self._outcome(job, key, repeat, priority)
         grade = Grade(0.0, outcome.detail)
         if outcome.status == "answered":
             grade = await problem.grader.grade(task, outcome, graders)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from archive.journal import Journal
+from evolver.cluster.connection import join
 from evolver.engine.problem import Problem
 from evolver.engine.progress import Notice, Observer, ignore
-from evolver.engine.trials import Trials
+from evolver.engine.trials import Runner, Trials
 from evolver.models.gateway import Gateway
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
@@ -81,8 +82,13 @@ async def open_workshop(
         }
         # A few more children than requests, so that one is always ready to fill a free place.
         parallel = problem.parallel_trials or settings.models.concurrency + 4
+        runner: Runner = run_here
+        if settings.cluster.cluster and not replay:
+            joining = join(settings, problem.contract, lambda text: observe(Notice(text)))
+            runner, threads = await stack.enter_async_context(joining)
+            parallel = threads if problem.parallel_trials else parallel
         trials = Trials(
-            problem, journal, gateway, run_here, identity=identity, parallel=parallel, replay=replay
+            problem, journal, gateway, runner, identity=identity, parallel=parallel, replay=replay
         )
         stack.push_async_callback(trials.abandon)
         yield Workshop(

@@ -1,0 +1,1 @@
+"""Run trials on Dask workers, while keys, gold answers, budget and journal stay here."""

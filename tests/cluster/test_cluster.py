@@ -1,0 +1,135 @@
+import asyncio
+import json
+import re
+import shutil
+import socket
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from evolver.engine import session
+from evolver.engine.progress import Notice
+from evolver.errors import RunInterrupted
+from tests.support import world
+from tests.support.dask_cluster import DaskCluster, certify
+from tests.support.endpoint import Endpoint
+
+pytest.importorskip("distributed")
+
+# Sampled calls are keyed by their ordinal, which a second attempt must start afresh.
+VOTING = world.source().replace(
+    "        return self._call_llm(",
+    '        self._call_llm([{"role": "user", "content": f"first {prompt}"}], 0.7)\n'
+    '        self._call_llm([{"role": "user", "content": f"second {prompt}"}], 0.7)\n'
+    "        return self._call_llm(",
+)
+SMALL = {"tasks": 30, "generations": 1, "tasks_per_eval": 8}
+
+
+def evolve(url, observe=lambda _: None, **more):
+    flags = world.flags(url, **SMALL | more)
+    Path("seed.py").write_text(VOTING)
+    return world.start(flags, observe)
+
+
+def record():
+    """The lineage, and every trial with its bills."""
+    trials = {trial.key: trial for _, _, trial in world.history().journal.trials.since()}
+    return world.lineage(), trials
+
+
+def requests(server):
+    return Counter(json.dumps(call.body) for call in server.calls if "dial-" in call.text)
+
+
+def at_second_call(action):
+    """A model that does `action` once, in the middle of a trial, before it replies."""
+    pending = [action]
+
+    def respond(call):
+        if call.text.startswith("second"):
+            for act in iter(lambda: pending and pending.pop(), []):
+                act()
+        return world.respond(call)
+
+    return respond
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch, Endpoint(world.respond) as server:
+        patch.chdir(tmp_path_factory.mktemp("local"))
+        evolve(server.url)
+        return record(), requests(server)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_over_tls_the_run_equals_the_local_one(endpoint, local, tmp_path):
+    ca, cert, key = certify(tmp_path / "ours")
+    _, strangers_cert, strangers_key = certify(tmp_path / "theirs")
+    server = endpoint(world.respond)
+    with DaskCluster(2, (ca, cert, key)) as cluster:
+        flags = {"cluster": cluster.address, "cluster_ca": ca}
+        with pytest.raises(RunInterrupted, match="cannot reach the Dask scheduler"):
+            stranger = {"cluster_cert": strangers_cert, "cluster_key": strangers_key}
+            evolve(server.url, cluster_timeout=0.5, **flags, **stranger)
+        evolve(server.url, cluster_cert=cert, cluster_key=key, **flags)
+        assert len(cluster.busy()) == 2
+    assert (record(), requests(server)) == local
+    asyncio.run(session.replay(Path("run")))  # which needs no cluster
+
+
+def test_killing_a_worker_loses_nothing_and_repeats_no_call(endpoint, local):
+    def kill():
+        for worker in cluster.busy():
+            worker.kill()
+            worker.join()
+        cluster.grow(1)
+
+    with DaskCluster(2) as cluster:
+        server = endpoint(at_second_call(kill))
+        evolve(server.url, cluster=cluster.address)
+        assert not all(worker.is_alive() for worker in cluster.workers)
+    assert (record(), requests(server)) == local
+
+
+@pytest.mark.parametrize(("victim", "cause"), [("worker", "no worker"), ("scheduler", "lost the")])
+def test_losing_the_cluster_stops_a_run_that_can_be_resumed(endpoint, local, victim, cause):
+    with DaskCluster(1) as cluster:
+        process = cluster.scheduler if victim == "scheduler" else cluster.workers[0]
+        server = endpoint(at_second_call(process.kill))
+        with pytest.raises(RunInterrupted, match=cause):
+            evolve(server.url, cluster=cluster.address, cluster_timeout=2)
+    assert not world.history().finished
+    world.resume(cluster="")
+    assert (record(), requests(server)) == local
+
+
+def test_a_caller_without_the_token_gets_nothing(endpoint):
+    notices, heard = [], []
+
+    def call_the_driver():
+        with socket.create_connection(("127.0.0.1", port)) as line:
+            line.sendall(b"0" * 48)  # the first attempt's number, with a wrong token
+            try:
+                heard.append(line.recv(1))
+            except ConnectionResetError:
+                heard.append(b"")
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with DaskCluster(1) as cluster:
+        server = endpoint(at_second_call(call_the_driver))
+        flags = {"cluster": cluster.address, "cluster_listen": f"127.0.0.1:{port}"}
+        evolve(server.url, notices.append, generations=0, tasks=10, **flags)
+    assert heard == [b""]
+    assert any(isinstance(n, Notice) and re.search("4 at a time", n.text) for n in notices)
+
+
+def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):
+    monkeypatch.setattr("evolver.cluster.driver.build", lambda: "another build")
+    server = endpoint(world.respond)
+    with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="has another build"):
+        evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
+    assert not requests(server)

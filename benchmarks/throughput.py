@@ -1,8 +1,8 @@
 """Confined task runs a second, against the calls a second of a bare `AsyncOpenAI` loop.
 
 The runs are those of a real evolution at the shipped defaults, on an endpoint with no latency: each
-passes the sandbox, the gateway, the grader and the journal. The clock runs from the seed's commit to
-the end, so proposing, validating and exporting count against it too.
+passes the sandbox, the gateway, the grader and the journal. The clock runs from the seed's commit
+to the end, so proposing, validating and exporting count against it too.
 """
 
 from __future__ import annotations

@@ -29,6 +29,7 @@ def libraries() -> list[str]:
 class Jail:
     def __init__(self, layers: kernel.Layers, readable: list[str]) -> None:
         self._abi = layers.landlock
+        self._limited = layers.rlimits or not kernel.LINUX  # elsewhere, all but memory's hold
         self._readable = readable
         self._filters: dict[bool, seccomp.Filter] = {}
         self._loaded_bytes = 0
@@ -56,11 +57,12 @@ class Jail:
                 self.rules = self._ruleset(readable, scratch)
             landlock.enforce(self.rules)
             os.close(self.rules)
-        _limit("RLIMIT_CPU", terms["cpu_seconds"], grace=1)
-        _limit("RLIMIT_FSIZE", terms["scratch_mb"] * MB if scratch else 0)
-        _limit("RLIMIT_NOFILE", 256 if scratch else 32)
-        if kernel.LINUX:
-            _limit("RLIMIT_AS", self._loaded_bytes + terms["memory_mb"] * MB)
+        if self._limited:
+            _limit("RLIMIT_CPU", terms["cpu_seconds"], grace=1)
+            _limit("RLIMIT_FSIZE", terms["scratch_mb"] * MB if scratch else 0)
+            _limit("RLIMIT_NOFILE", 256 if scratch else 32)
+            if kernel.LINUX:
+                _limit("RLIMIT_AS", self._loaded_bytes + terms["memory_mb"] * MB)
         if self._filters:
             self._filters[bool(scratch)].enforce()
 

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from archive.events import Generation, Proposal, Standing, Started
+from archive.events import Finished, Generation, Note, Proposal, Standing, Started
 from archive.hashing import short
+from archive.history import History
+from archive.journal import Journal
 from evolver.cli.output import cost, count, duration, score
+from evolver.cli.review import converse, has_terminal
+from evolver.engine.final import conclusion_name
 from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
+from evolver.goals import outcome
+from evolver.goals.inbox import Asked, Review
 from evolver.terminal import console, one_line
 
 if TYPE_CHECKING:
@@ -49,12 +56,20 @@ class Display:
         self._standings: dict[str, Standing] = {}
         self._rejections: Counter[str] = Counter()
         self._spoke_at: float | None = None
+        self._version = 0  # of the objective
+        self._crowned: Proposal | None = None  # whose new champion is yet to be announced
+        self._prompt: threading.Thread | None = None
 
     def __call__(self, progress: Progress) -> None:
+        if self._crowned and not isinstance(progress, Note):
+            self._announce(self._crowned)
         match progress:
             case Forecast():
                 self._print(*forecast_lines(progress))
-            case Notice():
+            case Asked():
+                self._print(progress.text)
+                self._ask(progress.review)
+            case Notice() if not self._is_asking():
                 self._print(progress.text)
             case Opened():
                 self.opened = progress
@@ -73,15 +88,52 @@ class Display:
                 self._temperature = progress.temperature
                 if self._is_news():
                     self._print(" | ".join(self._status(progress.number)))
+            case Note():
+                self._note(progress)
+            case Finished():
+                self._conclude(progress)
             case Pulse():
                 self._beat(progress)
 
     def close(self) -> None:
         self._may_animate = False
+        self._clear()
+
+    def _clear(self) -> None:
         if live := self._live:
             self._live = None
             with suppress(OSError):
                 live.stop()
+
+    def _ask(self, review: Review) -> None:
+        """In a thread, so that the proposals under way go on while the person reads."""
+        if not (self.opened and has_terminal()):
+            return
+        folder, earlier = self.opened.folder, self._prompt
+
+        def ask() -> None:
+            if earlier:
+                earlier.join()
+            converse(folder, review)
+
+        self._clear()
+        self._prompt = threading.Thread(target=ask, name="review", daemon=True)
+        self._prompt.start()
+
+    def _is_asking(self) -> bool:
+        return bool(self._prompt and self._prompt.is_alive())
+
+    def _note(self, note: Note) -> None:
+        if note.topic == "objective":
+            self._version = note.data["version"]
+        if self._is_news():
+            self._print(*outcome.news(note))
+
+    def _conclude(self, finished: Finished) -> None:
+        if self.opened:
+            with Journal.reader(self.opened.folder) as journal:
+                if journal.decision(conclusion_name(finished)):
+                    self._print(*outcome.closing_lines(History(journal)))
 
     def _is_news(self) -> bool:
         """A resumed run goes through its earlier events first."""
@@ -95,19 +147,23 @@ class Display:
             self._rejections["duplicate"] += 1
         elif proposal.fault:
             self._rejections[proposal.fault.stage] += 1
-        if not self._is_news():
-            return
-        if before is None:
+        if self._is_news() and (before is None or proposal.champion != before.champion):
+            self._crowned = proposal
+
+    def _announce(self, proposal: Proposal) -> None:
+        """After the commit's notes, since they may name the objective that its score is under."""
+        self._crowned = None
+        if proposal.number == 0:
             self._print(f"Seed {short(proposal.champion)}: {self._best()} on train")
-        elif proposal.champion != before.champion:
+        else:
             mine = proposal.champion == proposal.sha and proposal.intent
             intent = f" ({one_line(proposal.intent, 80)})" if mine else ""
             self._print(f"New best {short(proposal.champion)}: {self._best()} on train{intent}")
 
     def _beat(self, pulse: Pulse) -> None:
         before, self._pulse = self._pulse, pulse
-        if pulse.phase == "start":
-            return  # a download may be drawing its own bar
+        if pulse.phase == "start" or self._is_asking():
+            return  # a download may be drawing its own bar, or a person typing
         if pulse.phase in _PHASES and (before is None or before.phase != pulse.phase):
             self._print(_PHASES[pulse.phase])
         status = self._status(self._last.generation if self._last else 0)
@@ -120,7 +176,10 @@ class Display:
 
     def _best(self) -> str:
         standing = self._standings.get(self._last.champion) if self._last else None
-        return score(standing.score if standing else None, bounded=self._bounded)
+        value = standing.score if standing else None
+        if self._version:
+            return f"{score(value, bounded=False)} by objective {self._version}"
+        return score(value, bounded=self._bounded)
 
     def _status(self, generation: int) -> list[str]:
         rejections = ", ".join(f"{n} {stage}" for stage, n in self._rejections.most_common())

@@ -29,15 +29,15 @@ class ObjectiveAdvisor:
         )
         texts = {
             "The user's goal": self.goal,
-            "Hard requirements; a candidate that breaks one on any task cannot win": "\n".join(
+            "Hard requirements, which a winner meets on every task": "\n".join(
                 limits
             ),
         }
         if ranking.proxy:
             plan, means = ranking.proxy.plan, await ranking.means(trials)
             measures = (
-                f"{name} (weight {plan.weights[name]:g}; parent {means.get(name, 0):.3g}): {meaning}"
-                for name, meaning in plan.measures.items()
+                f"{name} (weight {plan.weights[name]:g}; parent {means.get(name, 0):.3g}): {words}"
+                for name, words in plan.measures.items()
             )
             texts["The objective now"] = "\n".join((plan.description, *measures))
             texts["A task earns nothing unless"] = "\n".join(plan.constraints)

@@ -9,8 +9,9 @@ from functools import partial
 
 from archive.events import Note
 from evolver.engine.interfaces import Directive
+from evolver.engine.scoring import paired_gain
 from evolver.engine.steering import SteeringSlot
-from evolver.engine.view import RunView
+from evolver.engine.view import Marks, RunView
 from evolver.goals.analyzer import Findings, analyze
 from evolver.goals.author import Author, Brief, Refused
 from evolver.goals.documents import Analysis, Plan
@@ -19,7 +20,12 @@ from evolver.goals.ranking import Proxy, Ranking
 from evolver.goals.readings import means
 from evolver.goals.scorer import Scorer
 from evolver.settings.goals import GoalSettings
+from evolver.settings.run import TASKS_PER_EVAL
 from loaders import scorer
+
+_SECOND_LOOKS = 2
+_NEW = "a new objective"
+_ENDINGS = {"goal_met": "the goal is met on train", "converged": "the search has converged"}
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,9 @@ class GoalLoop:
             if view.stop or slot.number - since < length:
                 return None
             if reason := self._termination(view, ranking, findings, rounds):
-                return Directive(stop=reason, notes=(_round(slot, findings, reason, []),))
+                return Directive(stop=reason, notes=(_round(slot, findings, _ENDINGS[reason], []),))
             # Too little of the run may be left for a new objective to bear fruit.
-            if slot.allowance.progress * (1 + length / 2 / max(slot.number - 1, 1)) > 1:
+            if slot.allowance.progress * (slot.number + length / 2) > max(slot.number - 1, 1):
                 return None
         metrics = ranking.readings.names(view)
         brief = Brief(
@@ -70,8 +76,8 @@ class GoalLoop:
     def _termination(
         self, view: RunView, ranking: Ranking, findings: Findings, rounds: Sequence[Note]
     ) -> str | None:
-        bounded = ranking.proxy and not ranking.proxy.plan.open_ended
-        if bounded and findings.figures["goal_met"] and not findings.analysis.gaming:
+        finite = ranking.proxy and not ranking.proxy.plan.open_ended
+        if finite and findings.figures["goal_met"] and not findings.analysis.gaming:
             return "goal_met"
         patience = self.settings.goal_patience
         latest = [note.data["champion"] for note in rounds[-patience:]]
@@ -82,20 +88,20 @@ class GoalLoop:
         try:
             brief = await _reviewed_analysis(brief, reviewer)
             plan = await self._plan(brief, reviewer)
-            proxy, outcome = await self._implement(brief, plan, reviewer), "a new objective"
-        except Declined:
-            last = reviewer.decisions[-1]
-            outcome = f"the {last['stage']} was {'rejected' if last['decision'] == 'reject' else 'left open'}"
+            proxy, outcome = await self._implement(brief, plan, reviewer), _NEW
+        except Declined as declined:
+            outcome = str(declined)
         except Refused as refusal:
-            outcome = f"refused: {refusal}"
+            outcome = str(refusal)
             if current and brief.findings.analysis.gaming:
                 proxy = Proxy(current.plan.with_constraint(brief.findings.guard), current.scorer)
         if proxy and current and _same(proxy, current):
-            proxy, outcome = None, outcome if outcome.startswith("refused") else "no change"
+            proxy, outcome = None, "the planner changed nothing" if outcome == _NEW else outcome
         notes = [_round(slot, brief.findings, outcome, reviewer.decisions)]
         if proxy is None:
             return Directive(notes=tuple(notes))
         ranking = replace(brief.ranking, proxy=proxy, version=brief.ranking.version + 1)
+        await _second_look(slot, ranking)
         data = {
             "version": ranking.version,
             "proposal": slot.number,
@@ -112,9 +118,9 @@ class GoalLoop:
         try:
             plan = await self.author.plan(brief)
         except Refused as refusal:
-            raise Refused(f"the plan is of no use: {refusal}") from None
-        if brief.findings.analysis.gaming:  # whatever the planner made of that
-            plan = plan.with_constraint(brief.findings.guard)
+            raise Refused(f"the plan was refused: {refusal}") from None
+        for guard in _guards(brief):
+            plan = plan.with_constraint(guard)
         summary = f"Goal: {self.goal}\n{brief.findings.summary()}"
         edited = await reviewer.edit_of("plan", summary, plan.text())
         return plan if edited is None else Plan.read(edited)
@@ -128,7 +134,7 @@ class GoalLoop:
             else:
                 proxy = await self.author.implement(brief, plan, vet)
         except Refused as refusal:
-            raise Refused(f"the scorer is of no use: {refusal}") from None
+            raise Refused(f"the scorer was refused: {refusal}") from None
         measures = "".join(f"\n{name}: {meaning}" for name, meaning in plan.measures.items())
         summary, text = f"The scorer passed its probes. It measures:{measures}", proxy.scorer.source
         while (edited := await reviewer.edit_of("scorer", summary, text)) is not None:
@@ -137,6 +143,30 @@ class GoalLoop:
             except Refused as refusal:
                 summary = f"Your edit was refused: {refusal}\nThis is the scorer as it was before."
         return proxy
+
+
+def _guards(brief: Brief) -> list[str]:
+    """Those that gaming has called for. A person can take one out, but the planner cannot."""
+    earlier = {note.data["guard"] for note in brief.rounds if note.data["gaming"]}
+    kept = [text for text in brief.current.constraints if text in earlier] if brief.current else []
+    return [*kept, brief.findings.guard] if brief.findings.analysis.gaming else kept
+
+
+async def _second_look(slot: SteeringSlot, ranking: Ranking) -> None:
+    """Finish the evaluation of children that were dropped early, and now look best."""
+    view = slot.view
+
+    async def marks(sha: str) -> Marks:
+        return {t.task: await ranking.mark(t) for t in ranking.readings.trials(view, sha)}
+
+    champion, leads = await marks(view.champion), {}
+    panel = list(champion)[: slot.shop.settings.search.tasks_per_eval or TASKS_PER_EVAL]
+    for standing in view.ranked():
+        if standing.feasible and standing.tasks < len(panel):
+            leads[standing.sha] = paired_gain(await marks(standing.sha), champion) or 0.0
+    for sha in sorted(leads, key=lambda sha: -leads[sha])[:_SECOND_LOOKS]:
+        if leads[sha] > 0 and slot.affords(sha, len(panel)):
+            await slot.measure(sha, [slot.problem.train_tasks[task] for task in panel])
 
 
 async def _reviewed_analysis(brief: Brief, reviewer: Reviewer) -> Brief:
@@ -184,7 +214,9 @@ def _round(
         "generation": slot.generation,
         **findings.analysis.data(),
         **findings.figures,
+        "guard": findings.guard,
         "outcome": outcome,
+        "kept": outcome != _NEW,  # the planner's objective was not adopted
         "reviews": reviews,
     }
     return Note(topic="round", name=str(slot.number), data=data)

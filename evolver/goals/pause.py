@@ -56,8 +56,10 @@ class Reviewer:
             journal.set_decision(f"review/{name}", reply)
         decision, written = reply
         self.decisions.append({"id": name, "stage": stage, "decision": decision, "text": written})
-        if decision in ("reject", "stop"):
-            raise Declined
+        if decision == "reject":
+            raise Declined(f"you rejected the {stage}")
+        if decision == "stop":
+            raise Declined("you stopped the run")
         return str(written) if decision == "edit" else None
 
     async def _wait(self, review: Review) -> tuple[str, str]:

@@ -8,8 +8,8 @@ from evolver.goals.documents import Plan, Strategy
 from evolver.goals.ranking import Proxy
 from evolver.goals.wishes import ACCURACY, Wish
 
-_TARGETED, _OPEN = 0.5, 0.1  # first weights beside an accuracy of 1
-_LIGHTEST, _HEAVIEST = 0.01, 2.0
+_TARGETED, _OPEN = 0.5, 0.05  # first weights beside an accuracy of 1
+_LIGHTEST, _HEAVIEST = 0.005, 2.0
 
 _HELPERS = {
     "less": '''\
@@ -81,6 +81,11 @@ def _wishes(brief: Brief) -> tuple[dict[str, Wish], list[str]]:
     return wishes.read(brief.goal, brief.metrics, brief.slot.problem.bounded)
 
 
+def _accuracy_rose(brief: Brief) -> bool:
+    before, now = brief.rounds[-1].data["means"], brief.findings.figures["means"]
+    return bool(now.get(ACCURACY, 0.0) > before.get(ACCURACY, 0.0))
+
+
 def _reweighted(
     plan: Plan, wanted: dict[str, Wish], brief: Brief
 ) -> tuple[Strategy, dict[str, float]]:
@@ -95,11 +100,10 @@ def _reweighted(
         strategy, factors = "balance", dict.fromkeys(others, 0.25)
     elif missed and behind != ACCURACY:
         factors = {behind or analysis.bottleneck: 2.0}
-    elif missed:
+    elif missed or not _accuracy_rose(brief):
         factors = dict.fromkeys(others, 0.5)
-    else:
-        # Nothing is missing, so walk along the trade-off: trim after gains, and loosen when stuck.
-        factors = dict.fromkeys(others, 1.5 if rising else 0.5)
+    else:  # nothing is missing, so spend some of the gain on the rest of the goal
+        factors = {name: 1.5 for name in others if plan.weights[name] <= _OPEN}
     return strategy, {
         name: round(min(_HEAVIEST, max(_LIGHTEST, weight * factors[name])), 4)
         if weight and name in factors

@@ -18,6 +18,7 @@ from sandbox import Limits
 
 Case = Mapping[str, Any]
 
+_RIGHT = "a right answer"
 _FULL_MARKS = 0.95
 _PROBED_TASKS = 3
 _GRADES = ("score", "fitness", "partial")
@@ -102,11 +103,8 @@ class Scorer:
                     self._results[key] = result
 
 
-_RIGHT = "a right answer"
-
-
 def _probes(real: Case, bounded: bool) -> list[tuple[str, Case]]:
-    """Answers that deserve nothing, graded as wrong, at the real cost and at none; and a good one."""
+    """Worthless answers, graded as wrong, at the real cost and at none; and a good answer."""
     metrics = real["metrics"]
     score = metrics.get("score", 0.0)
     step = abs(score) or 1.0

@@ -49,7 +49,7 @@ _ASPECTS = (
 )
 _CLAUSE = re.compile(r"[;:]|[,.](?!\d)|\b(?:and|but|while|yet|against|versus|with)\b")
 _LOWER = r"low|less|few|small|short|min|reduc|fast|under|below|at most|half|\bcut"
-_KEEP = r"\bas (?!\w+ as possible)|same|keep|without|\bno (less|loss|worse|more)|still"
+_KEEP = r"\bas (?!.*possible)|same|keep|without|\bno (less|loss|worse|more)|still"
 _SHARES = {"half": 0.5, "halve": 0.5, "third": 0.333, "quarter": 0.25, "tenth": 0.1}
 _NUMBER = r"(-?\d[\d,]*(?:\.\d+)?)"
 
@@ -101,4 +101,4 @@ def _target(aspect: Aspect, clause: str) -> str | None:
         return f"{start} {found[1].replace(',', '')}"
     if aspect.metric == "calls" and re.search(r"\b(one|single)\b", clause):
         return f"{start} 1"
-    return f"{start} seed" if re.search(_KEEP, clause) and "possible" not in clause else None
+    return f"{start} seed" if re.search(_KEEP, clause) else None

@@ -1,0 +1,67 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+from evolver.goals import inbox
+from tests.support import cli, goals, world
+
+EXAMPLE = cli.ROOT / "examples" / "symbolic_regression"
+
+
+def read_until(terminal, text):
+    seen = b""
+    while text.encode() not in seen:
+        seen += os.read(terminal, 4096)
+    return seen.decode()
+
+
+def test_reviews_are_answered_on_the_runs_terminal_and_by_the_command(endpoint):
+    server = endpoint(goals.models(lambda call: goals.PLAN | {"description": "\x1b[2JGo"}))
+    flags = world.flags(server.url, **goals.SMALL, goal="be\x1b[2J right", review="co-pilot")
+    Path("run.json").write_text(json.dumps(flags | {"generations": 0}))
+    terminal, other_end = pty.openpty()
+    process = cli.start(
+        *("evolve", "--config", "run.json", "--json"),
+        env={"VISUAL": "sed -i s/Go/Stay/"},
+        stdin=other_end,
+        stderr=other_end,
+        preexec_fn=lambda: (os.setsid(), os.close(os.open(os.ttyname(0), os.O_RDWR))),
+    )
+    os.close(other_end)
+    try:
+        assert "The analysis:" in read_until(terminal, "[s]top: ")
+        os.write(terminal, b"a\n")
+        assert "\x1b[2J" not in read_until(terminal, "[s]top: ")
+        os.write(terminal, b"e\n")
+        assert "def score" in read_until(terminal, "[s]top: ")
+        sent = cli.evolver("review", "run", "--approve", "--hint", "be calm")
+        assert "Sent: approve the scorer" in sent.stdout
+        assert "Objective 1" in read_until(terminal, "Goal: not met")
+        assert cli.finish(process).json["stop_reason"] == "generations"
+    finally:
+        process.kill()
+        os.close(terminal)
+    assert inbox.objectives(world.history())[0]["description"].endswith("Stay")
+
+
+def test_the_symbolic_regression_example_runs_on_any_table():
+    rows = [(x / 4, y / 4) for x in range(5) for y in range(5)]
+    for name in ("train.csv", "test_id.csv"):
+        Path(name).write_text("x,y,z\n" + "".join(f"{x},{y},{x * x + y}\n" for x, y in rows))
+    flags = ("--generations", "2", "--goal-generations", "1", "--population-size", "2")
+    done = subprocess.run(
+        [sys.executable, EXAMPLE / "run.py", ".", "--out", "out", *flags],
+        env=cli.environment(),
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stderr
+    history = world.history("out/run")
+    assert [*inbox.objectives(history)[0]["weights"]] == ["accuracy", "simplicity"]
+    assert len(inbox.objectives(history)) == 2
+    # Both files hold the same rows, so the run must have reported this error and not its proxy.
+    assert f"formula     {-history.finished.best_accuracy:.4f}" in done.stdout

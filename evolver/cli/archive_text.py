@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from archive.hashing import short
 from archive.lineage import tree
 from archive.usage import Usage
+from evolver.analysis.finding import MODES
 from evolver.cli.output import cost, count, say, say_diff, say_table, score
 from evolver.terminal import one_line
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _INTENT = 60  # characters
 _ANSWER = 200
+_MODE_NAMES = {mode: text.partition(":")[0] for mode, text in MODES.items() if ":" in text}
 _note = partial(say, err=True)
 
 
@@ -83,22 +85,24 @@ def say_proposals(rows: Sequence[Row]) -> None:
 
 def say_tree(run: Run, rows: Sequence[Row], trunk: Collection[str]) -> None:
     by_sha, best = {row["sha"]: row for row in rows}, run.history.best
-    table: list[tuple[object, ...]] = [("sha", "outcome", "estimate", "tasks", "change")]
+    table = [("sha", "outcome", "estimate", "tasks", "change")]
     for branch, sha in tree({sha: row["parents"] for sha, row in by_sha.items()}, trunk):
         row = by_sha[sha]
         if not row["parents"] and len(table) > 1:
-            table.append(("",) * 5)  # or a further root would seem to carry the line on
+            table.append(("", "", "", "", ""))  # or a further root would seem to carry the line on
         merged = "".join(f"(merges {short(parent)}) " for parent in row["parents"][1:])
         table.append(
             (
                 f"{branch}{'●' if sha in trunk else '○'} {short(sha)}",
                 "best" if sha == best else row["outcome"],
                 estimate(row, run.bounded),
-                row["tasks"] or "-",
+                str(row["tasks"] or "-"),
                 merged + one_line(row["intent"], _INTENT),
             )
         )
-    say_table(table)
+    # Only the last column holds foreign text, so thousands of rows need no measuring of cells.
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
     _note("\n● leads to the best. A candidate's parent is the nearest one above it on its line.")
     _say_legend(run, gap="")
 
@@ -130,7 +134,9 @@ def say_facts(run: Run, shown: Row) -> None:
                 f"on {count(row['tasks'], 'task')}"
                 + (", picked by the search" if row["split"] == "train" else "")
             )
-        facts["failures"] = ", ".join(f"{n} {mode}" for mode, n in shown["failure_modes"].items())
+        facts["failures"] = ", ".join(
+            f"{n} {_MODE_NAMES.get(mode, mode)}" for mode, n in shown["failure_modes"].items()
+        )
         spent = shown["trials_cost"]
         facts["trials cost"] = _cost(spent["calls"], spent["tokens"], spent["usd"])
     facts["proposal cost"] = _cost(shown["cost_calls"], shown["cost_tokens"], shown["cost_usd"])

@@ -43,4 +43,4 @@ def extend(settings: Settings, problem: Problem) -> Extension:
 def _chose_parents(settings: Settings) -> bool:
     names = ("strategy", "parents", "selection_tau", "selection_alpha")
     chosen = any(getattr(settings.search, n) != getattr(SearchSettings, n) for n in names)
-    return chosen or settings.exploration != type(settings.exploration)()
+    return chosen or settings.exploration.traces > 1

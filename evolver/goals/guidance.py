@@ -29,9 +29,7 @@ class ObjectiveAdvisor:
         )
         texts = {
             "The user's goal": self.goal,
-            "Hard requirements, which a winner meets on every task": "\n".join(
-                limits
-            ),
+            "Hard requirements, which a winner meets on every task": "\n".join(limits),
         }
         if ranking.proxy:
             plan, means = ranking.proxy.plan, await ranking.means(trials)

@@ -37,12 +37,12 @@ def closing_lines(history: History) -> list[str]:
     lines = [objective_line(objective) for objective in objectives(history)]
     where = f"the {result['measured_on']} split"
     if result["goal"]:
-        lines.append(f"Goal: {_verdict(result, adopted=bool(lines))}, on {where}.")
+        lines.append(f"Goal, on {where}: {_verdict(result, adopted=bool(lines))}.")
     for target in result["targets"]:
         value, seed = (_number(target[side]) for side in ("value", "seed"))
         met = "met" if target["met"] else "not met"
-        lines.append(f"  {target['target']}: {met} (seed {seed}, champion {value})")
-    lines += (f"  {part}: not measured" for part in result["unmeasured"])
+        lines.append(f"Target {target['target']}: {met} (seed {seed}, champion {value})")
+    lines += (f"Not measured: {part}" for part in result["unmeasured"])
     if not result["winner"]:
         return [*lines, f"No candidate meets the requirements: {', '.join(result['broken'])}."]
     for text, broken in result["broken"].items():

@@ -103,7 +103,7 @@ def _reweighted(
     elif missed or not _accuracy_rose(brief):
         factors = dict.fromkeys(others, 0.5)
     else:  # nothing is missing, so spend some of the gain on the rest of the goal
-        factors = {name: 1.5 for name in others if plan.weights[name] <= _OPEN}
+        factors = {name: 1.25 for name in others if plan.weights[name] <= 3 * _OPEN}
     return strategy, {
         name: round(min(_HEAVIEST, max(_LIGHTEST, weight * factors[name])), 4)
         if weight and name in factors

@@ -17,6 +17,7 @@ from loaders.scorer import Measures
 from sandbox import Limits
 
 Case = Mapping[str, Any]
+Cases = dict[str, Callable[[], Case]]  # by key, and lazy, since a context may be long
 
 _RIGHT = "a right answer"
 _FULL_MARKS = 0.95
@@ -57,7 +58,8 @@ class Scorer:
             for trial in worst[:_PROBED_TASKS]
             for what, case in _probes(readings.case(trial), self._shop.problem.bounded)
         ]
-        cases = {key: partial(dict, case) for _, key, case in probes} | self._cases(seen)
+        cases: Cases = {key: partial(dict, case) for _, key, case in probes}
+        cases |= self._cases(seen)
         labels = {key: what for what, key, _ in probes}
         values = set()
         for key in cases:
@@ -74,7 +76,7 @@ class Scorer:
             return "it gives the same mark to every answer, right, wrong or empty"
         return None
 
-    def _cases(self, trials: Sequence[Trial]) -> dict[str, Callable[[], Case]]:
+    def _cases(self, trials: Sequence[Trial]) -> Cases:
         return {t.key: partial(self._readings.case, t) for t in trials if t.status == "answered"}
 
     def _known(self, key: str) -> Measures | str | None:
@@ -84,7 +86,7 @@ class Scorer:
                 self._results[key] = stored
         return self._results.get(key)
 
-    async def _run(self, cases: Mapping[str, Callable[[], Case]]) -> None:
+    async def _run(self, cases: Cases) -> None:
         """Settle the first case that is open, and as many more as one child gets through."""
         shop, box = self._shop, self._shop.settings.sandbox
         async with self._busy:

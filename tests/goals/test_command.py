@@ -39,7 +39,7 @@ def test_reviews_are_answered_on_the_runs_terminal_and_by_the_command(endpoint):
         assert "def score" in read_until(terminal, "[s]top: ")
         sent = cli.evolver("review", "run", "--approve", "--hint", "be calm")
         assert "Sent: approve the scorer" in sent.stdout
-        assert "Objective 1" in read_until(terminal, "Goal: not met")
+        assert "Objective 1" in read_until(terminal, "split: not met")
         assert cli.finish(process).json["stop_reason"] == "generations"
     finally:
         process.kill()

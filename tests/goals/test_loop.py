@@ -60,7 +60,7 @@ def test_the_run_ends_when_the_goal_is_met_and_says_so(gamed):
     result, history, _ = gamed
     assert result.stop_reason == "goal_met"
     assert outcome.outcome(history)["goal_met"] is True
-    assert "Goal: met, on the test split." in outcome.closing_lines(history)
+    assert "Goal, on the test split: met." in outcome.closing_lines(history)
 
 
 def test_a_new_objective_reranks_without_running_anything_again(gamed):

@@ -9,14 +9,14 @@ import typer
 
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import say
-from evolver.cli.runs import DryRun, start
+from evolver.cli.runs import DryRun, _conclude, _watch, start
+from evolver.errors import EvolverError
 from evolver.programs.defaults import config_beside, program_flags, read_either
 from evolver.programs.openevolve_config import Config
 from evolver.settings.models import OFFLINE
-from evolver.terminal import one_line
 
 if TYPE_CHECKING:
-    from evolver.engine.result import RunResult
+    from evolver.settings.groups import Settings
 
 _FOR_PROTOCOLS = (
     *("tasks", "field", "grader", "judge_retries", "mode", "max_calls"),
@@ -55,4 +55,17 @@ def program(
         notices.append("Architect: offline. Give --architect-model to have a model write children.")
     for notice in notices:
         say(notice, err=True)
-    start(settings, dry_run=dry_run, as_json=as_json)
+    if dry_run:
+        start(settings, dry_run=True, as_json=as_json)
+    else:
+        _run(settings, as_json)
+
+
+def _run(settings: Settings, as_json: bool) -> None:
+    from evolver.engine import session
+    from evolver.programs.failures import explaining_the_seed, nothing_scored
+
+    result = _watch(lambda observe: session.start(settings, explaining_the_seed(observe)))
+    _conclude(result, as_json)
+    if cause := nothing_scored(result.run_dir):
+        raise EvolverError(f"no candidate got a score, and the seed fails with: {cause}")

@@ -1,1 +1,1 @@
-"""How a run on a plain program gets its settings."""
+"""What `evolver program` needs around the loop: its settings, and why a seed fails."""

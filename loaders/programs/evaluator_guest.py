@@ -1,5 +1,6 @@
 """The child that runs an evaluator, of either kind."""
 
+import functools
 import importlib.util
 import inspect
 import json
@@ -26,6 +27,7 @@ class Guest:
         sys.dont_write_bytecode = True
         sys.argv = [path]
         sys.path.insert(0, os.path.dirname(path))
+        sys.addaudithook(functools.partial(_allow_running, os.getcwd()))
         _supply_openevolve()
         spec = importlib.util.spec_from_file_location("evaluation_module", path)
         assert spec and spec.loader, "the engine has checked that it is Python"
@@ -85,6 +87,22 @@ def _listed(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"an instance must be JSON data, and a {type(value).__name__} is not")
+
+
+def _allow_running(scratch: str, event: str, details: tuple[Any, ...]) -> None:
+    """`chmod` does nothing here, so a linker's output is not executable until it is made anew."""
+    if event != "subprocess.Popen":
+        return
+    _, arguments, folder, _ = details
+    words = [os.fsdecode(argument) for argument in arguments]
+    command = words[2].split() if words[1:2] == ["-c"] and len(words) > 2 else words
+    path = os.path.abspath(os.path.join(os.fsdecode(folder or ""), *command[:1]))
+    own = os.path.realpath(path).startswith(scratch + os.sep)
+    if own and os.path.isfile(path) and not os.stat(path).st_mode & 0o100:
+        with open(path, "rb") as old:
+            os.unlink(path)
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as new:
+                new.write(old.read())
 
 
 def _supply_openevolve() -> None:

@@ -57,7 +57,7 @@ def split(source: str) -> Regions | Rejection:
 
 
 def keep_frozen(source: str, seed: Regions) -> Checked:
-    """The blocks of `source` in the seed's frozen text, unless it changes more than blanks there."""
+    """The blocks of `source` in the seed's frozen text, unless more than blanks differ there."""
     child = split(source)
     if isinstance(child, Rejection):
         return Checked(source, child)

@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from evolver.engine.slot import Slot
 
 OPERATORS = (
-    Operator("nudge_number", numbers.nudge_number, 4),
-    Operator("nudge_several", numbers.nudge_several, 3),
+    Operator("nudge_number", numbers.nudge_number, 2),
+    Operator("jump_number", numbers.jump_number, 2),
+    Operator("nudge_several", numbers.nudge_several, 1.5),
+    Operator("jump_several", numbers.jump_several, 2),
     Operator("repeat_step", numbers.repeat_step),
     Operator("blend_numbers", numbers.blend_numbers),
-    Operator("add_term", formulas.add_term, 5),
+    Operator("add_term", formulas.add_term, 3),
+    Operator("bend", formulas.bend, 4),
     Operator("modulate", formulas.modulate, 1.5),
     Operator("scale_part", formulas.scale_part, 0.5),
     Operator("reshape_part", formulas.reshape_part, 0.5),

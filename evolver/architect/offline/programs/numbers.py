@@ -13,24 +13,19 @@ _DIGITS = 6
 
 
 def nudge_number(material: Material) -> Edit | None:
-    if not (numbers := _numbers(material)):
-        return None
-    rng = material.rng
-    # A whole number is more often structure than a setting.
-    [number] = rng.choices(numbers, [1 if isinstance(n.value, int) else 3 for n in numbers])
-    return _with(material, {number: _stepped(number.value, log_uniform(rng, 0.02, 1.5), rng)})
+    return _step_one(material, log_uniform(material.rng, 0.01, 0.4))
+
+
+def jump_number(material: Material) -> Edit | None:
+    return _step_one(material, log_uniform(material.rng, 0.5, 2.5))
 
 
 def nudge_several(material: Material) -> Edit | None:
-    """Numbers that stand together often belong together."""
-    numbers = [number for number in _numbers(material) if isinstance(number.value, float)]
-    if len(numbers) < 2:
-        return None
-    rng = material.rng
-    count = rng.randint(2, min(len(numbers), rng.choice((2, 4, 64))))
-    first = rng.randint(0, len(numbers) - count)
-    size = log_uniform(rng, 0.01, 0.6) / math.sqrt(count)
-    return _with(material, {n: _stepped(n.value, size, rng) for n in numbers[first:][:count]})
+    return _step_several(material, log_uniform(material.rng, 0.01, 0.4))
+
+
+def jump_several(material: Material) -> Edit | None:
+    return _step_several(material, log_uniform(material.rng, 1, 3))
 
 
 def repeat_step(material: Material) -> Edit | None:
@@ -42,6 +37,27 @@ def repeat_step(material: Material) -> Edit | None:
 def blend_numbers(material: Material) -> Edit | None:
     share = material.rng.choice((-1.0, -0.5, 0.5))
     return _towards(material, material.mate, share, "Blend with another candidate")
+
+
+def _step_one(material: Material, size: float) -> Edit | None:
+    if not (numbers := _numbers(material)):
+        return None
+    rng = material.rng
+    # A whole number is more often structure than a setting.
+    [number] = rng.choices(numbers, [1 if isinstance(n.value, int) else 3 for n in numbers])
+    return _with(material, {number: _stepped(number.value, size, rng)})
+
+
+def _step_several(material: Material, size: float) -> Edit | None:
+    """Numbers that stand together often belong together."""
+    numbers = [number for number in _numbers(material) if isinstance(number.value, float)]
+    if len(numbers) < 2:
+        return None
+    rng = material.rng
+    count = rng.randint(2, min(len(numbers), rng.choice((2, 4, 64))))
+    first = rng.randint(0, len(numbers) - count)
+    size /= math.sqrt(count)
+    return _with(material, {n: _stepped(n.value, size, rng) for n in numbers[first:][:count]})
 
 
 def _numbers(material: Material) -> tuple[Number, ...]:

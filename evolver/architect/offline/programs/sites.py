@@ -51,7 +51,8 @@ class Formula:
 class Sites:
     numbers: tuple[Number, ...]
     formulas: tuple[Formula, ...] = ()
-    library: str = ""  # the name under which numpy, or else math, is imported
+    numpy: str = ""  # the names under which these are imported, if they are
+    math: str = ""
 
 
 @lru_cache(maxsize=32)
@@ -65,7 +66,8 @@ def sites_of(source: str, python: bool) -> Sites:
     return Sites(
         tuple(n for n in found.numbers if is_open(n.span) and abs(n.value) < 1e300),
         tuple(formula for formula in found.formulas if is_open(formula.span)),
-        found.library,
+        found.numpy,
+        found.math,
     )
 
 
@@ -99,8 +101,8 @@ class _Finder:
             if isinstance(statement, cst.Import)
             for alias in statement.names
         }
-        library = imported.get("numpy") or imported.get("math") or ""
-        return Sites(tuple(self._numbers), tuple(self._formulas), library)
+        libraries = (imported.get(name, "") for name in ("numpy", "math"))
+        return Sites(tuple(self._numbers), tuple(self._formulas), *libraries)
 
     def _span(self, node: cst.CSTNode) -> range:
         start, end = self._places[node].start, self._places[node].end
@@ -123,7 +125,8 @@ class _Finder:
         elif _is_arithmetic(node) and not inside:
             inside = self._add(node, known, returned=False)
         for child in node.children:
-            self._visit(child, known, inside=inside)
+            if child is not _knots(node):
+                self._visit(child, known, inside=inside)
         match node:
             case cst.Assign([cst.AssignTarget(cst.Name(name))], value) if _is_computed(value):
                 known.append(name)
@@ -142,6 +145,14 @@ class _Finder:
         )
         self._formulas.append(formula)
         return True
+
+
+def _knots(node: cst.CSTNode) -> cst.Arg | None:
+    """Those of `interp` have to stay in order, so only its heights are tuned."""
+    match node:
+        case cst.Call(cst.Attribute(attr=cst.Name("interp")), [_, knots, *_]):
+            return knots
+    return None
 
 
 def _parts(node: cst.CSTNode) -> list[cst.CSTNode]:

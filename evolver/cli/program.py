@@ -45,7 +45,7 @@ def program(
       evolver program initial.py evaluator.py --base-url URL --architect-model MODEL
     """
     path = given.config or config_beside(evaluator.expanduser())
-    config = read_either(path) if path else Config()
+    config = read_either(path, asked_for=bool(given.config)) if path else Config()
     files = {"initial": initial, "program_evaluator": evaluator, "program_config": path}
     flags = program_flags(given.flags | files, config)
     settings = Given(flags, None).settings()
@@ -58,14 +58,14 @@ def program(
     if dry_run:
         start(settings, dry_run=True, as_json=as_json)
     else:
-        _run(settings, as_json)
+        _run(settings, path if config.ours else None, as_json)
 
 
-def _run(settings: Settings, as_json: bool) -> None:
+def _run(settings: Settings, config: Path | None, as_json: bool) -> None:
     from evolver.engine import session
     from evolver.programs.failures import explaining_the_seed, nothing_scored
 
-    result = _watch(lambda observe: session.start(settings, explaining_the_seed(observe)))
+    result = _watch(lambda observe: session.start(settings, explaining_the_seed(observe)), config)
     _conclude(result, as_json)
     if cause := nothing_scored(result.run_dir):
         raise EvolverError(f"no candidate got a score, and the seed fails with: {cause}")

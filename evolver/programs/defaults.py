@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from evolver.errors import BadInput
 from evolver.programs.openevolve_config import Config, is_openevolve, translate
 from evolver.settings.config_file import ConfigFile
 from evolver.settings.groups import Settings
@@ -25,10 +26,16 @@ def config_beside(evaluator: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None) if evaluator.name else None
 
 
-def read_either(path: Path) -> Config:
-    """A config file of ours, or of OpenEvolve's."""
+def read_either(path: Path, *, asked_for: bool = True) -> Config:
+    """A config file of ours, or of OpenEvolve's. In one that we merely found, strange keys warn."""
     file = ConfigFile(path.expanduser())
-    return translate(file) if is_openevolve(file) else Config(read_config(path))
+    if not is_openevolve(file):
+        try:
+            return Config(read_config(path), ours=True)
+        except BadInput:
+            if asked_for:
+                raise
+    return translate(file)
 
 
 def program_flags(flags: Mapping[str, Any], config: Config) -> dict[str, Any]:

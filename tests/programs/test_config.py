@@ -44,11 +44,21 @@ def test_openevolves_keys_become_ours(monkeypatch):
     settings, warnings = settings_of(THEIRS)
     saved = saved_form(settings)
     expected = {
-        **{"generations": 4, "population_size": 5, "seed": 7, "edit_form": "whole"},
-        **{"architect_model": "a,b", "architect_weights": ["a=0.8", "b=0.2"]},
-        **{"temp_base": 1.2, "temp_max": 1.2, "architect_max_tokens": 900},
-        **{"description": "Pack well.", "program_timeout": 12, "parallel_evaluations": 3},
-        **{"cascade": False, "cascade_thresholds": [0.1, 0.2], "budget_tokens": 5000},
+        "generations": 4,
+        "population_size": 5,
+        "seed": 7,
+        "edit_form": "whole",
+        "architect_model": "a,b",
+        "architect_weights": ["a=0.8", "b=0.2"],
+        "temp_base": 1.2,
+        "temp_max": 1.2,
+        "architect_max_tokens": 900,
+        "description": "Pack well.",
+        "program_timeout": 12,
+        "parallel_evaluations": 3,
+        "cascade": False,
+        "cascade_thresholds": [0.1, 0.2],
+        "budget_tokens": 5000,
     }
     assert {name: saved[name] for name in expected} == expected
     assert settings.models.api_key == "dummy-key"
@@ -82,6 +92,13 @@ def test_defaults_yield_to_config_and_environment(monkeypatch):
     assert settings_of("")[0].search.lookahead == 4
     monkeypatch.setenv("EVOLVER_LOOKAHEAD", "9")
     assert settings_of("")[0].search.lookahead == 9
+
+
+def test_a_file_that_was_only_found_may_be_the_tasks_own():
+    Path("config.yaml").write_text("dataset: small\ngenerations: 3")
+    config = read_either(Path("config.yaml"), asked_for=False)
+    assert config.values == {"generations": 3}
+    assert "dataset" in config.warnings[0]
 
 
 @pytest.mark.parametrize(

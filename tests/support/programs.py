@@ -13,7 +13,7 @@ def program(block="return -5"):
     return f"{head}    {block}\n    # EVOLVE-BLOCK-END\n\n\nFROZEN = 1\n"
 
 
-def task(evaluator, initial=None, suffix=".py", **more):
+def task(evaluator, /, initial=None, suffix=".py", **more):
     """Write a task's folder, and give the settings of a run on it."""
     Path("task").mkdir(exist_ok=True)
     Path(f"task/initial{suffix}").write_bytes((initial or program()).encode())

@@ -43,7 +43,8 @@ def test_an_openevolve_folder_runs_unchanged_and_failures_rank_last(endpoint):
     task(THEIRS)
     Path("task/config.yaml").write_text(
         f"max_iterations: 6\nlog_level: INFO\nprompt:\n  system_message: Aim high.\n"
-        f"llm:\n  api_base: {server.url}\n  api_key: dummy-key\n  primary_model: architect\n"
+        f"llm:\n  api_base: {server.url}\n  api_key: dummy-key\n  primary_model: rare\n"
+        "  primary_model_weight: 0.000001\n  secondary_model: usual\n"
     )
     files = ("task/initial.py", "task/evaluator.py")
     done = evolver("program", *files, "--run-dir", "task/run", "--lookahead", 1, "--json")
@@ -53,6 +54,7 @@ def test_an_openevolve_folder_runs_unchanged_and_failures_rank_last(endpoint):
     assert Path("task/run/best.py").read_text() == program("return -3")
     scores = [p.standings[-1].score for p in world.history("task/run").proposals]
     assert scores == [-5, None, None, None, None, -4, -3]
+    assert {call.model for call in server.calls if "EVOLVE" in call.text} == {"usual"}
     last = server.calls[-1]
     assert last.headers["authorization"] == "Bearer dummy-key"
     assert "Aim high." in last.text and "hint: go up" in last.text

@@ -24,6 +24,7 @@ _FINDINGS = {
     "root_cause": "Likely cause",
     "repair_actions": "Suggested repairs",
     "attention_drift": "Attention drift (how far the answer strayed from the context)",
+    "error_types": "Kinds of error",
     "action_vector": "Suggested direction",
     "artifacts": "The evaluator's artifacts",
 }
@@ -82,6 +83,8 @@ def _fate(view: RunView, child: Proposal, parent: str) -> str:
     own, before = view.standings.get(child.sha or ""), view.standings.get(parent)
     if own is None or own.score is None:
         return "failed to run"
+    if not own.exact:
+        return "dropped after a few tasks"
     text = f"score {own.score:.4g}"
     if before and before.score is not None:
         text += f", {own.score - before.score:+.3g} against the parent"

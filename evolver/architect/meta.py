@@ -24,7 +24,7 @@ _WORTH_RESENDING = 0.9  # a prompt that cannot shrink to this share of its size 
 
 
 class MetaArchitect:
-    roles = ("architect",)
+    roles: tuple[str, ...] = ("architect",)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.architect

@@ -16,6 +16,7 @@ from evolver.grading.grade import Grade, Grader
 from evolver.grading.judge import Judge
 from evolver.grading.matching import MATCHERS
 from evolver.grading.numbers import as_number
+from evolver.grading.semantic import SemanticJudge
 from evolver.grading.text import gold, words
 from evolver.models.meter import Meter
 from evolver.settings.tasks import TaskSettings
@@ -44,6 +45,11 @@ class Mixed:
         return "+".join(self.graders)
 
     @property
+    def brief(self) -> str:
+        kinds = (f"- {_KINDS[kind]}: {grader.brief}" for kind, grader in self.graders.items())
+        return "\n".join(("Each task is graded by what it has.", *kinds))
+
+    @property
     def identity(self) -> list[Any]:
         return [grader.identity for grader in self.graders.values()]
 
@@ -60,7 +66,11 @@ def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader
     name = settings.grader
     if name and settings.has_own_grader:
         return FunctionGrader(name), "set by --grader"
-    graders: dict[str, Grader] = {**MATCHERS, "judge": Judge(settings.judge_retries)}
+    graders: dict[str, Grader] = {
+        **MATCHERS,
+        "judge": Judge(settings.judge_retries),
+        "semantic_judge": SemanticJudge(settings.judge_retries),
+    }
     if name and name not in graders:
         close = difflib.get_close_matches(name.lower(), graders, 1)
         hint = f"did you mean {close[0]}?" if close else f"use {', '.join(graders)} or file.py:name"

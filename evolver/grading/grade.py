@@ -25,6 +25,10 @@ class Grader(Protocol):
     def name(self) -> str: ...
 
     @property
+    def brief(self) -> str:
+        """How it grades, for the architect."""
+
+    @property
     def identity(self) -> Any:
         """JSON data that differs whenever the same answer could get another grade."""
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from archive.hashing import digest
 from evolver.grading.grade import Grade
-from evolver.grading.text import clip, gold, read_answer
+from evolver.grading.text import clip, examined, gold, read_answer
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
@@ -49,6 +49,10 @@ class Judge:
 
     retries: int
     name: str = "judge"
+    brief: str = (
+        "A judge model checks the answer against rubrics that the candidate never sees. "
+        "It scores 1 only if it meets every one."
+    )
     roles: tuple[str, ...] = ("judge",)
 
     @property
@@ -57,7 +61,7 @@ class Judge:
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
         rubrics = task.rubrics or (_agrees_with(task.answers),)
-        if fault := _not_worth_a_call(outcome.answer, task):
+        if fault := await examined(not_worth_a_call, outcome.answer, task):
             return _grade(rubrics, [False] * len(rubrics), fault)
         prompt = _prompt(task.query, rubrics, outcome.answer)
         for attempt in range(self.retries + 1):
@@ -79,7 +83,7 @@ def _agrees_with(answers: Sequence[str]) -> str:
     return f"The response agrees in substance with the reference answer: {references}"
 
 
-def _not_worth_a_call(answer: str, task: Task) -> str | None:
+def not_worth_a_call(answer: str, task: Task) -> str | None:
     if not answer.strip():
         return "The answer is empty."
     if len(answer) > MAX_ANSWER_CHARS:
@@ -98,16 +102,23 @@ def _prompt(query: str, rubrics: Sequence[str], answer: str) -> str:
     )
 
 
-def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool], str] | None:
-    """The one verdict in a reply, however it is wrapped. One quoted from the answer is not it."""
-    verdicts: dict[tuple[bool, ...], str] = {}
+def own_objects(reply: str, answer: str) -> Iterator[dict[str, Any]]:
+    """The JSON objects in a judge's reply, without those that it quotes from the answer."""
     for start in islice(_OBJECT_START.finditer(reply), _MAX_OBJECTS):
         try:
             data, end = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
         except (ValueError, RecursionError):
             continue
+        if reply[start.start() : end] not in answer:
+            yield data
+
+
+def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool], str] | None:
+    """The one verdict in a reply, however it is wrapped. One quoted from the answer is not it."""
+    verdicts: dict[tuple[bool, ...], str] = {}
+    for data in own_objects(reply, answer):
         statuses = _under(data, "status")
-        if not isinstance(statuses, list) or reply[start.start() : end] in answer:
+        if not isinstance(statuses, list):
             continue
         said = [str(status).strip().lower() for status in statuses]
         if len(said) == len(rubrics) and all(word in _STATUSES for word in said):

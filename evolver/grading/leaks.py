@@ -12,6 +12,7 @@ from evolver.grading.text import gold, words
 from evolver.tasks.task import Task
 
 SEVERAL = 3
+_QUESTION_WORDS = 3
 _MIN_LETTERS = 6
 _MIN_IDEOGRAPHS = 3
 _MIN_DIGITS = 3  # not counting zeros at the end, since limits in code are round
@@ -41,8 +42,12 @@ class LeakCheck:
         return sorted(new) if len(new) >= SEVERAL else []
 
     def _scan(self, source: str) -> frozenset[str]:
+        return self.among(_literals(source))
+
+    def among(self, literals: Iterable[str]) -> frozenset[str]:
+        """The distinctive train answers in these texts."""
         phrases: set[Phrase] = set()
-        for literal in _literals(source):
+        for literal in literals:
             said = tuple(words(literal))
             phrases.add(said)
             free = 0  # one mention of "New York City" is not also one of "York City"
@@ -52,6 +57,47 @@ class LeakCheck:
                         phrases.add(phrase)
                         free = start + length
         return frozenset(self._answers[phrase] for phrase in phrases & self._answers.keys())
+
+
+class PromptLeaks:
+    """Stricter, for prose: one distinctive answer, or any answer beside its own question."""
+
+    def __init__(self, train_tasks: Sequence[Task], seed: str) -> None:
+        self._check = LeakCheck(train_tasks)
+        asked = Counter(task.query for task in train_tasks)
+        self._solved = [
+            (_spaced(task.query), answer)
+            for task in train_tasks
+            if asked[task.query] == 1 and len(words(task.query)) >= _QUESTION_WORDS
+            for answer in map(gold, task.answers)
+        ]
+        self._inherited = self._held(seed)
+
+    def __reduce__(self) -> tuple[type[PromptLeaks], tuple[tuple[()], str]]:
+        """A contract may be sent to another machine to be run, and gold answers stay here."""
+        return PromptLeaks, ((), "")
+
+    def find(self, text: str) -> list[str]:
+        """Those that the seed does not hold."""
+        return sorted(self._held(text) - self._inherited)
+
+    def _held(self, text: str) -> frozenset[str]:
+        said = _spaced(text)
+        return self._check.among([text]) | {
+            answer
+            for question, answer in self._solved
+            if question in said and _spaced(answer) in said.replace(question, " ")
+        }
+
+
+def gives_away(text: str, task: Task) -> bool:
+    """Whether `text` holds this task's answer, however short, or one of its rubrics."""
+    said = _spaced(text)
+    return any(_spaced(secret) in said for secret in (*map(gold, task.answers), *task.rubrics))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 def _phrases(task: Task) -> dict[Phrase, str]:

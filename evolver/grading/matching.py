@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from evolver.grading.choices import options, picked_letter, right_letters
 from evolver.grading.grade import Grade
 from evolver.grading.numbers import as_number, is_close, stated_number
-from evolver.grading.text import Answer, clip, gold, read_answer, words
+from evolver.grading.text import Answer, clip, examined, gold, read_answer, words
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
@@ -22,6 +22,7 @@ class Matcher:
     name: str
     score: Callable[[Answer, Task], float]
     wants: str  # ends the feedback, so that the architect can tell a wrong form from a wrong answer
+    brief: str
     roles: tuple[str, ...] = ()
 
     @property
@@ -29,16 +30,19 @@ class Matcher:
         return [self.name, _RULES_VERSION]
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
-        if outcome.answer.strip() in task.answers:
+        return await examined(self._compare, outcome.answer, task)
+
+    def _compare(self, reply: str, task: Task) -> Grade:
+        if reply.strip() in task.answers:
             return Grade(1.0)
-        answer = read_answer(outcome.answer, task)
+        answer = read_answer(reply, task)
         score = float(self.score(answer, task))
         if score == 1:
             return Grade(1.0)
         expected = " or ".join(repr(clip(gold(text))) for text in task.answers[:3])
         if answer.final:
             given = f"got {clip(answer.final)!r}"
-        elif answer.whole or not outcome.answer.strip():
+        elif answer.whole or not reply.strip():
             given = "got no answer"
         else:
             given = "but the reply only repeats the prompt"
@@ -84,10 +88,38 @@ def _contains(answer: Answer, task: Task) -> bool:
 MATCHERS = {
     matcher.name: matcher
     for matcher in (
-        Matcher("exact", _exact, "the final answer must match, with no other words"),
-        Matcher("numeric", _numeric, "the number after 'Answer:' counts, else the last one"),
-        Matcher("choice", _choice, "the reply must name exactly one option"),
-        Matcher("f1", _f1, "scored by the words in common"),
-        Matcher("contains", _contains, "the reply must contain it"),
+        Matcher(
+            "exact",
+            _exact,
+            "the final answer must match, with no other words",
+            "An answer must equal the expected one, apart from case, punctuation and articles. "
+            "If it has a marker such as `Answer:`, only the line after the last marker counts; "
+            "otherwise any extra word makes it wrong.",
+        ),
+        Matcher(
+            "numeric",
+            _numeric,
+            "the number after 'Answer:' counts, else the last one",
+            "The number after `Answer:`, or else the last number, must equal the expected one.",
+        ),
+        Matcher(
+            "choice",
+            _choice,
+            "the reply must name exactly one option",
+            "An answer must name the expected option, and no other.",
+        ),
+        Matcher(
+            "f1",
+            _f1,
+            "scored by the words in common",
+            "An answer scores by the words that it shares with the expected one (token F1), so "
+            "extra words cost. Only what follows a marker such as `Answer:` counts, if any does.",
+        ),
+        Matcher(
+            "contains",
+            _contains,
+            "the reply must contain it",
+            "An answer must contain the expected one. Echoing the context earns nothing.",
+        ),
     )
 }

@@ -5,12 +5,18 @@ Replies can be megabytes long, so every pattern here runs in linear time.
 
 from __future__ import annotations
 
+import asyncio
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from evolver.tasks.task import Task
 
+T = TypeVar("T")
+
+_LONG_REPLY = 20_000  # characters; reading a shorter one is quicker than a thread's round trip
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0eff"  # vowel signs, which \w leaves out
 _WORD = re.compile(
@@ -38,6 +44,13 @@ class Answer:
     def line(self) -> str:
         """The one line that most likely holds the answer."""
         return self.final.partition("\n")[0] if self.marked else self.final.rpartition("\n")[2]
+
+
+async def examined(examine: Callable[[str, Task], T], reply: str, task: Task) -> T:
+    """`examine(reply, task)`, off the event loop if it would hold up other trials."""
+    if len(reply) < _LONG_REPLY:
+        return examine(reply, task)
+    return await asyncio.to_thread(examine, reply, task)
 
 
 def read_answer(reply: str, task: Task) -> Answer:

@@ -1,0 +1,1 @@
+"""Prompts and injected text as candidates, and the agents that run them."""

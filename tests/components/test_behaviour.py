@@ -90,12 +90,14 @@ def test_a_verdict_quoted_from_the_answer_is_no_grade(endpoint):
     assert len(trial.bills) == SemanticJudge(2).retries + 1
 
 
-def test_generators_add_their_own_findings(model):
-    names = ["semantic_gradient", "reflection", "prompt_modifier"]
-    history = run(model, generators=",".join(names), generations=1, lookahead=1)
-    assert [proposal.generator for proposal in history.proposals[1:]] == names
-    expected = ("Prefer high digits.", "The dial is too low.", "## The modification")
-    assert all(text in prompt for text, prompt in zip(expected, asked(model), strict=True))
+def test_generators_add_their_own_findings_also_for_a_protocol(model):
+    names = ["semantic_gradient", "reflection", "prompt_modifier", "evolutionary"]
+    flags = {"tasks": 2, "generations": 1, "population_size": 4, "lookahead": 4}
+    world.evolve(model.url, generators=",".join(names), **flags)
+    children = world.history().proposals[1:]
+    assert [(child.generator, child.fault) for child in children] == [(n, None) for n in names]
+    expected = ("Prefer high digits.", "The dial is too low.", "the logic", "## The mutation")
+    assert [sum(text in prompt for prompt in asked(model)) for text in expected] == [1] * 4
 
 
 def test_crossover_needs_no_model_where_the_parents_changed_different_places(endpoint):
@@ -107,7 +109,7 @@ def test_crossover_needs_no_model_where_the_parents_changed_different_places(end
         return prompts.reply_with("\n".join(lines))
 
     text = "\n\n".join(f"Rule {letter}." for letter in "abcde")
-    flags = {"generators": "evolutionary", "generations": 5, "tasks": 2}
+    flags = {"generators": "evolutionary", "generations": 5, "tasks": 1, "parents": "softmax"}
     history = run(endpoint(respond), lambda prompt: "no", prompt=text, **flags)
     spliced = [p for p in history.proposals if p.notes.get("operator") == "splice"]
     assert spliced

@@ -49,7 +49,7 @@ def test_combined_builds_on_the_best_prompt_within_one_budget_and_resumes(endpoi
         return prompts.respond(call)
 
     down, model = True, endpoint(flaky)
-    flags = {"generations": None, "budget_tokens": 60_000, "agent": prompts.solve, "tasks": 14}
+    flags = {"generations": None, "budget_tokens": 30_000, "agent": prompts.solve, "tasks": 6}
     flags |= {"rejection_streak": 6}
     with pytest.raises(RunInterrupted):
         prompts.optimize(model.url, "combined", **flags)
@@ -61,9 +61,9 @@ def test_combined_builds_on_the_best_prompt_within_one_budget_and_resumes(endpoi
     assert Path("run/optimized/system.md").read_text() == first.best != prompts.PROMPT
     assert first.best.strip() in next(c.text for c in model.calls[::-1] if "fixed prompt" in c.text)
     caps = [world.history(phase.run.run_dir).legs[-1].budget_tokens for phase in result.phases]
-    assert caps == [30_000, 60_000 - first.run.usage.tokens]
+    assert caps == [15_000, 30_000 - first.run.usage.tokens]
     assert second.run.proposals > 0
-    assert result.usage.tokens <= 60_000
+    assert result.usage.tokens <= 30_000
 
 
 def test_a_leaking_child_is_sent_back_and_never_run(endpoint):

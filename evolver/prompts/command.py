@@ -78,7 +78,8 @@ class CommandAgent:
         if folder := turn.values.get("prompt_dir"):  # its name is random
             said = said.replace(folder + os.sep, "")
         fault = f"exited with status {ended.code}" if ended.code else "printed no answer"
-        detail = f"the agent {fault}: {one_line(said[-400:])}".removesuffix(": ")
+        last = [line for line in said.splitlines() if line[:1].strip()][-2:]  # no stack frames
+        detail = f"the agent {fault}: {one_line(' '.join(last), 400)}".removesuffix(": ")
         if ended.code in _NOT_THE_PROMPT:
             raise RunInterrupted(detail)
         return Outcome(status="error", detail=detail)

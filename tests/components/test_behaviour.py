@@ -3,7 +3,6 @@
 import itertools
 import json
 import threading
-from collections import Counter
 
 import pytest
 
@@ -151,11 +150,12 @@ def test_adaptive_budget_repeats_the_unsteady_task_and_leaves_steady_ones(model)
         box = context.split()[1]
         return "unsure" if box == "1" and next(flips) % 2 else f"w{box}x"
 
-    history = run(model, agent, controller="adaptive_budget", evaluator="sample", tasks=4)
+    flags = {"evaluator": "sample", "tasks": 4, "lookahead": 1}
+    history = run(model, agent, controller="adaptive_budget", **flags)
     trials = [t for sha in history.candidates for t in history.journal.trials.of(sha)]
     [unsteady] = {trial.task for trial in trials if trial.score == 0}
     assert history.notes[0].data == {"repeats": {unsteady: 3}}
-    assert set(Counter(t.task for t in trials if t.repeat)) == {unsteady}
+    assert {trial.task for trial in trials if trial.repeat} == {unsteady}
 
 
 @pytest.mark.anyio

@@ -120,7 +120,7 @@ class _Line:
 def _read(slot: Slot, reply: Reply, base: str) -> Reading:
     if reply.finish != "stop":
         return Reading(fault=Fault("reply", None, _UNFINISHED[reply.finish]))
-    return read_reply(reply.text, base, prose=is_prose(slot.problem))
+    return read_reply(reply.text, base, prose=is_prose(slot))
 
 
 async def _first_valid(slot: Slot, reading: Reading) -> tuple[str | None, Fault | None]:

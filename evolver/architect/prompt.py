@@ -11,12 +11,10 @@ from evolver.architect.fences import fence
 from evolver.architect.reply import diff_lines
 from evolver.architect.sections import Quote, Section, fit, least_size, render
 from evolver.engine.interfaces import Parents
-from evolver.engine.problem import Problem
 from evolver.engine.slot import Slot
 from evolver.settings.architect import ArchitectSettings
 from evolver.settings.models import ModelSettings, is_local
 
-_PROSE_CONTRACTS = ("prompt", "inject")
 _PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
 _LANGUAGES = {".py": "python", ".txt": "text", ".md": "markdown", "": "text"}
 _SHORT_SOURCE = 3000  # characters; a whole file is then as cheap as edits, and cannot mismatch
@@ -59,9 +57,10 @@ the lines to put in their place
 Edits apply in order. Keep each SEARCH short, and keep the file's indentation."""
 
 
-def is_prose(problem: Problem) -> bool:
-    contract = problem.contract
-    return contract.name in _PROSE_CONTRACTS or contract.suffix in _PROSE_SUFFIXES
+def is_prose(slot: Slot) -> bool:
+    return (
+        slot.shop.settings.run.kind == "prompt" or slot.problem.contract.suffix in _PROSE_SUFFIXES
+    )
 
 
 def _worker(models: ModelSettings) -> str:

@@ -170,7 +170,7 @@ class PromptModifier(_Directed):
         called_for = [_REMEDIES[kind] for kind in errors if kind in _REMEDIES]
         operator = slot.rng("modifier").choice([*_MODIFICATIONS, *called_for * 3])
         scope = "Leave the rest of the text as it is."
-        if not is_prose(slot.problem):
+        if not is_prose(slot):
             scope = "Change only text that a model will read, if there is any, and not the logic."
         section = Section("The modification", f"{_MODIFICATIONS[operator]} {scope}")
         return await self._direct(slot, parents, "prompt_modifier", section, operator=operator)

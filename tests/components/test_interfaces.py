@@ -18,6 +18,7 @@ from tests.support.endpoint import Endpoint
 FLAGS = {kind: kind for kind in ("evaluator", "selector", "parents", "controller")}
 FLAGS["generator"] = "generators"
 PROTOCOLS_ONLY = {"offline"}
+NEED_EARLIER_RUNS = {"knowledge"}  # so here they have no child to offer, and must say why
 SMALL = {"population_size": 2, "lookahead": 2}
 NEEDS = {  # what a component cannot run without, or would not act without
     "knowledge": {"knowledge": "knowledge.db"},
@@ -75,7 +76,8 @@ def test_restart_does_not_change_the_lineage(runs, kind, name):
 def test_children_are_new_and_come_from_earlier_candidates(runs, kind, name):
     history = runs(kind, name)[0]
     seed, *children = history.candidates.values()
-    assert children
+    assert children or name in NEED_EARLIER_RUNS
+    assert all(p.fault.message for p in history.proposals if p.fate == "rejected")
     for child in children:
         assert history.source(child.sha) != history.source(seed.sha)
         assert child.proposal.generator

@@ -10,6 +10,8 @@ from evolver.engine.assembly import Assembly
 from evolver.engine.interfaces import Draft, Evaluation
 from evolver.engine.slot import Slot
 
+_HAIR = 1e-9
+
 
 @dataclass(frozen=True, kw_only=True)
 class Attempted:
@@ -36,14 +38,29 @@ async def attempt(slot: Slot, parts: Assembly) -> Attempted:
         return first
     await slot.catch_up(1)
     if (slot.rival, slot.view.objective.version) == (first.evaluation.rival, first.judged_by):
-        return first
+        return await _for_title(slot, parts, first)
 
     # It beat a champion that has since been replaced, so it must meet the new one.
     slot.rematch = True
     again = await _judged(slot, parts, await _rebased(slot, first.draft, first.evaluation.rival))
     if again.evaluation and again.evaluation.won:
-        return again
+        return await _for_title(slot, parts, again)
     return replace(first, evaluation=replace(first.evaluation, won=False))
+
+
+async def _for_title(slot: Slot, parts: Assembly, winner: Attempted) -> Attempted:
+    """Lines see different tasks, so a line's best must meet the champion to replace it."""
+    champion, own = slot.view.standings[slot.view.champion], winner.evaluation
+    if slot.rival == champion.sha or not (own and winner.sha) or winner.flags:
+        return winner
+    slot.for_title, slot.rematch = True, False
+    match = await parts.evaluator.evaluate(slot, winner.sha)
+    if match.won or champion.score is None:
+        return replace(winner, evaluation=match if match.won else own)
+    # It still leads its line, but must not outrank the one that it lost to.
+    ceiling = champion.score + min(match.gain or 0.0, -_HAIR * max(1.0, abs(champion.score)))
+    score = ceiling if own.score is None else min(own.score, ceiling)
+    return replace(winner, evaluation=replace(own, score=score))
 
 
 async def _validated(slot: Slot, draft: Draft) -> Draft:

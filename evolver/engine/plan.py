@@ -110,7 +110,8 @@ class Plan:
 
     def _held_back(self, view: RunView) -> Usage:
         seed, champion = (view.trial_costs.get(sha, Usage()) for sha in (view.seed, view.champion))
-        validation = seed.plus(champion.times(CHALLENGERS)).times(self.final_tasks(view)[0])
+        challengers = max(CHALLENGERS, len({view.champion, *view.pinned}))
+        validation = seed.plus(champion.times(challengers)).times(self.final_tasks(view)[0])
         larger = max(validation, self.architect_headroom, key=self.share)
         return self.protected(view).plus(larger)
 

@@ -57,6 +57,7 @@ class Slot:
         self.parents = Parents(())
         self.advised = Advice()
         self.rematch = False  # true once a winner has to meet a newer champion
+        self.for_title = False  # true once the new best of a line has to meet the champion
         self._parts = parts
         self._timeline = timeline
         self._name = f"{shop.settings.run.seed}/{purpose}/{number}"
@@ -72,7 +73,7 @@ class Slot:
     def rival(self) -> str:
         """Whom a child has to beat: the champion, unless the parent picker keeps several lines."""
         picker = self._parts.parents
-        if isinstance(picker, KeepsLines) and self.parents.shas:
+        if isinstance(picker, KeepsLines) and self.parents.shas and not self.for_title:
             return picker.rival(self.view, self.parents)
         return self.view.champion
 

@@ -12,6 +12,13 @@ def standing_of(proposal: Proposal) -> Standing | None:
     return next(own, None) if proposal.fate == "accepted" else None
 
 
+def passed(proposal: Proposal) -> Standing | None:
+    """The standing of a child that passed its whole evaluation and is not suspect."""
+    own = standing_of(proposal)
+    fit = own and own.won and own.exact and own.score is not None and not proposal.flags
+    return own if fit else None
+
+
 def lead(view: RunView, proposal: Proposal) -> float | None:
     """Over its rival, or else its parent. None where one of the two has no score."""
     own = standing_of(proposal)
@@ -24,7 +31,5 @@ def lead(view: RunView, proposal: Proposal) -> float | None:
 
 
 def gain(view: RunView, proposal: Proposal) -> float:
-    """The lead of a child that passed its whole evaluation and is not suspect; otherwise 0."""
-    own = standing_of(proposal)
-    trusted = own and own.won and own.feasible and not proposal.flags
-    return max(0.0, lead(view, proposal) or 0.0) if trusted else 0.0
+    """The lead of a child that passed; otherwise 0."""
+    return max(0.0, lead(view, proposal) or 0.0) if passed(proposal) else 0.0

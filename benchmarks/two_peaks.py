@@ -1,6 +1,6 @@
 """Traces with merge against a single line, at one budget in tokens.
 
-    python benchmarks/two_peaks.py [--seeds 20] [--budget 400000] [--clash 0.6] [--ablate]
+    python benchmarks/two_peaks.py [--seeds N] [--budget N] [--clash X] [--lookahead N] [--ablate]
 
 The landscape is made for this question. A candidate has two parts of four switches each, and each
 switch has one right position of three. Each part serves half of the tasks, in proportion to its
@@ -10,19 +10,21 @@ the first steps towards the other lead down. With `--clash 0` there is no valley
 
 The loop, the racing, the architect's prompts, the gateway, the ledger and validation are the real
 ones. The models are functions in this process, and no candidate is run, so there is no sandbox.
-The architect is blind: it moves random switches of the first parent, more of them the hotter it
-is, and reads neither the evidence, nor the other traces, nor a second parent.
+The architect is blind. It moves random switches, more of them the hotter it is; given two parents,
+it takes a random part from the second. It reads neither the evidence nor the other traces.
 """
 
 from __future__ import annotations
 
 import argparse
-import ast
 import asyncio
+import json
 import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from operator import eq
 from statistics import fmean
 from typing import Any, NamedTuple
 from unittest import mock
@@ -49,7 +51,7 @@ from loaders.contract import Ask, Checked, Job, Outcome
 PARTS = ("retrieval", "reasoning")
 SWITCHES, POSITIONS = 4, 3
 FLOOR, REACH = 0.2, 0.7
-LUCK = 0.1  # the share of trials in which a task's difficulty is drawn anew
+NOISE = 0.05  # the deviation of a trial's score
 TRIAL_TOKENS = Tokens(90, 10)
 ARMS: dict[str, dict[str, Any]] = {"single line": {}, "3 traces, merge": {"traces": 3}}
 ABLATIONS: dict[str, dict[str, Any]] = {"3 traces, no merge": {"traces": 3, "merge_share": 0}}
@@ -64,7 +66,7 @@ def written(switches: Switches) -> str:
 def read(text: str) -> Switches:
     """Of the first candidate in `text`."""
     found = re.findall(r"def (\w+)\(\):\n    return (\[.*\])", text)[: len(PARTS)]
-    return {part: ast.literal_eval(positions) for part, positions in found}
+    return {part: json.loads(positions) for part, positions in found}
 
 
 @dataclass(frozen=True)
@@ -72,34 +74,42 @@ class Landscape:
     seed: int
     clash: float  # the share of a part's gain that is lost while the other is half built
 
-    def built(self, switches: Switches, part: str) -> float:
-        rng = random.Random(f"{self.seed}/{part}")
-        return fmean(position == rng.randrange(1, POSITIONS) for position in switches[part])
+    @cached_property
+    def right(self) -> Switches:
+        rng = random.Random(self.seed)
+        return {part: rng.choices(range(1, POSITIONS), k=SWITCHES) for part in PARTS}
 
-    def chance(self, switches: Switches, part: str) -> float:
+    def built(self, switches: Switches, part: str) -> float:
+        return sum(map(eq, switches[part], self.right[part])) / SWITCHES
+
+    def score(self, switches: Switches, part: str) -> float:
         [other] = (self.built(switches, name) for name in PARTS if name != part)
         disturbed = self.clash * 4 * other * (1 - other)
         return FLOOR + REACH * self.built(switches, part) * (1 - disturbed)
 
     def accuracy(self, source: str) -> float:
-        return fmean(self.chance(read(source), part) for part in PARTS)
+        return fmean(self.score(read(source), part) for part in PARTS)
 
     def worker(self, text: str) -> Answer:
-        part, number = text.split()[-2:]
-        luck = random.Random(f"{self.seed}/{text}")
-        draw = luck if luck.random() < LUCK else random.Random(f"{self.seed}/{number}")
-        right = draw.random() < self.chance(read(text), part)
-        return Answer("right" if right else "wrong", "stop", TRIAL_TOKENS)
+        part = text.split()[-2]
+        score = random.Random(f"{self.seed}/{text}").gauss(self.score(read(text), part), NOISE)
+        return Answer(f"{min(1, max(0, score)):.3f}", "stop", TRIAL_TOKENS)
 
 
 def architect(text: str, temperature: float, key: str) -> Answer:
     rng, switches = random.Random(key), read(text)
-    while True:
-        part, at = switches[rng.choice(PARTS)], rng.randrange(SWITCHES)
-        part[at] = (part[at] + rng.randrange(1, POSITIONS)) % POSITIONS
-        if rng.random() > min(temperature, 0.8):
-            reply = f"```python\n{written(switches)}```"
-            return Answer(reply, "stop", Tokens(len(text) // 4, len(reply) // 4))
+    if mate := read(text.partition("## The second parent")[2]):
+        part = rng.choice(PARTS)
+        switches[part] = mate[part]
+    else:
+        moves = 1
+        while rng.random() < min(temperature, 0.8):
+            moves += 1
+        for _ in range(moves):
+            positions, at = switches[rng.choice(PARTS)], rng.randrange(SWITCHES)
+            positions[at] = (positions[at] + rng.randrange(1, POSITIONS)) % POSITIONS
+    reply = f"```python\n{written(switches)}```"
+    return Answer(reply, "stop", Tokens(len(text) // 4, len(reply) // 4))
 
 
 class Switchboard:
@@ -126,7 +136,7 @@ class Switchboard:
         return {"fitness": score}
 
     async def grade(self, task: Task, outcome: Outcome, meter: object) -> Grade:
-        return Grade(float(outcome.answer == "right"))
+        return Grade(float(outcome.answer))
 
 
 class Result(NamedTuple):
@@ -150,12 +160,12 @@ async def evolve(landscape: Landscape, budget: int, **flags: Any) -> Result:
             **flags,
         }
     )
-    tasks = tuple(Task(task_id=str(n), query=f"{PARTS[n % 2]} {n}") for n in range(260))
+    tasks = tuple(Task(task_id=str(n), query=f"{PARTS[n % 2]} {n}") for n in range(16))
     problem = Problem(
         seed=written({part: [0] * SWITCHES for part in PARTS}),
         contract=Switchboard(),
         grader=Switchboard(),
-        splits=Splits(tasks[:200], tasks[200:]),  # no test, since the true accuracy is known
+        splits=Splits(tasks[:8], tasks[8:]),  # no test, since the true accuracy is known
     )
 
     async def send(request: Request, cap: int, key: str) -> Answer:
@@ -183,17 +193,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--budget", type=int, default=400_000, help="tokens for one run")
-    parser.add_argument("--clash", type=float, default=0.6, help="the depth of the valley")
+    parser.add_argument("--budget", type=int, default=300_000, help="tokens for one run")
+    parser.add_argument("--clash", type=float, default=1.0, help="the depth of the valley")
+    parser.add_argument("--lookahead", type=int, default=4, help="proposals under way at once")
     parser.add_argument("--ablate", action="store_true", help="also run traces with no merge")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
+    landscapes = [Landscape(seed, args.clash) for seed in seeds]
 
     print("| Search | Accuracy | Gain [95%] | Above one peak | Tokens | Proposals |")
     print("|---|---|---|---|---|---|")
     single: list[Result] = []
     for name, flags in (ARMS | ABLATIONS if args.ablate else ARMS).items():
-        runs = [asyncio.run(evolve(Landscape(s, args.clash), args.budget, **flags)) for s in seeds]
+        runs = [
+            asyncio.run(evolve(landscape, args.budget, lookahead=args.lookahead, **flags))
+            for landscape in landscapes
+        ]
         single = single or runs
         leads = [own.accuracy - other.accuracy for own, other in zip(runs, single, strict=True)]
         gain = mean_interval(leads, [""] * len(leads), bounded=False)

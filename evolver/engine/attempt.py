@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from archive.events import Fault
 from evolver.architect.merge import merge
 from evolver.engine.assembly import Assembly
-from evolver.engine.interfaces import Draft, Evaluation
+from evolver.engine.interfaces import Draft, Evaluation, KeepsLines
 from evolver.engine.slot import Slot
 
 _HAIR = 1e-9
@@ -54,7 +54,7 @@ async def _for_title(slot: Slot, parts: Assembly, winner: Attempted) -> Attempte
     if slot.rival == champion.sha or not (own and winner.sha) or winner.flags:
         return winner
     slot.for_title, slot.rematch = True, False
-    match = await parts.evaluator.evaluate(slot, winner.sha)
+    match = await _evaluate(slot, parts, winner.sha)
     if match.won or champion.score is None:
         return replace(winner, evaluation=match if match.won else own)
     # It still leads its line, but must not outrank the one that it lost to.
@@ -89,8 +89,27 @@ async def _judged(slot: Slot, parts: Assembly, draft: Draft) -> Attempted:
         attempted,
         flags=tuple(slot.problem.flags(draft.source)),
         judged_by=slot.view.objective.version,
-        evaluation=await parts.evaluator.evaluate(slot, sha),
+        evaluation=await _evaluate(slot, parts, sha),
     )
+
+
+async def _evaluate(slot: Slot, parts: Assembly, sha: str) -> Evaluation:
+    """With several lines, the evaluator sees the recent results of the rival's line alone.
+
+    It takes them for what the rival can do, so those of other lines would pull all lines one way.
+    """
+    whole = slot.view
+    if isinstance(parts.parents, KeepsLines) and whole.proposals:
+        own = 0 if slot.for_title else slot.parents.trace
+        lines = {own} if own else {0, whole.candidates[slot.rival].trace}
+        kin = {member for member, made in whole.candidates.items() if made.trace in lines}
+        recent = (tuple(found for found in commit if found[0] in kin) for commit in whole.recent)
+        slot.view = replace(whole, recent=tuple(recent))
+    shown = slot.view
+    evaluation = await parts.evaluator.evaluate(slot, sha)
+    if slot.view is shown:  # it may have caught up
+        slot.view = whole
+    return evaluation
 
 
 async def _rebased(slot: Slot, draft: Draft, beaten: str) -> Draft:

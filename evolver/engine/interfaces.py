@@ -84,7 +84,7 @@ class KeepsLines(Protocol):
     """What a parent picker may be as well."""
 
     def rival(self, view: RunView, parents: Parents) -> str:
-        """The best of the line that a child of these parents joins."""
+        """The best of the line that a child of these parents joins. Line 0 is the champion's."""
 
 
 class Generator(Protocol):

@@ -81,7 +81,9 @@ def _with_finalists(view: RunView, wanted: Sequence[str], notes: list[Note]) -> 
     """Pin the traces' bests, so that they reach validation. Pins that others made are left."""
     records = (note.data["shas"] for note in reversed(view.notes) if note.topic == _FINALISTS)
     before = set(next(records, ()))
-    others = view.pinned - before
+    orders = (note.data for note in view.notes if note.topic == "order")
+    latest = {order["value"]: order["kind"] for order in orders}
+    others = frozenset(sha for sha in view.pinned if sha not in before or latest.get(sha) == "pin")
     if (ours := set(wanted) - others) != before:
         name = str(view.proposals[-1].number)
         notes = [*notes, Note(topic=_FINALISTS, name=name, data={"shas": sorted(ours)})]

@@ -54,7 +54,7 @@ class Bandit:
         pulls = [
             Pull(model, gain(slot.view, made), made.cost.usd if dollars else made.cost.tokens)
             for made in slot.view.proposals[-_MEMORY:]
-            if (model := made.notes.get("model")) in self._models
+            if (model := made.notes.get("model", "")) in self._models
         ]
         return Advice(model=draw(self._models, pulls, slot.rng("architect model")))
 

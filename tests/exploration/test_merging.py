@@ -24,7 +24,7 @@ def test_the_mate_that_solves_other_tasks_goes_before_one_that_scores_higher(end
 
 def test_the_merge_starts_from_the_nearest_common_ancestor(endpoint):
     url = endpoint(scripted("ab", "abcde", "", "afg")).url  # the second trace gives up b
-    run = search(url, 5, checkpoint="back-jump", jump_window=1, merge_share=0.2, seed=0)
+    run = search(url, 5, checkpoint="back-jump", jump_window=1, merge_share=0.2, evaluator="sample")
     joined = run.view.proposals[5]
     assert run.solves[joined.notes["merge"]["base"]] == "ab"
     assert run.solves[joined.sha] == "acdefg"

@@ -82,7 +82,6 @@ def write_journal(entries: Sequence[Entry], journal: Journal) -> None:
     generations: dict[Entry, int] = {}
     champion = started.seed
     with journal.database.transaction():
-        journal.settings = {"kind": "run that was imported without its tasks and model calls"}
         journal.record(started, 0.0)
         for number, entry in enumerate(entries):
             sha = journal.database.put_text(entry.source)

@@ -6,11 +6,11 @@ import random
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from benchmarks import in_process
-from benchmarks.simulation import Simulation, parser, report
+from benchmarks.simulation import Simulation, mean_of, parser, report
 
 BUDGET = 3_000_000
 
@@ -49,10 +49,6 @@ def hill_climb(worlds: Any, number: int) -> float:
             spent += len(cases) * trial
             best = max(best, child, key=scores.__getitem__)
     return float(world.true_accuracy(best))
-
-
-def mean_of(values: list[float]) -> str:
-    return f"{fmean(values):.3f} ± {stdev(values) / len(values) ** 0.5:.3f}"
 
 
 def main() -> None:

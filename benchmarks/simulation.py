@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 
@@ -23,6 +24,11 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def report(measure: str, figure: str, target: str, met: bool) -> None:
     print(f"{measure}: {figure} (target {target}: {'met' if met else 'MISSED'})", flush=True)
+
+
+def mean_of(values: list[float]) -> str:
+    """With its standard error."""
+    return f"{fmean(values):.3f} ± {stdev(values) / len(values) ** 0.5:.3f}"
 
 
 def flags(**options: object) -> list[str]:

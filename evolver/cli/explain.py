@@ -13,7 +13,7 @@ from evolver.cli.archive_text import change, interval, say_hunks
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import cost, count, say, say_json, say_table, score
-from evolver.cli.runs import _secrets
+from evolver.cli.runs import secrets_in
 from evolver.terminal import one_line
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def explain(
     from evolver.inspection import ablation
     from evolver.report.page import write_report
 
-    overrides = _secrets(given.config) | given.flags
+    overrides = secrets_in(given.config) | given.flags
     Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
     found = wait_for(
         ablation.explain(folder, overrides, Display(), max_samples=max_samples, keep=keep)

@@ -99,7 +99,7 @@ def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
     """
     from evolver.engine import session
 
-    overrides = _secrets(given.config) | given.flags
+    overrides = secrets_in(given.config) | given.flags
     Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
     result = _watch(lambda observe: session.resume(folder, overrides, observe), given.config)
     _conclude(result, as_json)
@@ -160,7 +160,7 @@ def _watch(
     from evolver.cli.display import Display
 
     display = Display()
-    keys = ["--config", str(config.absolute())] if config and _secrets(config) else []
+    keys = ["--config", str(config.absolute())] if config and secrets_in(config) else []
 
     def last_words() -> str:
         display.close()
@@ -180,7 +180,7 @@ def _watch(
         display.close()
 
 
-def _secrets(config: Path | None) -> dict[str, Any]:
+def secrets_in(config: Path | None) -> dict[str, Any]:
     """What a config file holds that a run does not save."""
     return {
         name: value

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from archive.events import Leg, Proposal, Started
+from archive.history import IMPORTED
 from archive.journal import Journal
 from archive.usage import total
 from evolver.engine.assembly import Assembly
@@ -86,6 +87,8 @@ def started(journal: Journal) -> Started:
 
 
 def saved_inputs(journal: Journal) -> Saved:
+    if started(journal).mode == IMPORTED:
+        raise BadInput("this run was imported without its tasks and calls, so it cannot be run")
     splits: dict[str, list[Task]] = {name: [] for name in _SPLITS}
     for name, record in journal.tasks.records():
         tuples = {part: tuple(record[part]) for part in ("messages", "answers", "rubrics")}

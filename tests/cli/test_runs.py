@@ -35,10 +35,7 @@ def test_evolve_then_inspect_replay_and_extend(settings, model):
     assert "no candidate" in evolver("archive", "show", "run", "zz", status=2).stderr
 
     calls = len(model.calls)
-    assert evolver("replay", "run", "--json").json == result | {
-        "run_dir": "run",
-        "best_path": "run/best.py",
-    }
+    assert evolver("replay", "run", "--json").json == result
     assert len(model.calls) == calls
 
     summary = evolver("resume", "run", "--generations", 2).stdout

@@ -38,7 +38,10 @@ class Backends:
 
     async def get(self, role: Role, model: str) -> Backend:
         if (role, model) not in self._open:
-            backend = await self._local(model) if is_local(model) else self._remote(role, model)
+            if not is_local(model):
+                backend = self._remote(role, model)
+            else:
+                backend = await (_local_embedder if role == "embedding" else self._local)(model)
             self._open.setdefault((role, model), backend)
         return self._open[role, model]
 
@@ -58,6 +61,8 @@ class Backends:
                 way, concurrency=settings.concurrency, deadline=settings.request_timeout
             )
         remote = self._remotes[way]
+        if role == "embedding":
+            return Backend(model, way.url, lambda asked, *_: remote.embed(model, _texts(asked)))
         dialect = Dialect(model, getattr(settings, f"{role}_api_mode"), self._notify)
 
         async def send(request: Request, cap: int, key: str) -> Outcome:
@@ -86,6 +91,17 @@ class Backends:
             return Answer(reply.text, "length" if reply.truncated else "stop", tokens)
 
         return Backend(model, "local", send)
+
+
+async def _local_embedder(model: str) -> Backend:
+    from evolver.models.minilm import load
+
+    encoder = await asyncio.to_thread(load, model.partition(":")[2] or None)
+    return Backend(model, "local", lambda asked, *_: asyncio.to_thread(encoder, _texts(asked)))
+
+
+def _texts(request: Request) -> list[str]:
+    return [message["content"] for message in _messages(request)]
 
 
 def _messages(request: Request) -> list[dict[str, str]]:

@@ -97,10 +97,11 @@ class Ledger:
             for name, usage in parts.items()
             if (amount := getattr(usage, cap)) or name == "spent"
         )
+        or_cap = "" if role == "embedding" else f" or lower --{role}-max-tokens"
         return (
             f"the budget of {shown(getattr(self._budget, f'budget_{cap}'))} has no room for the "
             f"next {role} call, which may take {shown(getattr(most, cap))} ({state}): "
-            f"raise --budget-{cap} or lower --{role}-max-tokens"
+            f"raise --budget-{cap}{or_cap}"
         )
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from archive.usage import Usage, total
+from evolver.errors import RunInterrupted
 from evolver.models.request import Completer, Reply, Request, Role
+from evolver.models.vectors import Embedding
 
 
 class Meter:
@@ -49,3 +51,13 @@ class Meter:
         reply = await self._gateway.complete(request)
         self.bills.append((reply.key, reply.usage))
         return reply
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[Embedding]:
+        """One call, with one vector for each text."""
+        messages = [{"role": "user", "content": text} for text in texts]
+        request = Request(role="embedding", messages=messages, model=model, priority=self._priority)
+        reply = await self._gateway.complete(request)
+        self.bills.append((reply.key, reply.usage))
+        if reply.finish != "stop":
+            raise RunInterrupted(f"the embedding model {model} refused a text: {reply.text}")
+        return [Embedding(model, packed) for packed in reply.text.split()]

@@ -13,9 +13,9 @@ import openai
 
 from evolver.errors import BadInput
 from evolver.models.dialect import Dialect
-from evolver.models.faults import classify, read_fault
+from evolver.models.faults import Fault, classify, read_fault
 from evolver.models.outcomes import Outcome, Resend, Trouble
-from evolver.models.replies import read_chat, read_responses
+from evolver.models.replies import read_chat, read_embeddings, read_responses
 from evolver.models.routes import Route
 
 MOST_REPLY_BYTES = 32 * 2**20
@@ -57,7 +57,25 @@ class Remote:
     ) -> Outcome:
         sent = dialect.body(messages, temperature, cap)
         chat = "messages" in sent
-        response = await self._post("/chat/completions" if chat else "/responses", sent)
+        body = await self._exchange("/chat/completions" if chat else "/responses", sent)
+        if isinstance(body, Fault):
+            next_cap = dialect.adapt(sent, body)
+            return classify(body) if next_cap is None else Resend(next_cap)
+        if isinstance(body, Trouble):
+            return body
+        return read_chat(body) if chat else read_responses(body)
+
+    async def embed(self, model: str, texts: Sequence[str]) -> Outcome:
+        body = await self._exchange("/embeddings", {"model": model, "input": list(texts)})
+        if isinstance(body, Fault):
+            return classify(body)
+        return body if isinstance(body, Trouble) else read_embeddings(body, len(texts))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _exchange(self, path: str, sent: dict[str, Any]) -> dict[str, Any] | Fault | Trouble:
+        response = await self._post(path, sent)
         if isinstance(response, Trouble):
             return response
         text = response.content.decode("utf-8", "replace")
@@ -67,18 +85,14 @@ class Remote:
             body = None
         status = 200 if response.is_success else response.status_code
         if fault := read_fault(status, body, text, response.headers):
-            next_cap = dialect.adapt(sent, fault)
-            return classify(fault) if next_cap is None else Resend(next_cap)
+            return fault
         if not isinstance(body, dict):
             return Trouble(
                 f"the reply is not a JSON object: {text.strip() or 'it is empty'}",
                 wrong_address=text.lstrip().startswith("<"),
                 maybe_billed=True,
             )
-        return read_chat(body) if chat else read_responses(body)
-
-    async def close(self) -> None:
-        await self._client.close()
+        return body
 
     async def _post(self, path: str, body: dict[str, Any]) -> httpx2.Response | Trouble:
         try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from evolver.models.outcomes import Answer, Tokens, Trouble
 from evolver.models.request import Finish
+from evolver.models.vectors import pack
 
 _CHAT_FINISH: dict[str, Finish] = {
     "length": "length",
@@ -80,6 +81,17 @@ def read_responses(body: dict[str, Any]) -> Answer | Trouble:
         refusal="".join(_text(parts, "refusal") for parts in messages if isinstance(parts, list)),
         reasoning="".join(map(_text, thoughts)),
     )
+
+
+def read_embeddings(body: dict[str, Any], count: int) -> Answer | Trouble:
+    try:
+        items = sorted(body["data"], key=lambda item: item.get("index", 0))
+        packed = [pack(item["embedding"]) for item in items]
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        packed = []
+    if len(packed) != count or len(set(map(len, packed))) != 1:
+        return Trouble(f"the reply does not hold {count} vector(s)", fatal=True, maybe_billed=True)
+    return Answer("\n".join(packed), "stop", _tokens(fields(body.get("usage"))))
 
 
 def _text(content: object, key: str = "text") -> str:

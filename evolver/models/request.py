@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from archive.usage import Usage
 
-Role = Literal["worker", "architect", "judge"]
+Role = Literal["worker", "architect", "judge", "embedding"]
 Finish = Literal["stop", "length", "refused", "overflow"]
 
 

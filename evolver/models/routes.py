@@ -65,7 +65,7 @@ class Redactor:
 
     def __init__(self, settings: ModelSettings) -> None:
         found: set[str] = set()
-        for prefix in ("", "worker_", "architect_", "judge_"):
+        for prefix in ("", "worker_", "architect_", "judge_", "embedding_"):
             found.add((getattr(settings, f"{prefix}api_key") or "").strip())
             url = getattr(settings, f"{prefix}base_url") or ""
             found.update(value for _, value in parse_qsl(url.partition("?")[2]))

@@ -22,7 +22,7 @@ def without_credentials(url: str) -> str:
 
 
 def _url(role: str) -> str | None:
-    help = f"The {role}'s own endpoint, which is never sent the shared key."
+    help = f"The {role} model's own endpoint, which is never sent the shared key."
     return option(None, help, env=(f"{role.upper()}_BASE_URL",), resumable=True)
 
 
@@ -58,6 +58,11 @@ class ModelSettings:
     judge_model: str | None = option(
         None, "The model that grades by rubrics. [default: the worker's]", env=("JUDGE_MODEL",)
     )
+    embedding_model: str | None = option(
+        None,
+        "The model that embeds knowledge: a name, local, or local:NAME_OR_FOLDER. "
+        "[default: the store's; local for a new one]",
+    )
     base_url: str | None = option(
         None,
         "An OpenAI-compatible endpoint. [default: OpenAI's, if there is a key]",
@@ -71,9 +76,11 @@ class ModelSettings:
     worker_base_url: str | None = _url("worker")
     architect_base_url: str | None = _url("architect")
     judge_base_url: str | None = _url("judge")
+    embedding_base_url: str | None = _url("embedding")
     worker_api_key: str | None = _key("worker")
     architect_api_key: str | None = _key("architect")
     judge_api_key: str | None = _key("judge")
+    embedding_api_key: str | None = _key("embedding")
     worker_api_mode: Literal["auto", "chat", "responses"] = _api_mode("worker")
     architect_api_mode: Literal["auto", "chat", "responses"] = _api_mode("architect")
     judge_api_mode: Literal["auto", "chat", "responses"] = _api_mode("judge")
@@ -102,8 +109,10 @@ class ModelSettings:
         """The role's own model, with the defaults applied."""
         if role == "architect":
             return next(iter(self.architect_models), None)
+        if role == "embedding":
+            return self.embedding_model
         return (self.judge_model if role == "judge" else None) or self.worker_model
 
     def max_tokens(self, role: str) -> int:
-        cap: int = getattr(self, f"{role}_max_tokens")
+        cap: int = 0 if role == "embedding" else getattr(self, f"{role}_max_tokens")
         return cap

@@ -1,0 +1,1 @@
+"""What earlier work has taught: ideas, skills and cases in one store."""

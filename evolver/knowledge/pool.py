@@ -1,0 +1,107 @@
+"""A run's side of the store. It reads once, and each read and write is pinned in its journal."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evolver.architect.sections import clip
+from evolver.engine.slot import Slot
+from evolver.errors import Diverged
+from evolver.knowledge.location import check_location, open_store
+from evolver.knowledge.model import Models, embedder_for
+from evolver.knowledge.record import Hit, Kind, read_record
+from evolver.knowledge.store import Store
+from evolver.models.vectors import Embedding
+from evolver.settings.groups import Settings
+
+T = TypeVar("T")
+
+_TAKEN: dict[Kind, int] = {"idea": 256, "skill": 64, "case": 64}  # the nearest of each kind
+_SAMPLES = 6
+_SAMPLE_CHARS = 160
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What the store had to offer when the run began."""
+
+    scenario: str  # what the run is about, from the train split
+    embedding: Embedding  # of the scenario
+    hits: Sequence[Hit]
+
+    def of(self, kind: Kind) -> list[Hit]:
+        """The nearest to the scenario first."""
+        return [hit for hit in self.hits if hit.record.kind == kind]
+
+
+class Library:
+    def __init__(self, settings: Settings) -> None:
+        check_location(settings.knowledge)  # before the run saves its settings
+        self._settings = settings
+        self._pool: Pool | None = None
+
+    async def pinned(self, slot: Slot, name: str, step: Callable[[Store], Any]) -> Any:
+        """Do `step` once in the life of the run. Later passes get its JSON result, and no store.
+
+        A crash may come between the two, so a write must be harmless to repeat.
+        """
+        journal, name, result = slot.shop.journal, f"knowledge/{name}", None
+        if journal.decision(name) is None:
+            if slot.shop.replay:
+                raise Diverged(f"the journal holds no answer of the store to {name}")
+            base = Path(journal.decide("knowledge/folder", os.getcwd))
+            result = await asyncio.to_thread(self._with_store, base, step)
+        return journal.decide(name, lambda: result)
+
+    async def pool(self, slot: Slot) -> Pool:
+        """The feeder asks first, as the seed is committed, and so pays for the one embedding."""
+        if self._pool is None:
+            self._pool = await self._read(slot)
+        return self._pool
+
+    async def models(self, slot: Slot) -> Models:
+        return Models(slot.meter, (await self.pool(slot)).embedding.model)
+
+    async def _read(self, slot: Slot) -> Pool:
+        scenario = _scenario(slot)
+        model = await self.pinned(slot, "embedder", lambda s: embedder_for(s, self._settings))
+        if slot.shop.journal.decision("knowledge/pool") is None:
+            await slot.shop.gateway.check("embedding", model)
+        [embedding] = await slot.meter.embed([scenario], model)
+
+        def nearest(store: Store) -> list[tuple[dict[str, Any], float]]:
+            found = (store.search(embedding, kinds=[k], limit=n) for k, n in _TAKEN.items())
+            return [(hit.record.to_json(), hit.similarity) for hits in found for hit in hits]
+
+        rows = await self.pinned(slot, "pool", nearest)
+        return Pool(scenario, embedding, [Hit(read_record(body), score) for body, score in rows])
+
+    def _with_store(self, base: Path, step: Callable[[Store], Any]) -> Any:
+        with open_store(self._settings.knowledge, base=base) as store:
+            return step(store)
+
+
+def dealt(slot: Slot, items: Sequence[T]) -> Sequence[T]:
+    """This proposal's share. Whoever had the same share before it has been committed.
+
+    So proposals under way together never hold the same item, and timing decides nothing.
+    """
+    hands = slot.shop.settings.search.lookahead | 1  # odd, to miss two generators' alternation
+    return items[(slot.number - 1) % hands :: hands]
+
+
+def used(slot: Slot, note: str) -> Iterator[str]:
+    """The ids that committed proposals list under `note`."""
+    return (id for proposal in slot.view.proposals for id in proposal.notes.get(note, ()))
+
+
+def _scenario(slot: Slot) -> str:
+    problem = slot.problem
+    tasks = [task for _, task in sorted(problem.train_tasks.items())[:_SAMPLES]]
+    parts = [clip(problem.description, 1000), *(clip(t.query, _SAMPLE_CHARS) for t in tasks)]
+    return "\n".join(filter(str.strip, parts)) or clip(problem.seed, 1000)

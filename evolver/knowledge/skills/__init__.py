@@ -1,0 +1,1 @@
+"""Skills drawn from successful work."""

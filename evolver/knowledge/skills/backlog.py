@@ -1,0 +1,39 @@
+"""Work that was accepted and is not done. It lives in the store, so it outlives the process."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from evolver.knowledge.skills.draft import Episode
+from evolver.knowledge.store import Store
+
+LEASE = 3600.0  # seconds; work whose process has died or failed is taken up again after this
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Backlog:
+    store: Store
+
+    def put(self, episode: Episode, *, admitted: bool, due: float) -> None:
+        body = {"state": asdict(episode), "admitted": admitted}
+        self.store.query(
+            "INSERT INTO knowledge_backlog (org, job, body, due) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (org, job) DO UPDATE SET body = excluded.body, due = excluded.due",
+            *(self.store.organisation, episode.job, json.dumps(body), due),
+        )
+
+    def take(self, now: float) -> list[tuple[Episode, bool]]:
+        """What is due, and whether it was admitted. No one else gets it until its lease ends."""
+        rows = self.store.query(
+            "UPDATE knowledge_backlog SET due = ?, tries = tries + 1 "
+            "WHERE org = ? AND due <= ? AND tries < ? RETURNING job, body",
+            *(now + LEASE, self.store.organisation, now, _TRIES),
+        )
+        bodies = (json.loads(body) for _, body in sorted(rows))
+        return [(Episode.of(body["state"]), body["admitted"]) for body in bodies]
+
+    def remove(self, job: str) -> None:
+        sql = "DELETE FROM knowledge_backlog WHERE org = ? AND job = ?"
+        self.store.query(sql, self.store.organisation, job)

@@ -1,0 +1,58 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from evolver.errors import BadInput
+from evolver.knowledge.ideas import read_ideas
+from tests.knowledge.fakes import EMBEDDER
+from tests.support.cli import evolver
+
+IDEAS = [
+    {
+        "idea": "Vote \x1b[2J",
+        "method": "Take the majority of several replies",
+        "context": "Five samples at 0.7",
+        "hypothesis": {"scenario_problem": "short answers", "feedback_problem": "noisy replies"},
+        "competition": "quiz",
+    },
+    {"idea": "Focus", "method": "Keep the relevant lines"},
+]
+
+
+def test_ideas_are_added_found_and_reviewed(server):
+    def knowledge(command, *arguments):
+        return evolver("knowledge", command, "k.db", *arguments)
+
+    Path("ideas.json").write_text(json.dumps(IDEAS), encoding="utf-16")
+    url = ("--base-url", server.url, "--json")
+    vote, focus = knowledge("add", "ideas.json", "--embedding-model", EMBEDDER, *url).json["added"]
+    assert knowledge("reject", vote[:6], "--json").json[0]["status"] == "rejected"
+    assert knowledge("add", "ideas.json", *url).json == {"added": [], "known": [vote, focus]}
+    assert [row["id"] for row in knowledge("list", "--status", "approved", "--json").json] == [focus]
+    assert "\x1b" not in knowledge("approve", vote).stdout
+    found = knowledge("search", "noisy replies", *url).json  # with the store's own embedder
+    assert [(row["id"], row["embedding"]) for row in found] == [(vote, EMBEDDER), (focus, EMBEDDER)]
+    assert "competition: quiz\ncontext: Five samples" in knowledge("show", vote).stdout
+
+
+def test_looking_creates_no_store():
+    assert "no such knowledge store" in evolver("knowledge", "list", "typo.db", status=2).stderr
+    assert not Path("typo.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[\n{"idea": }]', "line 2: not valid JSON"),
+        ('[{"idea": "a", "method": "b"}, {"idea": "c"}]', 'idea 2: "method" must be text'),
+        ('{"idea": "a", "method": "b", "hypothesis": "c"}', '"hypothesis" must be an object'),
+        ('["a"]', "idea 1: must be an object"),
+        ("[" * 100_000, "nested too deeply"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_file_of_ideas_is_explained(text, cause):
+    Path("ideas.json").write_text(text)
+    with pytest.raises(BadInput, match=cause):
+        read_ideas("ideas.json")

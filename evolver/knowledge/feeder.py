@@ -43,16 +43,18 @@ class Feeder:
     async def steer(self, slot: Slot) -> Directive | None:
         pool = await self._library.pool(slot)  # first, so that the run never reads its own gains
         view = slot.view
-        fed = any(note.topic == TOPIC and note.name == view.champion for note in view.notes)
-        if fed or not (confirmed := _confirmed_gain(slot)):
+        if view.champion in (view.seed, *(n.name for n in view.notes if n.topic == TOPIC)):
             return None
-        line = _line(view)
-        case = _case(slot, line, *confirmed)
-        record = _record(slot, pool, line, case)
-        await self._library.pinned(slot, f"{view.champion}/case", lambda store: store.add([record]))
-        skill = await self._draw_skill(slot, _episode(record, line, case)) if self.roles else None
-        data = {"case": record.id, "skill": skill and skill.id, "gain": case.gain}
-        return Directive(notes=(Note(topic=TOPIC, name=view.champion, data=data),))
+        leads = await _leads(slot)
+        found: dict[str, Any] = {"case": None, "skill": None, "trials": len(slot.measured)}
+        if gain := _confirmed(slot, leads):
+            line = _line(view)
+            case = _case(slot, line, gain, len(leads))
+            record = _record(slot, pool, line, case)
+            await self._library.pinned(slot, f"{view.champion}/case", lambda s: s.add([record]))
+            skill = self.roles and await self._draw_skill(slot, _episode(record, line, case))
+            found |= {"case": record.id, "skill": skill.id if skill else None}
+        return Directive(notes=(Note(topic=TOPIC, name=view.champion, data=found),))
 
     async def _draw_skill(self, slot: Slot, episode: Episode) -> Record | None:
         async def reach(name: str, step: Callable[[Store], Any]) -> Any:
@@ -70,23 +72,29 @@ class Feeder:
         return await Pipeline(episode, models.ask, models.embed, reach, self._settings).run()
 
 
-def _confirmed_gain(slot: Slot) -> tuple[Interval, int] | None:
-    """The champion's lead over the seed and its tasks, if the 95% interval lies above zero."""
-    view, problem = slot.view, slot.problem
-    seed = view.marks.get(view.seed, {})
-    leads = {
-        task: mark.value - before
-        for task, mark in view.marks.get(view.champion, {}).items()
-        if mark.value is not None and task in seed and (before := seed[task].value) is not None
-    }
+async def _leads(slot: Slot) -> dict[str, float]:
+    """Of the champion over the seed, by task. It may have won on other tasks, so it takes these."""
+    view = slot.view
+    seed, own = view.marks[view.seed], dict(view.marks[view.champion])
+    unseen = [slot.problem.train_tasks[task] for task in seed if task not in own]
+    if unseen and slot.affords(view.champion, len(unseen)):
+        marks = await slot.measure(view.champion, unseen)
+        own |= {task.digest: mark for task, mark in zip(unseen, marks, strict=True)}
+    pairs = ((task, own[task].value, mark.value) for task, mark in seed.items() if task in own)
+    return {task: now - was for task, now, was in pairs if now is not None and was is not None}
+
+
+def _confirmed(slot: Slot, leads: dict[str, float]) -> Interval | None:
+    """The gain, if its 95% interval lies above zero."""
     if not leads:
         return None
-    values, groups = list(leads.values()), [problem.train_tasks[task].group for task in leads]
-    if len(problem.train_tasks) == 1:  # a program's one score is no sample of anything
-        interval = Interval(values[0], values[0], values[0])
+    tasks, values = slot.problem.train_tasks, list(leads.values())
+    if len(tasks) == 1 and not slot.problem.bounded:  # a program's one score is no sample
+        gain = Interval(values[0], values[0], values[0])
     else:
-        interval = gain_interval(values, groups, bounded=problem.bounded)
-    return (interval, len(leads)) if interval.verdict == "improved" else None
+        groups = [tasks[task].group for task in leads]
+        gain = gain_interval(values, groups, bounded=slot.problem.bounded)
+    return gain if gain.verdict == "improved" else None
 
 
 def _line(view: RunView) -> list[Proposal]:

@@ -29,7 +29,9 @@ def test_ideas_are_added_found_and_reviewed(server):
     vote, focus = knowledge("add", "ideas.json", "--embedding-model", EMBEDDER, *url).json["added"]
     assert knowledge("reject", vote[:6], "--json").json[0]["status"] == "rejected"
     assert knowledge("add", "ideas.json", *url).json == {"added": [], "known": [vote, focus]}
-    assert [row["id"] for row in knowledge("list", "--status", "approved", "--json").json] == [focus]
+    assert [row["id"] for row in knowledge("list", "--status", "approved", "--json").json] == [
+        focus
+    ]
     assert "\x1b" not in knowledge("approve", vote).stdout
     found = knowledge("search", "noisy replies", *url).json  # with the store's own embedder
     assert [(row["id"], row["embedding"]) for row in found] == [(vote, EMBEDDER), (focus, EMBEDDER)]

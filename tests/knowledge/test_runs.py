@@ -78,7 +78,9 @@ def test_nothing_of_the_sealed_splits_is_stored_or_embedded(evolve, store):
     own = {"knowledge": store.name, "organisation": store.organisation, "generations": 1}
     world.start(given | own | {"embedding_model": EMBEDDER})
 
-    splits = dict((task["task_id"], split) for split, task in world.history().journal.tasks.records())
+    splits = dict(
+        (task["task_id"], split) for split, task in world.history().journal.tasks.records()
+    )
     told = [call.body for call in evolve.server.calls if call.model != "worker"]
     seen = re.findall(r"Word of (t\d+)", f"{store.records()} {store.log_entries()} {told}")
     assert store.records() and {splits[task] for task in seen} == {"train"}

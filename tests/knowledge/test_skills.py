@@ -112,7 +112,9 @@ def test_a_stage_that_refuses_ends_the_work(learn, store, model, reply, stage, w
 
 def test_the_model_settles_a_likely_duplicate(learn, store, model, server):
     def compared():
-        return sum(call.text.startswith("These two") for call in server.calls if "chat" in call.path)
+        return sum(
+            call.text.startswith("These two") for call in server.calls if "chat" in call.path
+        )
 
     learn(state(0), state(1))
     assert (len(store.records()), compared()) == (1, 1)

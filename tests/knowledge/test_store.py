@@ -118,7 +118,9 @@ def test_another_file_is_refused_and_left_alone():
         assert Path(name).read_bytes() == before
 
 
-@pytest.mark.parametrize("password", ["hunter2", "hunter2%zz", "a@hunter2", "hunter2/a", "hunter2 a"])
+@pytest.mark.parametrize(
+    "password", ["hunter2", "hunter2%zz", "a@hunter2", "hunter2/a", "hunter2 a"]
+)
 def test_no_error_shows_the_password(postgres_url, password):
     with pytest.raises((BadInput, StoreUnavailable)) as caught:
         opened({"knowledge": postgres_url.replace(servers.PASSWORD, password)})

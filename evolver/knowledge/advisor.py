@@ -39,11 +39,11 @@ class Advisor:
         self._library = Library(settings)
 
     async def advise(self, slot: Slot, parents: Parents) -> Advice:
-        pool, spent = await self._library.pool(slot), set(used(slot, "ideas"))
+        pool, spent = self._library.pool(slot), set(used(slot, "ideas"))
         unused = [hit for hit in dealt(slot, pool.of("idea")) if hit.record.id not in spent]
         if not (unused or pool.of("skill")):
-            return Advice((), {})
-        models, failures = await self._library.models(slot), _failures(slot, parents.shas[0])
+            return Advice()
+        models, failures = self._library.models(slot), _failures(slot, parents.shas[0])
         queries = [pool.embedding, *await models.embed(failures)]
         skills = _matched(slot, "skills", pool.of("skill"), queries, _SHOWN)
         offered = _matched(slot, "ideas", unused, queries, _OFFERED)

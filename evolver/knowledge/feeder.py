@@ -41,7 +41,8 @@ class Feeder:
         return None
 
     async def steer(self, slot: Slot) -> Directive | None:
-        pool = await self._library.pool(slot)  # first, so that the run never reads its own gains
+        if slot.number == 0:  # before any gain, so that the run never reads its own
+            await self._library.take_pool(slot)
         view = slot.view
         if view.champion in (view.seed, *(n.name for n in view.notes if n.topic == TOPIC)):
             return None
@@ -50,7 +51,7 @@ class Feeder:
         if gain := _confirmed(slot, leads):
             line = _line(view)
             case = _case(slot, line, gain, len(leads))
-            record = _record(slot, pool, line, case)
+            record = _record(slot, self._library.pool(slot), line, case)
             await self._library.pinned(slot, f"{view.champion}/case", lambda s: s.add([record]))
             skill = self.roles and await self._draw_skill(slot, _episode(record, line, case))
             found |= {"case": record.id, "skill": skill.id if skill else None}
@@ -68,7 +69,7 @@ class Feeder:
         if not slot.decide("affordable", affordable):
             await reach("backlog", lambda store: Backlog(store).put(episode, admitted=True, due=0))
             return None
-        models = await self._library.models(slot)
+        models = self._library.models(slot)
         return await Pipeline(episode, models.ask, models.embed, reach, self._settings).run()
 
 

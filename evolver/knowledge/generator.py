@@ -25,7 +25,7 @@ class KnowledgeGenerator:
         """A case that is new to the run. Failing that any, since this parent may be new to it."""
         if draft := await self.recall(slot, parents):
             return draft
-        cases = await self._cases(slot)
+        cases = self._cases(slot)
         slot.rng(NAME).shuffle(cases)
         fault = Fault("edit", None, "no stored case gives a new child of this parent")
         nothing = Draft(source=None, parents=parents.shas[:1], generator=NAME, fault=fault)
@@ -34,14 +34,14 @@ class KnowledgeGenerator:
     async def recall(self, slot: Slot, parents: Parents) -> Draft | None:
         """From a case that no other proposal has replayed or is replaying."""
         replayed = set(used(slot, "cases"))
-        own = dealt(slot, await self._cases(slot))
+        own = dealt(slot, self._cases(slot))
         return await _first_new(slot, parents.shas[0], (c for c in own if c[0].id not in replayed))
 
-    async def _cases(self, slot: Slot) -> list[tuple[Record, Case]]:
+    def _cases(self, slot: Slot) -> list[tuple[Record, Case]]:
         """The most promising first: a large gain on a similar problem."""
         found = [
             (max(similarity, 0.01) * case.gain, record, case)
-            for record, similarity in (await self._library.pool(slot)).of("case")
+            for record, similarity in self._library.pool(slot).of("case")
             if (case := Case.of(record)) and case.mode == slot.problem.contract.name
         ]
         return [(record, case) for _, record, case in sorted(found, key=lambda row: -row[0])]

@@ -6,15 +6,18 @@ import asyncio
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from evolver.architect.sections import clip
 from evolver.engine.slot import Slot
 from evolver.errors import Diverged
 from evolver.knowledge.location import check_location, open_store
 from evolver.knowledge.model import Models, embedder_for
-from evolver.knowledge.record import Hit, Kind, read_record
+from evolver.knowledge.record import Hit, Kind
 from evolver.knowledge.store import Store
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
@@ -22,6 +25,7 @@ from evolver.settings.groups import Settings
 T = TypeVar("T")
 
 _TAKEN: dict[Kind, int] = {"idea": 256, "skill": 64, "case": 64}  # the nearest of each kind
+_POOL = "knowledge/pool"
 _SAMPLES = 6
 _SAMPLE_CHARS = 160
 
@@ -32,11 +36,14 @@ class Pool:
 
     scenario: str  # what the run is about, from the train split
     embedding: Embedding  # of the scenario
-    hits: Sequence[Hit]
+    hits: list[Hit]
 
     def of(self, kind: Kind) -> list[Hit]:
         """The nearest to the scenario first."""
         return [hit for hit in self.hits if hit.record.kind == kind]
+
+
+_FORM = TypeAdapter(Pool)
 
 
 class Library:
@@ -58,28 +65,27 @@ class Library:
             result = await asyncio.to_thread(self._with_store, base, step)
         return journal.decide(name, lambda: result)
 
-    async def pool(self, slot: Slot) -> Pool:
-        """The feeder asks first, as the seed is committed, and so pays for the one embedding."""
-        if self._pool is None:
-            self._pool = await self._read(slot)
-        return self._pool
-
-    async def models(self, slot: Slot) -> Models:
-        return Models(slot.meter, (await self.pool(slot)).embedding.model)
-
-    async def _read(self, slot: Slot) -> Pool:
+    async def take_pool(self, slot: Slot) -> None:
+        """The run's one reading of the store, as the seed is committed."""
         scenario = _scenario(slot)
         model = await self.pinned(slot, "embedder", lambda s: embedder_for(s, self._settings))
-        if slot.shop.journal.decision("knowledge/pool") is None:
+        if slot.shop.journal.decision(_POOL) is None:
             await slot.shop.gateway.check("embedding", model)
         [embedding] = await slot.meter.embed([scenario], model)
 
-        def nearest(store: Store) -> list[tuple[dict[str, Any], float]]:
+        def nearest(store: Store) -> Any:
             found = (store.search(embedding, kinds=[k], limit=n) for k, n in _TAKEN.items())
-            return [(hit.record.to_json(), hit.similarity) for hits in found for hit in hits]
+            return _FORM.dump_python(Pool(scenario, embedding, list(chain(*found))))
 
-        rows = await self.pinned(slot, "pool", nearest)
-        return Pool(scenario, embedding, [Hit(read_record(body), score) for body, score in rows])
+        await self.pinned(slot, "pool", nearest)
+
+    def pool(self, slot: Slot) -> Pool:
+        if self._pool is None:
+            self._pool = _FORM.validate_python(slot.shop.journal.decision(_POOL)[0])
+        return self._pool
+
+    def models(self, slot: Slot) -> Models:
+        return Models(slot.meter, self.pool(slot).embedding.model)
 
     def _with_store(self, base: Path, step: Callable[[Store], Any]) -> Any:
         with open_store(self._settings.knowledge, base=base) as store:
@@ -91,7 +97,7 @@ def dealt(slot: Slot, items: Sequence[T]) -> Sequence[T]:
 
     So proposals under way together never hold the same item, and timing decides nothing.
     """
-    hands = slot.shop.settings.search.lookahead | 1  # odd, to miss two generators' alternation
+    hands = slot._parts.lookahead | 1  # odd, to miss two generators' alternation
     return items[(slot.number - 1) % hands :: hands]
 
 

@@ -92,7 +92,8 @@ async def _filtered(models: Models, problems: list[str], ideas: Sequence[Record]
 def _written(record: Record) -> str:
     steps = record.data.get("steps")
     parts = {
-        record.name: record.description,
+        "Name": record.name,
+        "Method": record.description,
         "Helps where": record.problem,
         "Example": record.data.get("context"),
         "Steps": steps and json.dumps(steps, ensure_ascii=False),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from importlib.util import find_spec
+from os.path import expanduser
 from pathlib import Path
 
 from evolver.errors import BadInput, MissingExtra
@@ -34,7 +35,7 @@ def open_store(settings: KnowledgeSettings, *, create: bool = True, base: Path =
     """A relative file is found from `base`."""
     location = check_location(settings)
     if not _POSTGRES.fullmatch(location):
-        return SqliteStore(base / Path(location).expanduser(), settings.organisation, create=create)
+        return SqliteStore(base / expanduser(location), settings.organisation, create=create)
     if not find_spec("psycopg"):
         raise MissingExtra("A knowledge store in PostgreSQL", "team")
     from evolver.knowledge.postgres import PostgresStore

@@ -23,7 +23,7 @@ _EXTRA = ("huggingface_hub", "onnxruntime", "tokenizers")
 class Encoder:
     def __init__(self, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_file(_file(name, "tokenizer.json"))

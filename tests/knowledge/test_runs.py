@@ -21,12 +21,11 @@ one_back_end = pytest.mark.parametrize("where", ["sqlite"], indirect=True)
 
 @pytest.fixture
 def evolve(endpoint, model, where):
-    """Runs whose architect always writes `evolve.digits`, unless that is None."""
+    """Runs whose architect always writes `evolve.digits`, or with None turns one digit."""
 
     def respond(call):
-        if call.model == "architect" and run.digits and "class Dialled" in call.text:
-            if not call.text.startswith("Draw"):
-                return f"```python\n{world.source(run.digits)}```"
+        if call.model == "architect" and run.digits and "## The parent" in call.text:
+            return f"```python\n{world.source(run.digits)}```"
         return model(call)
 
     def run(run_dir="run", **more):
@@ -71,6 +70,23 @@ def test_a_lead_within_the_noise_is_not_stored(evolve, store):
 
 
 @one_back_end
+def test_every_gain_is_fed_despite_the_cooldown_and_the_run_replays(evolve, store, model):
+    evolve.digits = None
+    model.same = {"same": False}
+    own = {"population_size": 16, "lookahead": 4, "tasks": 80, "tasks_per_eval": 24}
+    store.add(record(f"idea {number}") for number in range(8))
+    result = evolve(skills_per_hour=0, **own)
+
+    notes = [note for note in world.history().notes if note.topic == "knowledge"]
+    champions = {proposal.champion for proposal in proposals()} - {result.seed_sha}
+    assert {note.name for note in notes} == champions
+    confirmed = [note.data for note in notes if note.data["case"]]
+    assert len(confirmed) > 1 and all(data["skill"] for data in confirmed)
+    assert [case.id for case in store.records(["case"])] == [data["case"] for data in confirmed]
+    replay()
+
+
+@one_back_end
 def test_nothing_of_the_sealed_splits_is_stored_or_embedded(evolve, store):
     given = world.flags(evolve.server.url)
     tasks = [task | {"question": f"Word of {task['id']}?"} for task in world.records(30)]
@@ -78,9 +94,7 @@ def test_nothing_of_the_sealed_splits_is_stored_or_embedded(evolve, store):
     own = {"knowledge": store.name, "organisation": store.organisation, "generations": 1}
     world.start(given | own | {"embedding_model": EMBEDDER})
 
-    splits = dict(
-        (task["task_id"], split) for split, task in world.history().journal.tasks.records()
-    )
+    splits = {task["task_id"]: split for split, task in world.history().journal.tasks.records()}
     told = [call.body for call in evolve.server.calls if call.model != "worker"]
     seen = re.findall(r"Word of (t\d+)", f"{store.records()} {store.log_entries()} {told}")
     assert store.records() and {splits[task] for task in seen} == {"train"}
@@ -136,7 +150,8 @@ def test_ideas_are_matched_to_the_failures_and_chosen_by_the_model(evolve, store
     model.choice = {"ideas": [2, 99, 2]}
     evolve(population_size=1, skills=False)
 
-    [offer] = (call.text for call in evolve.server.calls if call.text.startswith("We are"))
+    asked = (call.text for call in evolve.server.calls if call.model == "architect")
+    [offer] = (text for text in asked if text.startswith("We are"))
     assert offer.count("\nIdea ") == 5
     notes = proposals()[0].notes
     assert notes["ideas"] in ([apt[0].id], [apt[1].id]) and notes["skills"] == [skills[0].id]

@@ -1,12 +1,15 @@
 import json
+import signal
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from evolver.cli.knowledge import app
 from evolver.errors import BadInput
 from evolver.knowledge.ideas import read_ideas
 from tests.knowledge.fakes import EMBEDDER
-from tests.support.cli import evolver
+from tests.support.cli import Done, evolver
 
 IDEAS = [
     {
@@ -20,10 +23,22 @@ IDEAS = [
 ]
 
 
-def test_ideas_are_added_found_and_reviewed(server):
-    def knowledge(command, *arguments):
-        return evolver("knowledge", command, "k.db", *arguments)
+@pytest.fixture
+def knowledge():
+    """The command in this process, which spares seven starts of Python."""
 
+    def run(command, *arguments):
+        done = CliRunner().invoke(app, [command, "k.db", *arguments], catch_exceptions=False)
+        assert done.exit_code == 0, done.stderr
+        return Done(0, done.stdout, done.stderr)
+
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+def test_ideas_are_added_found_and_reviewed(server, knowledge):
     Path("ideas.json").write_text(json.dumps(IDEAS), encoding="utf-16")
     url = ("--base-url", server.url, "--json")
     vote, focus = knowledge("add", "ideas.json", "--embedding-model", EMBEDDER, *url).json["added"]
@@ -36,6 +51,7 @@ def test_ideas_are_added_found_and_reviewed(server):
     found = knowledge("search", "noisy replies", *url).json  # with the store's own embedder
     assert [(row["id"], row["embedding"]) for row in found] == [(vote, EMBEDDER), (focus, EMBEDDER)]
     assert "competition: quiz\ncontext: Five samples" in knowledge("show", vote).stdout
+    assert knowledge("log", "--json").json == []
 
 
 def test_looking_creates_no_store():

@@ -21,15 +21,16 @@ one_back_end = pytest.mark.parametrize("where", ["sqlite"], indirect=True)
 
 @pytest.fixture
 def evolve(endpoint, model, where):
-    """Runs whose architect always writes `evolve.digits`, or with None turns one digit."""
+    """Runs whose architect always writes `evolve.digits`, which may be a function of the call."""
 
     def respond(call):
-        if call.model == "architect" and run.digits and "## The parent" in call.text:
-            return f"```python\n{world.source(run.digits)}```"
+        if call.model == "architect" and "## The parent" in call.text:
+            digits = run.digits(call) if callable(run.digits) else run.digits
+            return f"```python\n{world.source(digits)}```"
         return model(call)
 
     def run(run_dir="run", **more):
-        short = {"generations": 1, "population_size": 2, "lookahead": 1, "tasks": 30}
+        short = {"generations": 1, "population_size": 2, "lookahead": 1, "tasks": 18}
         given = short | where | {"embedding_model": EMBEDDER} | more
         return world.evolve(run.server.url, run_dir, **given)
 
@@ -71,9 +72,9 @@ def test_a_lead_within_the_noise_is_not_stored(evolve, store):
 
 @one_back_end
 def test_every_gain_is_fed_despite_the_cooldown_and_the_run_replays(evolve, store, model):
-    evolve.digits = None
+    evolve.digits = lambda call: "9990" if "dial-0000" in call.text else "9999"
     model.same = {"same": False}
-    own = {"population_size": 16, "lookahead": 4, "tasks": 80, "tasks_per_eval": 24}
+    own = {"population_size": 4, "lookahead": 2, "tasks": 24, "tasks_per_eval": 16}
     store.add(record(f"idea {number}") for number in range(8))
     result = evolve(skills_per_hour=0, **own)
 
@@ -88,7 +89,7 @@ def test_every_gain_is_fed_despite_the_cooldown_and_the_run_replays(evolve, stor
 
 @one_back_end
 def test_nothing_of_the_sealed_splits_is_stored_or_embedded(evolve, store):
-    given = world.flags(evolve.server.url)
+    given = world.flags(evolve.server.url, population_size=1)
     tasks = [task | {"question": f"Word of {task['id']}?"} for task in world.records(30)]
     Path("tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
     own = {"knowledge": store.name, "organisation": store.organisation, "generations": 1}
@@ -127,15 +128,16 @@ def test_a_skill_that_the_budget_cannot_afford_waits_in_the_store(evolve, store)
 
 @one_back_end
 def test_no_idea_is_used_twice_with_sixteen_proposals_under_way(evolve, store):
-    ideas = [record(f"idea-{number}-text") for number in range(20)]
+    ideas = [record(f"idea-{number}-text") for number in range(18)]
     store.add([*ideas, record("idea-98-text", status="rejected")])
     evolve.digits = "0000"
-    evolve(population_size=36, lookahead=16, tasks_per_eval=1, tasks=8)
+    evolve(population_size=35, lookahead=16, tasks_per_eval=1, tasks=8)
 
     shown = [id for proposal in proposals() for id in proposal.notes.get("ideas", ())]
     assert sorted(shown) == sorted(idea.id for idea in ideas)
+    calls = world.history().journal.calls
     for proposal in proposals():
-        prompt = world.history().journal.calls.get(proposal.attempts[0].call).messages[-1]
+        prompt = calls.get(proposal.attempts[0].call).messages[-1]
         named = [store.get(id).name for id in proposal.notes.get("ideas", ())]
         assert re.findall(r"idea-\d+-text", prompt["content"]) == named
     store.set_status(shown, "rejected")
@@ -169,7 +171,7 @@ def test_a_run_stops_at_a_store_of_another_embedder_or_with_no_store(evolve, sto
 @one_back_end
 def test_the_generator_carries_an_edit_over_to_another_seed(evolve, store, where):
     evolve("first", skills=False)
-    given = world.flags(evolve.server.url, "second", 30, generators="knowledge", recalls=0)
+    given = world.flags(evolve.server.url, "second", 12, generators="knowledge", recalls=0)
     Path("seed.py").write_text(world.source().replace("return True", "return bool(answer)"))
     world.start(given | where | {"generations": 1, "population_size": 2, "lookahead": 1})
     best = Path("second/best.py").read_text()

@@ -33,11 +33,7 @@ class PostgresStore(Store):
         self._in_transaction = False
         with self._explained():
             self._connection = psycopg.connect(autocommit=True, **self._parameters)
-        try:
-            self._prepare(create)
-        except BaseException:
-            self.close()
-            raise
+        self._begin(create)
 
     def close(self) -> None:
         with self._lock:
@@ -87,7 +83,6 @@ class PostgresStore(Store):
                     self._create_tables(serial="BIGSERIAL PRIMARY KEY", vector="vector")
                     # In the row, or a search would make one more lookup for each record.
                     self.query("ALTER TABLE knowledge_records ALTER embedding SET STORAGE MAIN")
-        self._check_format()
 
     def _stored(self, embedding: Embedding) -> object:
         return json.dumps(np.frombuffer(embedding.data, "<f4").tolist())

@@ -34,11 +34,7 @@ class SqliteStore(Store):
             raise BadInput(f"cannot open {path}: {error}") from None
         self._lock = threading.RLock()
         self._cached: tuple[object, list[str], Matrix] | None = None
-        try:
-            self._prepare(create)
-        except BaseException:
-            self.close()
-            raise
+        self._begin(create)
 
     def close(self) -> None:
         with self._lock:
@@ -64,6 +60,7 @@ class SqliteStore(Store):
                 self._connection.rollback()  # of nothing, after a commit
 
     def _prepare(self, create: bool) -> None:
+        self.query("PRAGMA page_size = 32768")  # for a new file; one vector half fills the default
         tables = "SELECT name FROM sqlite_master"
         if create and not self.query(tables):
             with self.exclusively():
@@ -71,7 +68,6 @@ class SqliteStore(Store):
                     self._create_tables(serial="INTEGER PRIMARY KEY", vector="BLOB")
         if ("knowledge_format",) not in self.query(tables):
             raise BadInput(f"{self.name} is not a knowledge store")
-        self._check_format()
 
     def _stored(self, embedding: Embedding) -> object:
         return embedding.data

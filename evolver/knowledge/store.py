@@ -60,6 +60,10 @@ class Store(ABC):
         """A transaction that no other such transaction overlaps."""
 
     @abstractmethod
+    def _prepare(self, create: bool) -> None:
+        """See that the tables are there."""
+
+    @abstractmethod
     def _stored(self, embedding: Embedding) -> object:
         """The vector as the back end takes it."""
 
@@ -155,10 +159,16 @@ class Store(ABC):
             self.query("CREATE TABLE " + table.format(serial=serial, vector=vector))
         self.query("INSERT INTO knowledge_format VALUES (?)", FORMAT)
 
-    def _check_format(self) -> None:
-        [(version,)] = self.query("SELECT max(version) FROM knowledge_format")
-        if version != FORMAT:
-            raise BadInput(f"{self.name} has format {version}, and this Evolver reads {FORMAT}")
+    def _begin(self, create: bool) -> None:
+        """Once there is a connection."""
+        try:
+            self._prepare(create)
+            [(version,)] = self.query("SELECT max(version) FROM knowledge_format")
+            if version != FORMAT:
+                raise BadInput(f"{self.name} has format {version}; this Evolver reads {FORMAT}")
+        except BaseException:
+            self.close()
+            raise
 
     def _space(self) -> list[tuple[str, int]]:
         sql = "SELECT model, dimensions FROM knowledge_embedders WHERE org = ?"

@@ -230,3 +230,15 @@ def test_failed_work_is_tried_again_after_its_lease(store):
     tries = [asyncio.run(agent(*given)) for given in [(0, state()), (5,), (LEASE + 60,)]]
     assert tries == [1, 1, 2]
     assert [entry.detail for entry in store.log_entries()] == ["ConnectionError"]
+
+
+@one_back_end
+@pytest.mark.anyio
+async def test_work_that_came_while_the_store_was_down_is_kept(engine, store):
+    async with engine() as skills:
+        store.query("ALTER TABLE knowledge_backlog RENAME TO away")
+        skills.maybe_evolve(state())
+        await skills.drain()
+        assert store.records() == []
+        store.query("ALTER TABLE away RENAME TO knowledge_backlog")
+    assert len(store.records()) == 1

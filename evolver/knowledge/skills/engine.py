@@ -31,6 +31,7 @@ _log = logging.getLogger("evolver.knowledge")
 class _Job:
     episode: Episode
     admitted: bool = False  # the limiter has counted it
+    saved: bool = False  # it has reached the backlog
     _shelved: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -55,6 +56,7 @@ class _Job:
 
     def _put(self, store: Store, due: float) -> None:
         Backlog(store).put(self.episode, admitted=self.admitted, due=due)
+        self.saved = True
 
 
 class EvolutionEngine:
@@ -76,8 +78,9 @@ class EvolutionEngine:
         self._settings = settings or KnowledgeSettings(organisation=store.organisation)
         self._clock = clock
         self._running: dict[asyncio.Task[None], _Job] = {}
+        self._unsaved: list[_Job] = []  # the store was down when they came
         self._turn = asyncio.Lock()  # one at a time, or two equal skills would miss each other
-        weakref.finalize(self, _shelve, store, self._running)  # at exit, if the loop was left
+        weakref.finalize(self, _shelve, store, self._running, self._unsaved)  # also at exit
 
     def maybe_evolve(self, state: Mapping[str, Any]) -> bool:
         """Returns at once, and never raises. True if the work was taken on.
@@ -103,6 +106,8 @@ class EvolutionEngine:
 
     async def drain(self) -> None:
         """Finish this engine's work, and what others left in the backlog. Never raises."""
+        while self._unsaved:
+            self._start(self._unsaved.pop(0))
         try:
             if self._settings.skills:
                 for left in await asyncio.to_thread(Backlog(self._store).take, self._clock()):
@@ -116,7 +121,7 @@ class EvolutionEngine:
         """Stop now, and leave what is unfinished in the backlog."""
         for task in self._running:
             task.cancel()
-        _shelve(self._store, self._running)
+        _shelve(self._store, self._running, self._unsaved)
 
     def _not_triggered(self, episode: Episode) -> str | None:
         if episode.reflection.get("success") is not True:
@@ -133,7 +138,9 @@ class EvolutionEngine:
     def _ended(self, task: asyncio.Task[None]) -> None:
         job = self._running.pop(task, None)
         if job and task.cancelled():  # as by `asyncio.run` at its end, perhaps before it began
-            _shelve(self._store, {task: job})
+            _shelve(self._store, {}, [job])
+        elif job and not job.saved:
+            self._unsaved.append(job)
 
     async def _evolve(self, job: _Job) -> None:
         episode, settings, now = job.episode, self._settings, self._clock()
@@ -156,9 +163,11 @@ class EvolutionEngine:
         return await asyncio.to_thread(step, self._store)
 
 
-def _shelve(store: Store, running: dict[asyncio.Task[None], _Job]) -> None:
-    while running:
-        _, job = running.popitem()
+def _shelve(store: Store, running: dict[asyncio.Task[None], _Job], jobs: list[_Job]) -> None:
+    jobs += running.values()
+    running.clear()
+    while jobs:
+        job = jobs.pop()
         try:
             job.shelve(store)
         except Exception:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evolver.engine.result import RunResult
     from evolver.errors import BadInput, EvolverError, RunInterrupted, SeedRejected
     from evolver.inspection.run import open_run
+    from evolver.prompts.api import optimize
     from evolver.serving.loaded import load
     from evolver.tasks.registry import register_benchmark
 
@@ -25,6 +26,7 @@ __all__ = [
     "evolve",
     "load",
     "open_run",
+    "optimize",
     "register_baseline",
     "register_benchmark",
     "register_component",
@@ -41,6 +43,7 @@ _HOMES = {
     "evolve": "evolver.api:evolve",
     "load": "evolver.serving.loaded:load",
     "open_run": "evolver.inspection.run:open_run",
+    "optimize": "evolver.prompts.api:optimize",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",
     "register_component": "evolver.engine.registry:register_component",

@@ -57,16 +57,16 @@ def evolve(
             read = tasks_from_records(records, merged.tasks.field)
         seed = source or read_seed(merged.run.initial or DEFAULT_SEEDS[merged.run.mode])
         given = Saved(seed, split(read.tasks, merged.tasks))
-    return _finish(lambda watch: session.start(merged, watch, given=given), observe)
+    return run_to_end(lambda watch: session.start(merged, watch, given=given), observe)
 
 
 def resume(run_dir: File, *, observe: Observer | None = None, **limits: Any) -> RunResult:
     """Take a stopped run to its end, or a finished one further, as in `generations=20`."""
     folder = Path(run_dir).expanduser()
-    return _finish(lambda watch: session.resume(folder, limits, watch), observe)
+    return run_to_end(lambda watch: session.resume(folder, limits, watch), observe)
 
 
-def _finish(begin: Callable[[Observer], Work], observe: Observer | None) -> RunResult:
+def run_to_end(begin: Callable[[Observer], Work], observe: Observer | None) -> RunResult:
     folder = None
 
     def watch(progress: Progress) -> None:

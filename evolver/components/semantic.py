@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from evolver.components.racing import Racing
-from evolver.engine.interfaces import Evaluation
 from evolver.engine.problem import Problem
-from evolver.engine.slot import Slot
-from evolver.errors import BadInput
 from evolver.grading.semantic import Diagnosed, SemanticJudge
 from evolver.settings.groups import Settings
 
@@ -27,10 +23,3 @@ def with_judge(problem: Problem, settings: Settings) -> Problem:
         diagnosed = Diagnosed(problem.grader, retries, problem.train_tasks, problem.bounded)
         return replace(problem, grader=diagnosed)
     return replace(problem, grader=SemanticJudge(retries), grader_reason="set by --evaluator")
-
-
-class Judged(Racing):
-    async def evaluate(self, slot: Slot, sha: str) -> Evaluation:
-        if not isinstance(slot.problem.grader, _JUDGES):
-            raise BadInput("here --evaluator semantic_judge needs --grader semantic_judge as well")
-        return await super().evaluate(slot, sha)

@@ -21,7 +21,8 @@ def close_generation(view: RunView, selector: Selector, shop: Workshop) -> Gener
     proposals = view.proposals[-search.population_size :]
     children = [p.sha for p in proposals if p.fate == "accepted" and p.sha]
     members = [*children, *islice(cycle(survivors), len(proposals) - len(children))]
-    scores = [score for sha in members if (score := view.standings[sha].score) is not None]
+    standings = (view.standings[sha] for sha in members)
+    scores = [s.score for s in standings if s.exact and s.score is not None]
     return Generation(
         number=proposals[-1].generation,
         champion=view.champion,

@@ -49,6 +49,7 @@ class Problem:
     bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
     roles: tuple[str, ...] = ("worker",)  # that candidates call
     parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
+    rerun: bool = True  # false where a replay must take trials from the journal as they are
     flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
 
     @cached_property

@@ -36,7 +36,7 @@ _KNOWN: dict[Kind, dict[str, object]] = {
     "evaluator": {
         "racing": "evolver.components.racing:Racing",
         "sample": "evolver.components.sample:FixedSample",
-        "semantic_judge": "evolver.components.semantic:Judged",
+        "semantic_judge": "evolver.components.racing:Racing",  # see `semantic.with_judge`
         "approximate": "evolver.components.screening:Approximate",
         "two_phase": "evolver.components.screening:TwoPhase",
     },

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from evolver.components.semantic import with_judge
 from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
@@ -62,7 +61,7 @@ def load(settings: Settings, saved: Saved | None) -> Problem:
         rules=rules, agent=agent, stage=stage, checks_failures=own.on_agent_error == "check"
     )
     grader, reason = choose_grader(splits.all, settings.tasks)
-    problem = Problem(
+    return Problem(
         seed=valid_seed(pair.seed, contract, str(file) if is_prompt else "--inject"),
         contract=contract,
         splits=splits,
@@ -71,8 +70,8 @@ def load(settings: Settings, saved: Saved | None) -> Problem:
         description=settings.run.description,
         roles=("worker",) if "ask" in agent.takes else (),
         parallel_trials=None if is_model else settings.models.concurrency,
+        rerun=is_model,
     )
-    return with_judge(problem, settings)
 
 
 def _pair(settings: Settings, file: Path, saved: Saved | None) -> Pair:

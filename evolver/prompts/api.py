@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, get_args
 
-from evolver.api import File, _finish
+from evolver.api import File, run_to_end
 from evolver.engine.progress import Observer
 from evolver.engine.result import RunResult
 from evolver.errors import BadInput
@@ -58,7 +58,7 @@ def optimize(
             return results[0].phases[-1].run
 
         try:
-            _finish(work, observe)
+            run_to_end(work, observe)
         except BaseException as stop:
             if getattr(stop, "__notes__", None):  # `evolver.resume` knows one phase and no function
                 stop.__notes__[-1] = f"To go on, add resume=True, run_dir={str(folder)!r}."

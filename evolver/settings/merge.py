@@ -154,8 +154,9 @@ def _anchored(setting: Setting, value: Any, folder: Path) -> Any:
     def absolute(name: str) -> str:
         return os.path.abspath(folder / os.path.expanduser(name))
 
-    if all(codes := [_CODE.fullmatch(part.strip()) for part in value.split(",")]):
-        return ",".join(absolute(code["file"]) + code["name"] for code in codes if code)
+    parts = [(part, _CODE.fullmatch(part)) for part in map(str.strip, value.split(","))]
+    if any(code for _, code in parts) and all(code or part.isidentifier() for part, code in parts):
+        return ",".join(absolute(c["file"]) + c["name"] if c else part for part, c in parts)
     if setting.name.endswith("_dir"):
         return absolute(value)
     if setting.name.endswith("_model") and value.startswith("local:"):

@@ -24,7 +24,8 @@ class TaskSettings:
     )
     grader: str | None = option(
         None,
-        "exact, numeric, choice, f1, contains, judge or file.py:name. By default the data decides.",
+        "exact, numeric, choice, f1, contains, judge, semantic_judge or file.py:name. "
+        "[default: the data decides]",
         main=True,
     )
     judge_retries: int = option(2, "How often an unusable judge's reply is asked again.", minimum=0)

@@ -92,7 +92,7 @@ def test_a_verdict_quoted_from_the_answer_is_no_grade(endpoint):
 def test_generators_add_their_own_findings_also_for_a_protocol(model):
     names = ["semantic_gradient", "reflection", "prompt_modifier", "evolutionary"]
     flags = {"tasks": 2, "generations": 1, "population_size": 4, "lookahead": 4}
-    world.evolve(model.url, generators=",".join(names), **flags)
+    world.evolve(model.url, generators=",".join(names), evaluator="semantic_judge", **flags)
     children = world.history().proposals[1:]
     assert [(child.generator, child.fault) for child in children] == [(n, None) for n in names]
     expected = ("Prefer high digits.", "The dial is too low.", "the logic", "## The mutation")

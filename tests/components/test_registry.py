@@ -56,7 +56,8 @@ def test_an_installed_package_adds_components_by_entry_points(monkeypatch, tmp_p
 
 def test_resume_finds_a_component_in_a_file_from_another_folder(endpoint, monkeypatch, tmp_path):
     Path("mine.py").write_text(OWN)
-    prompts.optimize(endpoint(prompts.respond).url, tasks=4, controller="mine.py:StopEarly")
+    url = endpoint(prompts.respond).url
+    prompts.optimize(url, tasks=4, controller="budget,mine.py:StopEarly")
     Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
     assert world.resume(tmp_path / "run", generations=5).stop_reason == "enough"

@@ -1,1 +1,1 @@
-"""The knowledge store: ideas, skills and cases."""
+"""What earlier work has taught: ideas, skills and cases in one store."""

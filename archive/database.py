@@ -76,6 +76,8 @@ class Database:
             self._connection.executescript(_SCHEMA)
         # With WAL this survives any crash of the process. A power cut may lose the last writes.
         self._connection.execute("PRAGMA synchronous = NORMAL")
+        # Each checkpoint stalls the engine on two syncs, so let the log grow to 16 MB first.
+        self._connection.execute("PRAGMA wal_autocheckpoint = 4000")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
@@ -105,7 +107,7 @@ class Database:
         """Store `text` once, and return the SHA-256 that names it."""
         sha = sha256(text)
         if not self.query("SELECT 1 FROM texts WHERE sha = ?", (sha,)):
-            zipped = zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
+            zipped = _zipped(text.encode("utf-8", "surrogatepass"))
             self.query("INSERT INTO texts VALUES (?, ?)", (sha, zipped))
         return sha
 
@@ -137,3 +139,10 @@ class Database:
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return ArchiveError(f"{self._name} is damaged: {error}")
         return ArchiveError(f"{self._name}: {error}")
+
+
+def _zipped(data: bytes) -> bytes:
+    """With tables no larger than the text needs: setting them up is most of a short one's cost."""
+    window = min(max(len(data).bit_length(), 9), zlib.MAX_WBITS)
+    packer = zlib.compressobj(1, zlib.DEFLATED, window, window - 7)
+    return packer.compress(data) + packer.flush()

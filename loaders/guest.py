@@ -92,14 +92,18 @@ class Guest:
     ) -> str | bool | None:
         values = [self._held[a["held"]] if "held" in a else a["value"] for a in arguments]
         result = getattr(self._seed, method)(*values)
+        if returns == "bool":
+            result = bool(result)
+        elif returns == "str" and not isinstance(result, str):
+            if not isinstance(result, Number):
+                raise TypeError(f"{method} must return a str, not {type(result).__name__}")
+            result = str(result)
         if keep:
             self._held[keep] = result
-            return None
-        if returns == "bool":
-            return bool(result)
-        if not isinstance(result, str | Number):
-            raise TypeError(f"{method} must return a str, not {type(result).__name__}")
-        return result if isinstance(result, str) else str(result)
+        return None if keep else result
+
+    def fetch(self, names: list[str]) -> list[Any]:
+        return [self._held[name] for name in names]
 
     def annotate(self, held: str, key: str, text: str) -> None:
         value = self._held[held]

@@ -121,10 +121,15 @@ class Session:
             raise ChildFailed("bad frame", f"sent a result of {method} that has the wrong type")
         return result
 
-    def hold(self, method: str, *arguments: Any) -> Held:
+    def hold(self, method: str, *arguments: Any, returns: type[str | bool] | None = None) -> Held:
         """Call one of the seed's methods with the next call, and leave its result in the child."""
-        self._seed.post("call", _invocation(method, arguments, "", method))
+        kind = returns.__name__ if returns else ""
+        self._seed.post("call", _invocation(method, arguments, kind, method))
         return Held(method)
+
+    async def fetch(self, *held: Held) -> Any:
+        """The list of these values, or whatever else a hostile child sends."""
+        return await self._seed.call("fetch", {"names": [h.name for h in held]}, serve=self.serve)
 
     def annotate(self, held: Held, key: str, text: str) -> None:
         """Set `key` of a held dict. A held string gets `text` appended instead."""

@@ -52,13 +52,17 @@ async def receive(sock: socket.socket, decoder: wire.Decoder) -> wire.Frame:
 
 async def await_ready(sock: socket.socket, decoder: wire.Decoder) -> int:
     """The new process's id. No untrusted code has run in it yet."""
+    with contextlib.suppress(OSError):  # a child that was forked ahead has spoken already
+        decoder.feed(sock.recv(wire.CHUNK_BYTES))
     try:
-        async with Clock(PATIENCE_SECONDS).running():
-            tag, body = await receive(sock, decoder)
+        if (frame := decoder.take()) is None:
+            async with Clock(PATIENCE_SECONDS).running():
+                frame = await receive(sock, decoder)
     except EOFError:
         raise SandboxError("The sandbox cannot start: its process died") from None
     except TimeoutError:
         raise SandboxError("The sandbox cannot start: its process does not answer") from None
+    tag, body = frame
     if tag != "ready":
         raise SandboxError(f"The sandbox cannot start: {' '.join(body.split())}")
     return int(body)

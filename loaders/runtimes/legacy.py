@@ -1,8 +1,8 @@
 """Legacy mode: perceive, answer, verify, and answer again if the check fails."""
 
 from loaders.contract import Ask, Job, Outcome, TaskLimits
-from loaders.session import CONTEXT, Session, run_session
-from sandbox import Sandbox
+from loaders.session import CONTEXT, Held, Session, run_session
+from sandbox import ChildFailed, Sandbox
 
 ATTEMPTS = 3
 _QUOTED_CHARS = 2000
@@ -15,8 +15,8 @@ async def run_legacy(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -
 async def _legacy(session: Session) -> Outcome:
     perceived = session.hold("perception", CONTEXT)
     for attempt in range(1, ATTEMPTS + 1):
-        answer = await session.call("cognition", session.job.query, perceived, returns=str)
-        if await session.call("verification", answer, CONTEXT, returns=bool):
+        answer, verified = await _answer(session, perceived)
+        if verified:
             return Outcome(status="answered", answer=answer)
         session.note(f"answer {attempt} failed verification", answer)
         if attempt < ATTEMPTS:
@@ -27,3 +27,12 @@ async def _legacy(session: Session) -> Outcome:
             )
             session.annotate(perceived, "retry_feedback", feedback)
     return Outcome(status="blocked", detail=f"verification turned down all {ATTEMPTS} answers")
+
+
+async def _answer(session: Session, perceived: Held) -> tuple[str, bool]:
+    draft = session.hold("cognition", session.job.query, perceived, returns=str)
+    verdict = session.hold("verification", draft, CONTEXT, returns=bool)
+    match await session.fetch(draft, verdict):
+        case [str(answer), bool(verified)]:
+            return answer, verified
+    raise ChildFailed("bad frame", "sent a result of cognition that has the wrong type")

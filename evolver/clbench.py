@@ -66,9 +66,11 @@ async def grade(grader: Grader, item: Item, meter: Meter) -> Row:
 class Output:
     """A JSONL file that grows by one row at a time, and that a later pass goes on with."""
 
-    def __init__(self, path: Path, added: str) -> None:
+    def __init__(self, path: Path, added: str, stamp: Mapping[str, str]) -> None:
+        """`added` is a field that this step adds; `stamp` says in each row who did the step."""
         self.path = path
-        self._added = added  # the field that this step adds
+        self._added = added
+        self._stamp = stamp
         self.rows = list(self._read()) if path.exists() else []
 
     def pending(self, items: Sequence[Item]) -> list[Item]:
@@ -93,7 +95,7 @@ class Output:
         async def work() -> None:
             while not failures and (item := next(queue, None)):
                 try:
-                    self._append({**item.row, **await step(item)})
+                    self._append({**item.row, **await step(item), **self._stamp})
                 except Exception as failure:
                     failures.append(failure)
 
@@ -112,6 +114,13 @@ class Output:
             file.write(json.dumps(row) + "\n")
         self.rows.append(row)
 
+    def _confirm_stamp(self, row: Row) -> None:
+        for field, now in self._stamp.items():
+            if row.get(field, now) != now:
+                raise BadInput(
+                    f"{self.path} was made by {row[field]}, not {now}: choose another --output"
+                )
+
     def _read(self) -> Iterator[Row]:
         with self.path.open("r+b") as file:
             for number, line in enumerate(file, 1):
@@ -120,6 +129,7 @@ class Output:
                 if row is None and not whole and line.startswith(b'{"idx"'):
                     file.truncate(file.tell() - len(line))  # a crash cut it short
                 elif row is not None and self._added in row:
+                    self._confirm_stamp(row)
                     if not whole:
                         file.write(b"\n")
                     yield row

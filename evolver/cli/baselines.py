@@ -43,11 +43,16 @@ def baselines(
     tasks = read_tasks(settings.tasks).tasks
     problems = {seed: problem_on(settings, seed, tasks) for seed in seeds or names()}
     tasks, rows = tasks[:max_samples], []
-    with Journal.in_memory() as journal:  # one for all, so that they share the budget
-        for seed, problem in problems.items():
-            say(f"{seed} on {count(len(tasks), 'task')}, graded by {problem.grader.name}", err=True)
-            trials = wait_for(run_seed(settings, problem, journal, tasks))
-            rows.append({"seed": seed, **_measures(problem, journal, trials)})
+    try:
+        with Journal.in_memory() as journal:  # one for all, so that they share the budget
+            for seed, problem in problems.items():
+                say(f"{seed}: {count(len(tasks), 'task')}, {problem.grader.name}", err=True)
+                trials = wait_for(run_seed(settings, problem, journal, tasks))
+                rows.append({"seed": seed, **_measures(problem, journal, trials)})
+    except BaseException:
+        if rows:  # they were paid for
+            say_table([_HEADER, *map(_cells, rows)], err=True)
+        raise
     if as_json:
         say_json(rows)
     else:

@@ -62,7 +62,8 @@ def infer(
         raise BadInput("no model to answer with: give --model")
     name = re.sub(r"[^\w.-]", "_", settings.models.worker_model)
     items = clbench.read_items(source, max_samples, answered=False)
-    file = _open(output or Path("outputs", f"{name}.jsonl"), source, "model_output")
+    stamp = {"answered_by": settings.models.worker_model}
+    file = _open(output or Path("outputs", f"{name}.jsonl"), source, "model_output", stamp)
     usage = wait_for(_fill(settings, ("worker",), file, items, clbench.answer))
     failed = sum("error" in row for row in file.rows_for(items))
     if as_json:
@@ -96,7 +97,9 @@ def grade(
     items = clbench.read_items(source, max_samples, answered=True)
     grader, reason = choose_grader([item.task for item in items], settings.tasks)
     say(f"Grader: {grader.name} ({reason}).", err=True)
-    file = _open(output or source.with_name(f"{source.stem}_graded.jsonl"), source, "score")
+    models = (settings.models.model(role) or "" for role in grader.roles)
+    stamp = {"graded_by": " ".join((grader.name, *models))}
+    file = _open(output or source.with_name(f"{source.stem}_graded.jsonl"), source, "score", stamp)
     usage = wait_for(_fill(settings, grader.roles, file, items, partial(clbench.grade, grader)))
 
     rows = file.rows_for(items)
@@ -118,12 +121,12 @@ def grade(
     say(f"\nWritten to {file.path}; {ungraded} ungraded, scored 0; {cost(usage)}")
 
 
-def _open(path: Path, source: Path, added: str) -> Output:
+def _open(path: Path, source: Path, added: str, stamp: dict[str, str]) -> Output:
     from evolver.clbench import Output
 
     if path.is_dir() or (path.exists() and path.samefile(source)):
         raise BadInput(f"--output {path} must be a file, and another one than --input")
-    return Output(path, added)
+    return Output(path, added, stamp)
 
 
 async def _fill(

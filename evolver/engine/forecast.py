@@ -13,6 +13,7 @@ from evolver.engine.problem import Problem
 from evolver.engine.progress import Forecast
 from evolver.engine.record import limits_of
 from evolver.engine.workshop import trial_roles
+from evolver.errors import BadInput
 from evolver.models.gateway import Gateway
 from evolver.models.prices import Prices
 from evolver.models.request import Role
@@ -94,6 +95,10 @@ def forecast(settings: Settings, problem: Problem, parts: Assembly) -> Forecast:
         if affordable < min(_FEW_PROPOSALS, _FEW_PROPOSALS if count is None else count):
             warning = f"the budget buys about {affordable} proposals once the test is held back"
         count = affordable if count is None else min(count, affordable)
+    if count is None and settings.budget.budget_seconds is None:
+        raise BadInput(
+            "this run costs nothing, so its budget would never end it: give --generations"
+        )
     return Forecast(
         trial=trial,
         proposal=proposal,

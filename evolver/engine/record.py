@@ -5,20 +5,22 @@ from __future__ import annotations
 import json
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import cast
 
-from archive.events import Leg, Proposal, Started
-from archive.history import IMPORTED
+from archive.events import Finished, Leg, Proposal, Started
+from archive.history import IMPORTED, History
 from archive.journal import Journal
-from archive.usage import total
 from evolver.engine.assembly import Assembly
 from evolver.engine.problem import Saved
 from evolver.engine.workshop import Workshop
 from evolver.errors import BadInput
+from evolver.models.request import Role
 from evolver.settings.groups import Settings
 from evolver.settings.merge import saved_form
 from evolver.tasks.task import Splits, Task
 
 DEFAULT_GENERATIONS = 10
+_LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds")
 _SPLITS = ("train", "validation", "test")
 
 
@@ -57,19 +59,49 @@ def begin(shop: Workshop, parts: Assembly) -> None:
 
 def carry_on(shop: Workshop, at: float) -> None:
     """Save a resumed run's settings. New limits begin a new leg."""
-    journal = shop.journal
-    last, wanted = journal.events(Leg)[-1], limits_of(shop.settings)
+    journal, history, spent = shop.journal, History(shop.journal), shop.gateway.ledger.spent
+    last, wanted = history.legs[-1], limits_of(shop.settings)
     with journal.database.transaction():
         journal.settings = saved_form(shop.settings)
-        if replace(last, number=0, first_proposal=0, carried=wanted.carried) != wanted:
-            proposals = journal.events(Proposal)
+        if any(getattr(last, limit) != getattr(wanted, limit) for limit in _LIMITS):
+            _confirm_priced(shop)
+            made = (len(history.proposals) - 1) / shop.settings.search.population_size
+            if history.finished:
+                used = dict(zip(_LIMITS, (made, spent.tokens, spent.usd, at), strict=True))
+                _confirm_room(history.finished, last, wanted, used)
             leg = replace(
                 wanted,
                 number=last.number + 1,
-                first_proposal=len(proposals),
-                carried=shop.gateway.ledger.spent.minus(total(p.cost for p in proposals)),
+                first_proposal=len(history.proposals),
+                carried=spent.minus(history.spent),
             )
             journal.record(leg, at)
+
+
+def _confirm_room(finished: Finished, last: Leg, wanted: Leg, used: dict[str, float]) -> None:
+    """Limits that allow nothing new would only open the test again, or lose its verdict."""
+    for limit in _LIMITS:
+        value, floor = getattr(wanted, limit), used[limit]
+        if limit == finished.stop_reason:
+            floor = max(floor, getattr(last, limit))
+        # A run whose test was cut short may finish it, with no further generation.
+        finishes_test = limit == "generations" and not finished.holdout and value == floor
+        if value is not None and value <= floor and not finishes_test:
+            flag = "--" + limit.replace("_", "-")
+            raise BadInput(
+                f"the run has finished; to go further, raise {flag} above {round(floor, 4):.12g}"
+            )
+
+
+def _confirm_priced(shop: Workshop) -> None:
+    if shop.settings.budget.budget_usd is None:
+        return
+    for role, usage in shop.journal.calls.totals().items():
+        if usage.tokens and not usage.usd and shop.gateway.headroom(cast(Role, role)).usd:
+            raise BadInput(
+                f"the {role}'s earlier calls had no price, so --budget-usd cannot count them: "
+                "use --budget-tokens"
+            )
 
 
 def confirm_unchanged(shop: Workshop) -> None:

@@ -17,7 +17,7 @@ from evolver.engine.clock import Clock
 from evolver.engine.final import Final
 from evolver.engine.forecast import headrooms, plan_for
 from evolver.engine.plan import Plan
-from evolver.engine.progress import Opened, Phase, Pulse
+from evolver.engine.progress import Notice, Opened, Phase, Pulse
 from evolver.engine.record import started
 from evolver.engine.result import RunResult, publish
 from evolver.engine.search import Search
@@ -70,6 +70,12 @@ class Run:
             Opened(folder=folder, proposals=self._plan.proposals, committed=committed)
         )
         self._shop.observe(started(journal))
+        if (lost := self._shop.gateway.ledger.lost).calls:
+            told = (
+                f"{lost.calls} calls were never answered, and count at the most that they could "
+                f"have cost: {lost.tokens:,} tokens. Raise a budget by that much to make up for it."
+            )
+            self._shop.observe(Notice(told))
 
     async def proceed(self) -> Finished:
         """The run itself, with no file but the journal."""
@@ -78,7 +84,7 @@ class Run:
             self._enter("search")
             return await self._finish(await self._search.run())
         except (RunInterrupted, BudgetExhausted):
-            await self._drain()
+            await self._drain(self._plan.leg.budget_seconds)
             raise
 
     async def _replay(self, finish: bool) -> None:
@@ -97,21 +103,21 @@ class Run:
 
     async def _finish(self, stop_reason: str) -> Finished:
         shop = self._shop
-        await self._drain()
+        await self._drain(self._plan.search_seconds(self._search.view))
         final = Final(shop, self._plan, self._clock, self._search.view, self._enter)
         finished = await final.run(stop_reason)
-        await self._drain()
+        await self._drain(self._plan.leg.budget_seconds)
         with shop.journal.database.transaction():
             self._clock.save()
             shop.journal.record(finished, self._clock.now())
         shop.observe(finished)
         return finished
 
-    async def _drain(self) -> None:
+    async def _drain(self, deadline: float | None) -> None:
         """What has been sent will be billed, so wait for its reply and keep it."""
         await self._shop.trials.abandon()
         with suppress(TimeoutError):
-            async with self._clock.until(self._plan.leg.budget_seconds):
+            async with self._clock.until(deadline):
                 await self._shop.gateway.drain()
 
     def _enter(self, phase: Phase) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from archive.events import Verdict
 
+_FEW_GROUPS = 12
 _Z = 1.959964
 _T_BY_FREEDOM = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
 
@@ -34,6 +35,8 @@ def gain_interval(leads: Sequence[float], groups: Sequence[str], *, bounded: boo
     """
     size = max(map(abs, leads)) or float(bounded)
     found = _clustered(leads, groups, imagined=(size, -size))
+    if _could_be_chance([sum(group) for group in _grouped(leads, groups)]):
+        found = Interval(found.mean, min(found.low, 0.0), max(found.high, 0.0))
     return Interval(found.mean, max(found.low, -1.0), min(found.high, 1.0)) if bounded else found
 
 
@@ -49,10 +52,8 @@ def _clustered(
     values: Sequence[float], groups: Sequence[str], imagined: Sequence[float]
 ) -> Interval:
     """Student's interval with a cluster-robust standard error."""
-    by_group: dict[str | int, list[float]] = {}
-    for index, (value, group) in enumerate(zip(values, groups, strict=True)):
-        by_group.setdefault(group or index, []).append(value)
-    clusters = [*by_group.values(), *([value] for value in imagined)]
+    by_group = _grouped(values, groups)
+    clusters = [*by_group, *([value] for value in imagined)]
     mean = fmean(values)
     if len(clusters) < 2:
         return Interval(mean, mean, mean)
@@ -62,6 +63,25 @@ def _clustered(
     error = residual / count * math.sqrt(len(clusters) / (len(clusters) - 1))
     reach = _t_quantile(max(1, len(by_group) - 1)) * error
     return Interval(mean, min(mean, centre - reach), max(mean, centre + reach))
+
+
+def _grouped(values: Sequence[float], groups: Sequence[str]) -> list[list[float]]:
+    by_group: dict[str | int, list[float]] = {}
+    for index, (value, group) in enumerate(zip(values, groups, strict=True)):
+        by_group.setdefault(group or index, []).append(value)
+    return list(by_group.values())
+
+
+def _could_be_chance(leads: Sequence[float]) -> bool:
+    """The exact sign-flip test, for so few differing groups that Student's interval may flatter."""
+    differing = [lead for lead in leads if lead]
+    if len(differing) > _FEW_GROUPS:
+        return False
+    sums = [0.0]
+    for lead in differing:
+        sums = [so_far + sign * lead for so_far in sums for sign in (1, -1)]
+    seen = abs(sum(differing)) * (1 - 1e-9)
+    return fmean(abs(flipped) >= seen for flipped in sums) > 0.05
 
 
 def _t_quantile(freedom: int) -> float:

@@ -28,7 +28,7 @@ class Task:
         """Names the content, because ids repeat."""
         # A user's grader may read the metadata.
         named = {str(key): value for key, value in self.metadata.items() if key != "task_id"}
-        extra = json.dumps(named, default=str, skipkeys=True)
+        extra = json.loads(json.dumps(named, default=str, skipkeys=True))
         return digest(self.query, self.context, self.messages, self.answers, self.rubrics, extra)
 
 

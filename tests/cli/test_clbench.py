@@ -45,7 +45,7 @@ def test_infer_appends_as_it_goes_and_resumes_without_paying_again(endpoint):
     assert cli.evolver(*command, *options, "--json").json["failed"] == 1
     rows = read("outputs/m.jsonl")
     assert [row["model_output"] for row in rows] == [*(f"On Question {n}" for n in range(4)), ""]
-    assert rows[0] == {**record(0), "model_output": "On Question 0"}
+    assert rows[0] == {**record(0), "model_output": "On Question 0", "answered_by": "m"}
     assert sum("Question 0" in call.text for call in server.calls) == 1
     assert server.calls[-1].headers["authorization"] == "Bearer dummy-key-123"
 
@@ -74,6 +74,7 @@ def test_grade_writes_each_verdict_and_the_solving_rate_by_category(endpoint):
     sent = len(server.calls)
     assert "Rules     1       2        50.0%" in cli.evolver(*command).stdout
     assert len(server.calls) == sent
+    assert "made by judge m" in cli.evolver(*command, "--judge-model", "n", status=2).stderr
     Path("notes.txt").write_text("mine")
     refusal = cli.evolver(*command, "--output", "notes.txt", status=2).stderr
     assert "not an earlier output" in refusal

@@ -7,7 +7,7 @@ import pytest
 
 from evolver.engine import session
 from evolver.engine.progress import Forecast
-from evolver.errors import BudgetExhausted
+from evolver.errors import BadInput, BudgetExhausted
 from tests.support import world
 from tests.support.endpoint import completion
 
@@ -70,6 +70,16 @@ def test_a_budget_too_small_for_the_seed_says_so_and_can_be_raised(endpoint):
         world.evolve(server.url, generations=1, budget_tokens=200)
     assert world.billed(server.calls) <= 200
     assert world.resume(budget_tokens=100_000).proposals == 3
+
+
+def test_a_cap_that_could_not_hold_or_could_not_end_the_run_is_refused(endpoint):
+    server = endpoint(world.respond)
+    free = ("worker=0/0", "architect=0/0")
+    with pytest.raises(BadInput, match="would never end it"):
+        world.evolve(server.url, generations=None, budget_usd=5, price=free)
+    world.evolve(server.url, generations=0, tasks=3, price=None)
+    with pytest.raises(BadInput, match="earlier calls had no price"):
+        world.resume(generations=1, budget_usd=5, price=("worker=1/1", "architect=1/1"))
 
 
 def test_a_time_budget_ends_a_run_whose_architect_hangs(endpoint):

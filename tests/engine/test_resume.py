@@ -38,6 +38,9 @@ def test_resuming_a_finished_run_sends_nothing(endpoint):
     server = endpoint(world.respond)
     result = world.evolve(server.url, generations=1)
     sent = len(server.calls)
+    for narrower in ({"generations": 0}, {"budget_seconds": 0.01}, {"budget_tokens": 10**6}):
+        with pytest.raises(BadInput, match="the run has finished; to go further, raise"):
+            world.resume(**narrower)
     assert world.resume().holdout == result.holdout
     assert len(server.calls) == sent
 

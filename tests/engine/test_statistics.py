@@ -39,6 +39,7 @@ def test_tasks_of_one_group_are_not_independent_evidence():
 
 def test_a_few_agreeing_pairs_prove_nothing():
     assert gain_interval([1, 1, 1], [""] * 3, bounded=True).verdict == "no_clear_gain"
+    assert gain_interval([1] * 60, ["a", "b", "c"] * 20, bounded=True).verdict == "no_clear_gain"
     assert gain_interval([-1] * 12, [""] * 12, bounded=True).verdict == "worse"
 
 

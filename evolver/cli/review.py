@@ -208,4 +208,4 @@ def _status(folder: Path) -> dict[str, object]:
 
 def _say_what_follows(folder: Path) -> None:
     command = shlex.join(["evolver", "resume", str(folder)])
-    say(f"A run that is going takes this up by itself; any other with: {command}")
+    say(f"If the run is not going, go on with: {command}")

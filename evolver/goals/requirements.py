@@ -9,12 +9,16 @@ from difflib import get_close_matches
 from evolver.engine.interfaces import Directive
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
-from evolver.errors import BadInput
+from evolver.errors import BadInput, SeedRejected
 from evolver.goals.conditions import Condition, parse
 from evolver.goals.ranking import Ranking
 from evolver.goals.readings import ALWAYS, Readings
 
 _SURELY_MISSPELT = 0.8
+
+
+class UnknownMetric(BadInput, SeedRejected):
+    """Bad input that ends the run at its seed, so there is nothing to resume."""
 
 
 def read(texts: Sequence[str]) -> list[Condition]:
@@ -50,5 +54,5 @@ class Requirements:
                 for condition in self.conditions:
                     condition.check_name(readings.names(view))
             except BadInput as error:
-                raise BadInput(f"--require: {error}") from None
+                raise UnknownMetric(f"--require: {error}") from None
         return Directive(objective=Ranking(readings=readings, requirements=self.conditions))

@@ -52,7 +52,7 @@ def test_conditions(text, holds):
 def test_offline_rules_plan_and_implement_with_no_architect_model(endpoint):
     server = endpoint(world.respond)
     settings = {"architect_model": "offline", "goal_generations": 1, "generations": 2}
-    goals.evolve(server.url, goal=GOAL, **settings)
+    goals.evolve(server.url, goal=GOAL, selector="pareto", **settings)
 
     first, second = inbox.objectives(world.history())
     assert {call.model for call in server.calls} == {"worker"}

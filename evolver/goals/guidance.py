@@ -34,8 +34,9 @@ class ObjectiveAdvisor:
         if ranking.proxy:
             plan, means = ranking.proxy.plan, await ranking.means(trials)
             measures = (
-                f"{name} (weight {plan.weights[name]:g}; parent {means.get(name, 0):.3g}): {words}"
-                for name, words in plan.measures.items()
+                f"{name} (weight {weight:g}; parent {means.get(name, 0):.3g}): "
+                + plan.measures[name]
+                for name, weight in plan.weights.items()
             )
             texts["The objective now"] = "\n".join((plan.description, *measures))
             texts["A task earns nothing unless"] = "\n".join(plan.constraints)

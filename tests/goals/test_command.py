@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import pty
@@ -5,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from evolver.cli.display import Display
+from evolver.engine import session
 from evolver.goals import inbox
 from tests.support import cli, goals, world
 
@@ -18,13 +21,13 @@ def read_until(terminal, text):
     return seen.decode()
 
 
-def test_reviews_are_answered_on_the_runs_terminal_and_by_the_command(endpoint):
+def test_a_run_that_is_reviewed_on_its_terminal_and_killed_resumes_at_that_review(endpoint, capsys):
     server = endpoint(goals.models(lambda call: goals.PLAN | {"description": "\x1b[2JGo"}))
     flags = world.flags(server.url, **goals.SMALL, goal="be\x1b[2J right", review="co-pilot")
-    Path("run.json").write_text(json.dumps(flags | {"generations": 0}))
+    Path("run.json").write_text(json.dumps(flags | {"generations": 1}))
     terminal, other_end = pty.openpty()
     process = cli.start(
-        *("evolve", "--config", "run.json", "--json"),
+        *("evolve", "--config", "run.json"),
         env={"VISUAL": "sed -i s/Go/Stay/"},
         stdin=other_end,
         stderr=other_end,
@@ -37,14 +40,27 @@ def test_reviews_are_answered_on_the_runs_terminal_and_by_the_command(endpoint):
         assert "\x1b[2J" not in read_until(terminal, "[s]top: ")
         os.write(terminal, b"e\n")
         assert "def score" in read_until(terminal, "[s]top: ")
-        sent = cli.evolver("review", "run", "--approve", "--hint", "be calm")
-        assert "Sent: approve the scorer" in sent.stdout
-        assert "Objective 1" in read_until(terminal, "split: not met")
-        assert cli.finish(process).json["stop_reason"] == "generations"
     finally:
         process.kill()
+        process.communicate()
         os.close(terminal)
-    assert inbox.objectives(world.history())[0]["description"].endswith("Stay")
+    waiting, asked, display = inbox.pending(Path("run")), [], Display()
+    inbox.send(Path("run"), "hint", "sent while it was dead")
+
+    def observe(progress):
+        display(progress)
+        if isinstance(progress, inbox.Asked):
+            asked.append(progress.review)
+            assert "Sent: approve the scorer" in cli.evolver("review", "run", "--approve").stdout
+
+    result = asyncio.run(session.resume(Path("run"), {}, observe))
+
+    assert asked == [waiting]
+    assert result.stop_reason == "generations"
+    assert sum("You plan" in call.text for call in server.calls) == 1
+    [objective] = inbox.objectives(world.history())
+    assert objective["description"].endswith("Stay")
+    assert "split: not met." in capsys.readouterr().err
 
 
 def test_the_symbolic_regression_example_runs_on_any_table():

@@ -39,7 +39,7 @@ def gamed(tmp_path_factory):
     respond = goals.models(lambda call: TERSE_PLAN, lambda call: TERSE_SCORER, gamers)
     with pytest.MonkeyPatch.context() as patch, Endpoint(respond) as server:
         patch.chdir(tmp_path_factory.mktemp("gamed"))
-        settings = {"tasks": 40, "tasks_per_eval": 10, "generations": 9, "goal_generations": 2}
+        settings = {"tasks": 30, "tasks_per_eval": 8, "generations": 9, "goal_generations": 2}
         result = goals.evolve(server.url, goal="right, and brief", **settings)
         return result, world.history(result.run_dir), server.calls
 

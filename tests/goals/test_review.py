@@ -1,6 +1,4 @@
 import asyncio
-import json
-import signal
 from pathlib import Path
 
 import pytest
@@ -9,7 +7,7 @@ from evolver.engine import session
 from evolver.engine.progress import Notice, Pulse
 from evolver.errors import BadInput
 from evolver.goals import inbox, pause
-from tests.support import cli, goals, world
+from tests.support import goals, world
 
 FULL_MARKS = 'def score(trial):\n    return {"accuracy": 1}\n'
 HALVED = 'def score(trial):\n    return {"accuracy": trial["metrics"]["score"] / 2}\n'
@@ -96,28 +94,3 @@ def test_the_clock_stands_still_and_the_run_keeps_saying_how_to_answer(endpoint,
 
     assert len(set(seconds)) == 1
     assert said[-1].endswith(f"evolver review {Path('run').absolute()}")
-
-
-def test_a_run_killed_in_a_review_resumes_at_that_review(endpoint):
-    server = endpoint(goals.models())
-    flags = world.flags(server.url, **goals.SMALL, goal="be right", review="semi-pilot")
-    Path("run.json").write_text(json.dumps(flags | {"generations": 1}))
-    process = cli.start("evolve", "--config", "run.json")
-    try:
-        assert any("Answer with: evolver review" in line for line in process.stderr)
-    finally:
-        process.send_signal(signal.SIGKILL)
-        process.communicate()
-    waiting, asked = inbox.pending(Path("run")), []
-    inbox.send(Path("run"), "hint", "sent while it was dead")
-
-    def decide(folder, review):
-        asked.append(review)
-        inbox.answer(folder, review.id, "approve")
-
-    result = asyncio.run(session.resume(Path("run"), {}, goals.reviewer(decide)))
-
-    assert asked == [waiting]
-    assert result.stop_reason == "generations"
-    assert sum("You plan" in call.text for call in server.calls) == 1
-    assert [objective["version"] for objective in inbox.objectives(world.history())] == [1]

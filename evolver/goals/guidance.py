@@ -45,7 +45,7 @@ class ObjectiveAdvisor:
 
 
 class StrategyParents:
-    """The champion, or as often as the plan's strategy says, another of the selector's survivors."""
+    """The champion, or as often as the plan's strategy says, another survivor."""
 
     def pick(self, slot: Slot) -> Parents:
         view, rng = slot.view, slot.rng("parent")

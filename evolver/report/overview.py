@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from archive.hashing import short
 from archive.history import Candidate
+from evolver.goals.inbox import objectives
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.comparison import comparison
 from evolver.report.health import failures, rejections
 from evolver.report.progress import front, progress
 from evolver.report.text import diff_lines, excerpt
+from evolver.terminal import safe
 
 _ROLES = ("worker", "architect", "judge")
 _INTENT_CHARS = 240
@@ -34,7 +36,7 @@ def overview(run: Run) -> Row:
         "rejections": rejections(history),
         "comparison": comparison(run),
         "ablation": _ablation(found) if (found := run.ablation()) else None,
-        "objectives": [],
+        "objectives": [o | {"scorer": safe(o["scorer"].strip())} for o in objectives(history)],
         "left_out": [],
     }
 
@@ -56,6 +58,8 @@ def headline(run: Run) -> Row:
         "best_score": summary["best_accuracy"],
         "validation": {short(sha): score for sha, score in summary["validation"].items()},
         "models": {role: model for role in _ROLES if (model := settings.get(f"{role}_model"))},
+        "goal": settings.get("goal"),
+        "require": settings.get("require", []),
         "seconds": history.journal.decision("clock") or 0.0,
     }
 

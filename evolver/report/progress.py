@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from archive.history import History
+from evolver.goals.inbox import objectives
 from evolver.inspection.scores import Row
 
 _TRUSTED_TASKS = 16  # a lucky draw on fewer would take over the front
@@ -12,7 +13,7 @@ _TRUSTED_TASKS = 16  # a lucky draw on fewer would take over the front
 
 def progress(history: History, places: Mapping[str, int]) -> list[Row]:
     """A stretch for each objective, with every score as it stood at the time."""
-    changes = _objective_changes(history)
+    changes = {objective["proposal"]: objective["version"] for objective in objectives(history)}
     stretches: list[Row] = [{"objective": 0, "children": [], "champions": []}]
     scores: dict[str, float | None] = {}
     tokens = 0
@@ -48,11 +49,6 @@ def front(history: History, places: Mapping[str, int]) -> Row:
                 least_loss = loss
                 members.append(place)
     return {"members": members, "least_tasks": least}
-
-
-def _objective_changes(history: History) -> dict[int, int]:
-    """The version that came in at a proposal, by that proposal's number."""
-    return {}
 
 
 def _corners(steps: list[Row]) -> list[Row]:

@@ -72,7 +72,7 @@ def application(root: Path, token: str) -> ASGIApp:
 def _overview(folder: Path) -> Row:
     position = feed.last_position(folder)  # first, so that no event falls between the two
     with open_run(folder) as run:
-        return overview(run) | {"position": position, "steering": steering.state(run.history)}
+        return overview(run) | {"position": position}
 
 
 def _detail(folder: Path, name: str) -> Row:

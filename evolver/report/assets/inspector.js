@@ -6,6 +6,10 @@ function listing(label, lines) {
   return scroller(label, html("div.listing", lines.map(row)));
 }
 
+function code(source) {
+  return listing("Code", source.split("\n").map((text, i) => ["same", i + 1, text]));
+}
+
 function diffListing(lines) {
   const kinds = { "+": "added", "-": "removed", "@": "hunk" };
   const row = (text) =>
@@ -22,7 +26,7 @@ const PANES = {
         ])
       : nothing("It has no parent in this run."),
   "Since the seed": ({ since_seed }) => diffListing(since_seed),
-  Code: ({ source }) => listing("Code", source.split("\n").map((text, i) => ["same", i + 1, text])),
+  Code: ({ source }) => code(source),
   Trials: ({ trials, trial_count }, run) => {
     if (!trial_count) return nothing("No trial of it is recorded.");
     const format = scoring(run.bounded);

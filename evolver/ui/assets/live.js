@@ -3,7 +3,8 @@
 async function showRun(name) {
   document.title = `${name}: Evolver`;
   const [state, trouble] = [html("div", { id: "state" }), outcomeLine()];
-  const data = { review: null, skills: [], running: false };
+  const steering = { hints: [], pinned: [], banned: [], unread: [] };
+  const data = { running: false, review: null, steering, skills: [] };
   const host = {
     detail: ({ sha }) => askRun(`/candidates/${sha}`).catch(({ message }) => ({ error: message })),
     actions: (candidate) => candidateActions(candidate, data),
@@ -15,7 +16,7 @@ async function showRun(name) {
     [
       { id: "review", name: "Review", view: reviewView, reads: ["review"], bare: true },
       verdict,
-      { id: "steer", name: "Steer", view: steerView, reads: ["over", "steering"] },
+      { id: "steer", name: "Steer", view: steerView, reads: ["over", "steering", "running"] },
       { id: "skills", name: "Skills", view: () => skillsView(data, update), reads: ["skills"] },
       ...rest,
     ],
@@ -36,8 +37,8 @@ async function showRun(name) {
     const query = address({ run: name, after: data.position });
     socket = new WebSocket(`ws://${location.host}/ws/run${query}`);
     socket.onmessage = (message) => {
-      const { kind, running, review } = JSON.parse(message.data);
-      if (kind === "Status") update({ running, review });
+      const { kind, ...status } = JSON.parse(message.data);
+      if (kind === "Status") update(status);
       else stale = true;
     };
     socket.onclose = () => ([socket, stale] = [null, true]);

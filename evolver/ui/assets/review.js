@@ -5,8 +5,10 @@ function reviewView({ review }) {
   const { element, attempt } = outcomeLine();
   const editor = html("textarea", { id: "review-text", spellcheck: false, rows: 12 }, review.text);
   const original = editor.value;
+  const why = "Why you reject it (optional)";
+  const reason = html("input", { placeholder: why, "aria-label": why });
   const decide = (decision) => {
-    const text = decision === "edit" ? editor.value : "";
+    const text = { approve: "", edit: editor.value, reject: reason.value }[decision];
     const sent = "Sent. The run goes on once the engine has read it.";
     return attempt(() => askRun("/review", { id: review.id, decision, text }), sent);
   };
@@ -22,7 +24,7 @@ function reviewView({ review }) {
     html("h2", `The run waits for your review of its ${words(review.stage)}`),
     html("p.summary", review.summary),
     html("label", html("small", "You may edit this"), editor),
-    html("div.actions", approve, edit, button("Reject", () => decide("reject"))),
+    html("div.actions", approve, edit, button("Reject", () => decide("reject")), reason),
     element,
   );
 }

@@ -7,7 +7,6 @@ function skillsView({ skills }, update) {
   const entry = ({ id, name, description, body }) => {
     const decide = (decision) =>
       attempt(async () => update({ skills: await askRun(`/skills/${id}`, { decision }) }));
-    const lines = body.split("\n").map((text) => ["same", "", text]);
     return html(
       "article.skill",
       html("div", html("strong", name), html("p", description)),
@@ -16,7 +15,7 @@ function skillsView({ skills }, update) {
         button("Approve", () => decide("approve"), { "aria-label": `Approve ${name}` }),
         button("Reject", () => decide("reject"), { "aria-label": `Reject ${name}` }),
       ),
-      html("details", { id: `skill-${id}` }, html("summary", "All of it"), listing(name, lines)),
+      html("details", { id: `skill-${id}` }, html("summary", "All of it"), code(body)),
     );
   };
   return card(

@@ -3,8 +3,7 @@
 const steered = outcomeLine();
 
 function leave(kind, value, then) {
-  const send = () => askRun("/messages", { kind, value }).then(then);
-  return steered.attempt(send, `Sent: ${kind} ${value}. The engine reads it at its next commit.`);
+  return steered.attempt(() => askRun("/messages", { kind, value }).then(then));
 }
 
 // Made once, so that news of the run never disturbs what is being typed.
@@ -20,7 +19,8 @@ const steerForm = (() => {
     (armed ? sure : stop).focus();
   };
   const stop = button("Stop…", () => arm(true), { id: "stop" });
-  const sure = button("Stop the search, and test the champion", () => leave("stop", "", () => arm(false)), {
+  const confirmed = () => leave("stop", "", () => arm(false));
+  const sure = button("Stop the search, and test the champion", confirmed, {
     id: "sure",
     class: "danger",
     hidden: "",
@@ -29,7 +29,7 @@ const steerForm = (() => {
   return html("form.actions", { onsubmit }, hint, html("button", "Add hint"), stop, sure);
 })();
 
-function steerView({ over, steering: { hints, pinned, banned } }) {
+function steerView({ over, running, steering: { hints, pinned, banned, unread } }) {
   if (over) return null;
   const links = (shas) => shas.length && shas.map((sha) => [shaLink(sha), " "]);
   return html(
@@ -37,10 +37,17 @@ function steerView({ over, steering: { hints, pinned, banned } }) {
     steerForm,
     (hints.length || pinned.length || banned.length) > 0 &&
       facts([
-        ["Hints in force", hints.length && hints.map((text) => html("div", text))],
+        ["Hints", hints.length && hints.map((text) => html("div", text))],
         ["Pinned", links(pinned)],
         ["Banned", links(banned)],
       ]),
+    unread.length > 0 &&
+      html(
+        "p.note",
+        { id: "unread" },
+        `Not read yet: ${unread.join(", ")}. The engine reads messages at its next commit`,
+        running ? "." : [", once you go on with ", html("code", "evolver resume"), "."],
+      ),
     steered.element,
   );
 }
@@ -51,7 +58,7 @@ function candidateActions({ sha }, { over, steering }) {
   const { element, attempt } = outcomeLine();
   const toggle = (verb, already, title) => {
     const kind = already.includes(sha) ? `un${verb}` : verb;
-    const send = () => attempt(() => askRun("/messages", { kind, value: sha }), `Sent: ${kind}.`);
+    const send = () => attempt(() => askRun("/messages", { kind, value: sha }));
     return button(kind[0].toUpperCase() + kind.slice(1), send, { id: verb, title });
   };
   return html(

@@ -4,7 +4,7 @@ from contextlib import chdir
 import pytest
 
 from tests.support import world
-from tests.support.browser import chromium, visit  # noqa: F401
+from tests.support.browser import aside, chromium, visit  # noqa: F401
 from tests.support.endpoint import Endpoint
 from tests.support.pages import respond_with_markup
 
@@ -13,7 +13,7 @@ from tests.support.pages import respond_with_markup
 def finished_run(tmp_path_factory):
     """A real run whose wrong answers are markup. Only to be read: `own_run` is a copy."""
     with chdir(tmp_path_factory.mktemp("finished")), Endpoint(respond_with_markup) as model:
-        return world.evolve(model.url, "first", generations=3).run_dir
+        return aside(world.evolve, model.url, "first", generations=2).run_dir
 
 
 @pytest.fixture

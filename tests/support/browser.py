@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 
@@ -34,9 +35,14 @@ def launch():
             browser.close()
 
 
+def aside(work, *arguments, **named):
+    """Call it in another thread: while a browser lives, `asyncio.run` cannot be used in this."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments, **named).result()
+
+
 @pytest.fixture(scope="module")
 def chromium():
-    """While it lives, Playwright's loop runs in this thread: call `asyncio.run` in another."""
     if not (find_chromium() and find_spec("playwright")):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("needs chromium on PATH and the playwright package")

@@ -6,6 +6,8 @@ import socket
 import threading
 from contextlib import contextmanager
 
+from archive.events import Finished, Leg, Proposal, Standing, Started
+from archive.journal import Journal
 from tests.support import world
 from tests.support.endpoint import completion
 
@@ -46,3 +48,38 @@ def serving(root):
         finally:
             running.should_exit = True
             thread.join()
+
+
+def write_run(folder, steps, *, bounded=True, notes=(), finished=False):
+    """A journal with no trials. A step gives a proposal's fields, or a child's `Standing`'s.
+
+    Each child descends from the seed, which is the first step. The best so far is champion.
+    """
+    with Journal.writer(folder, create=True) as journal:
+        shas = [journal.database.put_text(f"x = {n}\n") for n in range(len(steps) or 1)]
+        names = {"mode": "program", "suffix": ".py", "grader": "evaluator", "grader_reason": ""}
+        empty = {"splits": {}, "identity": {}, "components": {}}
+        journal.record(Started(seed=shas[0], bounded=bounded, **names, **empty), 0.0)
+        journal.record(Leg(number=0, first_proposal=0), 0.0)
+        best = None
+        for number, (sha, step) in enumerate(zip(shas, steps, strict=False)):
+            if "score" in step:
+                own = Standing(sha=sha, **{"tasks": 16, **step})
+                best = own if best is None or own.rank > best.rank else best
+                step = {"fate": "accepted", "sha": sha, "standings": (own,)}
+            where = {"number": number, "generation": number, "parents": tuple(shas[:1][:number])}
+            journal.record(Proposal(**where, **step, champion=best.sha), 0.0)
+        for note in notes:
+            journal.record(note, 0.0)
+        if finished:
+            ending = Finished(
+                leg=0,
+                best=best.sha,
+                best_accuracy=best.score,
+                best_fitness=best.score,
+                measured_on="train",
+                stop_reason="generations",
+                no_verdict="there are too few tasks for a test split",
+            )
+            journal.record(ending, 0.0)
+    return folder

@@ -1,9 +1,10 @@
-"""Where the search lost effort: failed trials and rejected proposals."""
+"""Where the search lost effort: failed trials, duplicates and rejected proposals."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from statistics import fmean
 
 from archive.history import History
 from evolver.inspection.run import Run
@@ -39,6 +40,18 @@ def failures(run: Run) -> Row:
             for first, seen in sorted(bins.items())
         ],
     }
+
+
+def heat(run: Run) -> Row:
+    """Temperature and duplicate rate, as means over `width` generations."""
+    rows = run.generations()
+    width = math.ceil(len(rows) / _BARS) or 1
+    names = ("number", "temperature", "duplicate_share")
+    points = [
+        {name: fmean(row[name] for row in rows[at : at + width]) for name in names}
+        for at in range(0, len(rows), width)
+    ]
+    return {"width": width, "points": points}
 
 
 def rejections(history: History) -> list[Row]:

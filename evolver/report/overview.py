@@ -8,7 +8,7 @@ from evolver.goals.inbox import objectives
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.comparison import comparison
-from evolver.report.health import failures, rejections
+from evolver.report.health import failures, heat, rejections
 from evolver.report.progress import front, progress
 from evolver.report.text import diff_lines, excerpt
 from evolver.terminal import safe
@@ -29,10 +29,7 @@ def overview(run: Run) -> Row:
         "progress": stretches,
         "front": front(history, places),
         "failures": failures(run),
-        "generations": [
-            {name: row[name] for name in ("number", "temperature", "duplicate_share")}
-            for row in run.generations()
-        ],
+        "heat": heat(run),
         "rejections": rejections(history),
         "comparison": comparison(run),
         "ablation": _ablation(found) if (found := run.ablation()) else None,

@@ -13,7 +13,8 @@ from tests.support.pages import respond_with_markup
 def finished_run(tmp_path_factory):
     """A real run whose wrong answers are markup. Only to be read: `own_run` is a copy."""
     with chdir(tmp_path_factory.mktemp("finished")), Endpoint(respond_with_markup) as model:
-        return aside(world.evolve, model.url, "first", generations=2).run_dir
+        small = {"tasks": 40, "tasks_per_eval": 8, "population_size": 2, "lookahead": 1}
+        return aside(world.evolve, model.url, "first", **small).run_dir
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from archive.events import Attempt, Fault, Note
+from evolver.cli.report import report as report_command
 from evolver.engine.result import publish
+from evolver.errors import BadInput
 from evolver.inspection.run import open_run
 from evolver.report import page
 from evolver.report.document import embeddable
@@ -42,9 +44,8 @@ def test_the_file_names_no_path_or_address_and_holds_no_foreign_markup(finished_
     assert "127.0.0.1" not in text
     assert "<img" not in text
     assert text.count("</script>") == 2
-    assert embedded(finished_run / "report.html")["comparison"]["fixed"]["shown"][0]["before"][
-        "answer"
-    ] == (MARKUP)
+    fixed = embedded(finished_run / "report.html")["comparison"]["fixed"]
+    assert fixed["shown"][0]["before"]["answer"] == MARKUP
 
 
 def test_any_text_survives_embedding():
@@ -78,8 +79,8 @@ def test_the_command_rebuilds_the_same_file(own_run):
 
 
 def test_the_command_will_not_write_over_the_journal(own_run):
-    done = evolver("report", own_run, "-o", own_run / "run.db", status=2)
-    assert "must name an .html file" in done.stderr
+    with pytest.raises(BadInput, match=r"must name an \.html file"):
+        report_command(own_run, own_run / "run.db")
 
 
 def test_scores_under_different_objectives_are_kept_apart(tmp_path):
@@ -118,15 +119,15 @@ def test_rejections_and_repairs_are_counted_by_stage(tmp_path):
 
 
 def test_a_long_run_keeps_to_its_size_and_says_what_is_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "_MOST_BYTES", 300_000)
-    data = data_of(big_run.build(tmp_path, 400))
+    monkeypatch.setattr(page, "_MOST_BYTES", 250_000)
+    data = data_of(big_run.build(tmp_path, 160))
     with open_run(tmp_path) as run:
         trials = run.trials(split="train")
 
-    assert len(embeddable(data)) < 305_000
-    assert len(data["candidates"]) == 400
+    assert len(embeddable(data)) < 255_000
+    assert len(data["candidates"]) == 160
     assert {c["sha"] for c in data["candidates"] if c["in_line"]} < data["details"].keys()
-    assert f"of {400 - len(data['details'])} candidates are not in" in data["left_out"][0]
+    assert f"of {160 - len(data['details'])} candidates are not in" in data["left_out"][0]
     bins = data["failures"]["bins"]
     assert len(bins) <= 40
     assert sum(bin["trials"] for bin in bins) == len(trials)

@@ -6,7 +6,7 @@ function healthView(data) {
 }
 
 function generationAxis(values) {
-  return { label: "Generation", values, tick: whole, integers: true };
+  return { label: "Generation", values, tick: whole, integers: true, exact: true };
 }
 
 function failureCard({ failures: { modes, bins } }) {
@@ -15,7 +15,7 @@ function failureCard({ failures: { modes, bins } }) {
   if (!modes.length) return card(title, null, nothing("No train trial failed."));
   const sum = (counts) => counts.reduce((a, b) => a + b, 0);
   const [from, to] = [bins[0].first, bins.at(-1).last];
-  const x = { ...generationAxis([from - 0.5, to + 0.5]), exact: true };
+  const x = generationAxis([from - 0.5, to + 0.5]);
   const heights = bins.map((bin) => sum(bin.counts) / bin.trials);
   const y = { label: "Share of train trials", values: [0, ...heights], tick: percent };
   const draw = (toX, toY) =>
@@ -38,22 +38,23 @@ function failureCard({ failures: { modes, bins } }) {
   );
 }
 
-function heatCard({ generations }) {
+function heatCard({ heat: { points: generations, width } }) {
   if (!generations.length) return null;
   const title = "Temperature and duplicate rate";
   const series = { temperature: "series-0", duplicate_share: "series-1" };
   const values = generations.flatMap((g) => [g.temperature, g.duplicate_share]);
-  const x = { ...generationAxis(generations.map((g) => g.number)), exact: true };
+  const x = generationAxis(generations.map((g) => g.number));
   const y = { label: "Temperature, or share of proposals", values: [0, ...values], tick: plain };
   const draw = (toX, toY) =>
     Object.entries(series).map(([name, kind]) => {
       const points = generations.map((g) => [toX(g.number), toY(g[name])]);
-      const dot = ([cx, cy]) => svg(`circle.dot.${kind}`, { cx, cy, r: 3.5 });
-      return [line(kind, points), points.length <= 40 && points.map(dot)];
+      const dot = ([cx, cy]) => svg(`circle.dot.${kind}`, { cx, cy, r: 3 });
+      return [line(kind, points), points.map(dot)];
     });
   return card(
     title,
-    "The architect's temperature rises when it repeats itself, and falls on a novel child.",
+    "The architect's temperature rises when it repeats itself, and falls on a novel child." +
+      (width > 1 ? ` Each point is the mean of ${width} generations.` : ""),
     chart({ label: title, x, y }, draw),
     legend([["series-0", "Temperature"], ["series-1", "Duplicate rate"]]),
   );

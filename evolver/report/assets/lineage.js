@@ -31,6 +31,7 @@ function lineageView(data) {
     const label = [html("span", what), html("span.number", format.score(score))];
     steps.set(sha, button(label, () => page.choose(sha), { id: `step-${sha}` }));
   }
+  const line = html("ol.steps", { id: "steps" }, [...steps.values()].map((s) => html("li", s)));
 
   page.choose = (sha, byHand = true) => {
     const index = candidates.findIndex((candidate) => candidate.sha === sha);
@@ -40,6 +41,7 @@ function lineageView(data) {
     if (byHand) page.wanted = sha;
     graph.mark(index, moved || byHand);
     steps.forEach((step, key) => step.setAttribute("aria-current", key === sha));
+    if (moved && steps.has(sha)) scrollWithin(line, steps.get(sha));
     inspect(inspector, data, candidates[index]);
   };
   const known = candidates.some((candidate) => candidate.sha === page.wanted);
@@ -63,11 +65,17 @@ function lineageView(data) {
       card(
         "How the champion came about",
         "Each edit's stated intent, and the train score after it.",
-        html("ol.steps", { id: "steps" }, [...steps.values()].map((step) => html("li", step))),
+        line,
       ),
       inspector,
     ),
   ];
+}
+
+/** Unlike `scrollIntoView`, this leaves the page itself where it is. */
+function scrollWithin(list, { offsetTop, offsetHeight }) {
+  const least = offsetTop + offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(offsetTop, Math.max(least, list.scrollTop));
 }
 
 function finder() {

@@ -11,7 +11,7 @@ const SECTIONS = [
   { id: "progress", name: "Progress", view: progressView, reads: ["progress", "candidates"] },
   { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives"] },
   { id: "lineage", name: "Lineage", view: lineageView, reads: ["candidates", "steering", "over"] },
-  { id: "health", name: "Search", view: healthView, reads: ["failures", "generations", "rejections"] },
+  { id: "health", name: "Search", view: healthView, reads: ["failures", "heat", "rejections"] },
   { id: "tasks", name: "Tasks", view: tasksView, reads: ["comparison"] },
   { id: "ablation", name: "Ablation", view: ablationView, reads: ["ablation"] },
   { id: "about", name: "About", view: aboutView, reads: ["run", "left_out"] },

@@ -63,7 +63,7 @@ def test_the_report_can_be_clicked_through(own_run, endpoint, visit):
 
     click_through(page, embedded(report))
     page.get_by_text("The code of edit 1").click()
-    assert "DIAL" in page.inner_text("#edit-1")
+    page.locator("#edit-1 .added").first.wait_for()
 
     def ground():
         return page.evaluate("getComputedStyle(document.body).backgroundColor")

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from archive.history import History
+from evolver.analysis.finding import MODES
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.text import excerpt
@@ -29,7 +30,7 @@ def failures(run: Run) -> Row:
     if rest := ranked[_MODES:]:
         groups["all others"] = rest
     return {
-        "modes": [excerpt(mode, 80) for mode in groups],
+        "modes": [_mode_name(mode) for mode in groups],
         "bins": [
             {
                 "first": first,
@@ -40,6 +41,11 @@ def failures(run: Run) -> Row:
             for first, seen in sorted(bins.items())
         ],
     }
+
+
+def _mode_name(mode: str) -> str:
+    name, colon, _ = MODES.get(mode, "").partition(":")
+    return f"{name} ({mode})" if colon else excerpt(mode, 80)
 
 
 def heat(run: Run) -> Row:

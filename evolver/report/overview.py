@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from archive.hashing import short
 from archive.history import Candidate
 from evolver.goals.inbox import objectives
@@ -14,6 +16,7 @@ from evolver.report.text import diff_lines, excerpt
 from evolver.terminal import safe
 
 _ROLES = ("worker", "architect", "judge")
+_FOLDERS = re.compile(r"(?<=local:)[/~.][^,]*/")  # those above a local model
 _INTENT_CHARS = 240
 
 
@@ -54,7 +57,11 @@ def headline(run: Run) -> Row:
         "best": short(summary["best_sha"]),
         "best_score": summary["best_accuracy"],
         "validation": {short(sha): score for sha, score in summary["validation"].items()},
-        "models": {role: model for role in _ROLES if (model := settings.get(f"{role}_model"))},
+        "models": {
+            role: _FOLDERS.sub("", model.rstrip("/"))
+            for role in _ROLES
+            if (model := settings.get(f"{role}_model"))
+        },
         "goal": settings.get("goal"),
         "require": settings.get("require", []),
         "seconds": history.journal.decision("clock") or 0.0,

@@ -35,7 +35,8 @@ def progress(history: History, places: Mapping[str, int]) -> list[Row]:
 def front(history: History, places: Mapping[str, int]) -> Row:
     """The Pareto front of score and tokens, cheapest first. Empty where nothing costs tokens."""
     standings = [c.standing for c in history.candidates.values() if c.standing]
-    least = min(_TRUSTED_TASKS, max((standing.tasks for standing in standings), default=0))
+    champion = [standing.tasks for standing in standings if standing.sha == history.best]
+    least = max(1, min([_TRUSTED_TASKS, *champion]))
     trusted = [
         (standing.tokens, -standing.score, places[standing.sha])
         for standing in standings

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from archive.database import FILE_NAME
 from archive.errors import ArchiveError, NotFound
+from evolver.goals import inbox
 from evolver.inspection.run import open_run
 from evolver.inspection.scores import Row
 from evolver.report.overview import headline
@@ -33,7 +34,7 @@ def find(root: Path, name: str | None) -> Path:
 
 
 def listing(root: Path) -> list[Row]:
-    """The latest to change first. A run that cannot be read is listed with its `error`."""
+    """Those that run, then the latest to change. A run that cannot be read is listed with its `error`."""
     rows = [_row(name, folder) for name, folder in folders(root).items()]
     return sorted(rows, key=lambda row: (row.get("running", False), row["changed"]), reverse=True)
 
@@ -58,6 +59,7 @@ def _row(name: str, folder: Path) -> Row:
     row = {"name": name, "changed": (folder / FILE_NAME).stat().st_mtime}
     try:
         with open_run(folder) as run:
-            return headline(run) | row | {"running": is_running(folder)}
+            state = {"running": is_running(folder), "review": bool(inbox.pending(folder))}
+            return headline(run) | row | state
     except ArchiveError as error:
         return row | {"error": one_line(error)}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -114,7 +115,7 @@ def imported(folder):
 
 
 def program(folder):
-    steps = [{"score": score} for score in (None, -5e9, None, -2.5e-7)]
+    steps = [{"score": score} for score in (None, -3.0, -5e9, None, -2.5e-7, -1.0)]
     return write_run(folder, steps, bounded=False, finished=True)
 
 
@@ -122,7 +123,7 @@ def program(folder):
     ("make", "nodes", "words"),
     [
         (lambda folder: write_run(folder, []), 0, "This run is not over"),
-        (program, 4, "too few tasks for a test split"),
+        (program, 6, "too few tasks for a test split.*1 score far below"),
         (imported, 3, "cannot vouch"),
     ],
     ids=["just begun", "program", "imported"],
@@ -130,7 +131,7 @@ def program(folder):
 def test_a_run_with_no_verdict_says_why(make, nodes, words, tmp_path, visit):
     page = visit(write_report(make(tmp_path / "run")).as_uri(), **PHONE)
 
-    assert words in page.inner_text("#verdict")
+    assert re.search(words, page.inner_text("main"), re.DOTALL)
     assert page.locator(".node").count() == nodes
     if nodes:
         page.locator(".node.unscored").first.click()
@@ -199,7 +200,7 @@ def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path
             page.locator("#unread").wait_for(state="detached")
             press(page, "Stop…")
             page.click("#sure")
-            page.locator("#verdict .duel").wait_for()
+            page.locator("#verdict .gain").wait_for()
             page.locator("#state", has_text="finished").wait_for()
             assert is_sound(page)
             page.close()

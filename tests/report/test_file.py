@@ -3,6 +3,7 @@ import json
 import pytest
 
 from archive.events import Attempt, Fault, Note
+from archive.journal import Journal
 from evolver.cli.report import report as report_command
 from evolver.engine.result import publish
 from evolver.errors import BadInput
@@ -46,6 +47,13 @@ def test_the_file_names_no_path_or_address_and_holds_no_foreign_markup(finished_
     assert text.count("</script>") == 2
     fixed = embedded(finished_run / "report.html")["comparison"]["fixed"]
     assert fixed["shown"][0]["before"]["answer"] == MARKUP
+
+
+def test_a_local_model_is_named_without_its_folder(own_run):
+    with Journal.writer(own_run) as journal:
+        journal.settings |= {"worker_model": "local:/home/ada/t5/", "judge_model": "org/judge"}
+    models = data_of(own_run)["run"]["models"]
+    assert (models["worker"], models["judge"]) == ("local:t5", "org/judge")
 
 
 def test_any_text_survives_embedding():

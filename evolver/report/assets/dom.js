@@ -61,13 +61,15 @@ function facts(pairs) {
   return html("dl.facts", known.map(([name, v]) => html("div", html("dt", name), html("dd", v))));
 }
 
-/** Let `change` redraw `root`. What has an id keeps its focus, its scroll and its open state. */
+/** Let `change` redraw `root`. What stays, or comes back under its id, keeps focus and place. */
 function keepingPlace(root, change) {
+  const now = (node) => (node.isConnected ? node : document.getElementById(node.id));
   const focused = root.contains(document.activeElement) && document.activeElement;
-  const kept = [...root.querySelectorAll("details[id], div[id], ol[id]")].map(
-    ({ id, open, scrollLeft, scrollTop }) => ({ id, open, scrollLeft, scrollTop }),
-  );
+  const kept = [...root.querySelectorAll("details, .scroller, .graph, .steps")].map((node) => {
+    const { open, scrollLeft, scrollTop } = node;
+    return [node, { open, scrollLeft, scrollTop }];
+  });
   change();
-  for (const { id, ...state } of kept) Object.assign(document.getElementById(id) ?? {}, state);
-  if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  for (const [node, state] of kept) Object.assign(now(node) ?? {}, state);
+  if (focused) now(focused)?.focus({ preventScroll: true });
 }

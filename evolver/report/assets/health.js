@@ -32,7 +32,7 @@ function failureCard({ failures: { modes, bins } }) {
   return card(
     title,
     "By the generation in which a candidate was made, dropped ones included. " +
-      "Generations may have met different tasks.",
+      "Generations may have met different tasks, and the cause of a wrong answer is a guess.",
     chart({ label: title, x, y }, draw),
     legend(modes.map((mode, i) => [`series-${i}`, words(mode)])),
   );

@@ -2,6 +2,7 @@
 
 function scoreCaveat(run) {
   if (run.imported) return "Scores are as the archive gave them.";
+  if (run.splits.train === 1) return "Each score is the evaluator's own, on the one train task.";
   if (run.components.evaluator !== "racing") {
     return "Scores come from the train split, on which the search selects, so they flatter.";
   }
@@ -26,8 +27,17 @@ function progressView(data) {
   return html("div.pair", cards);
 }
 
+/** With no floor, one wild score would flatten all the others. */
+function withoutStrays(children, champions) {
+  const scores = [...children, ...champions].map((step) => step.score).sort((a, b) => a - b);
+  const quartile = scores[Math.floor(scores.length / 4)];
+  const fence = quartile - 5 * (scores.at(-1) - quartile);
+  return fence < quartile ? children.filter((step) => step.score >= fence) : children;
+}
+
 /** One chart for each objective, since their scores cannot be compared. */
-function stretchCard({ run, candidates, progress }, { objective, children, champions }) {
+function stretchCard({ run, candidates, progress }, { objective, children: all, champions }) {
+  const children = run.bounded ? all : withoutStrays(all, champions);
   const byTokens = champions.at(-1)?.tokens > 0;
   const title = `Score against ${byTokens ? "tokens spent" : "proposals"}`;
   const heading = progress.length > 1 ? `${title}, objective ${objective}` : title;
@@ -55,10 +65,11 @@ function stretchCard({ run, candidates, progress }, { objective, children, champ
       crowned.map((step) => dot(step, "accent", radius + 1)),
     ];
   };
+  const strays = all.length - children.length;
   const apart = progress.length > 1 ? " Each objective has a scale of its own." : "";
   return card(
     heading,
-    scoreCaveat(run) + apart,
+    scoreCaveat(run) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
     chart({ label: heading, x, y }, draw),
     legend([["accent", "Champion at the time"], ["faint", "Other candidates"]]),
   );

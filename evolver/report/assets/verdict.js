@@ -6,13 +6,13 @@ const VERDICTS = {
   worse: ["bad", "Worse", "The champion does worse than the seed on the sealed test"],
 };
 
-function verdictView({ run, comparison }) {
+function verdictView({ run, comparison, candidates }) {
   const [tone, word, headline] = run.holdout ? VERDICTS[run.holdout.verdict] : noVerdict(run);
-  const kept = run.holdout && run.best === run.seed;
+  const kept = run.finished && run.best === run.seed;
   return [
     html(`p.badge.${tone}`, word),
     html("h1", kept ? "No candidate beat the seed" : headline),
-    html("div.card.headline", run.holdout ? testResult(run) : bestSoFar(run)),
+    html("div.card.headline", run.holdout ? testResult(run) : bestSoFar(run, candidates)),
     costs(run, comparison),
   ];
 }
@@ -27,16 +27,18 @@ function figure(kind, name, value, note) {
   return html(`div.figure.${kind}`, html("span", name), html("strong", value), html("span", note));
 }
 
-function testResult({ holdout, bounded, seed, best }) {
+function duel(run, seedScore, champion) {
+  const arrow = html("span.arrow", { "aria-hidden": true }, "→");
+  return html("div.duel", figure("seed", "Seed", seedScore, shaLink(run.seed)), arrow, champion);
+}
+
+function testResult(run) {
+  const { holdout, bounded } = run;
   const format = scoring(bounded);
+  const champion = figure("best", "Champion", format.score(holdout.best_accuracy), shaLink(run.best));
   const { gain, ci_low: low, ci_high: high, uses } = holdout;
   return [
-    html(
-      "div.duel",
-      figure("seed", "Seed", format.score(holdout.seed_accuracy), shaLink(seed)),
-      html("span.arrow", { "aria-hidden": true }, "→"),
-      figure("best", "Champion", format.score(holdout.best_accuracy), shaLink(best)),
-    ),
+    duel(run, format.score(holdout.seed_accuracy), champion),
     html(
       "div.gain",
       html(
@@ -64,15 +66,18 @@ function testResult({ holdout, bounded, seed, best }) {
   ];
 }
 
-function bestSoFar(run) {
+function bestSoFar(run, candidates) {
   const name = run.finished || run.imported ? "Champion" : "Champion so far";
+  const onTrain = run.measured_on === "train";
+  const format = onTrain || run.objective ? trainScoring(run) : scoring(run.bounded);
+  const seed = onTrain ? candidates[0]?.score : run.validation[run.seed];
   const note = run.imported
     ? "Evolver did not measure these scores, so it cannot vouch for a gain."
-    : `This is its score on the ${run.measured_on} split, on which it was picked, so it is ` +
-      `likely too high. There is no verdict, because ${run.no_verdict}.`;
-  const measured = run.measured_on !== "train" && !run.objective;
-  const score = (measured ? scoring(run.bounded) : trainScoring(run)).score(run.best_score);
-  return [figure("best", name, score, shaLink(run.best)), html("p.note.beside", note)];
+    : `Scores on the ${run.measured_on} split. The champion was picked for its score there, ` +
+      `which may flatter it. There is no verdict, because ${run.no_verdict}.`;
+  const champion = figure("best", name, format.score(run.best_score), shaLink(run.best));
+  const alone = run.imported || run.best === run.seed;
+  return [alone ? champion : duel(run, format.score(seed), champion), html("p.note.beside", note)];
 }
 
 function costs({ usage, seconds, proposals, candidates, stop_reason, finished }, comparison) {

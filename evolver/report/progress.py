@@ -19,7 +19,9 @@ def progress(history: History, places: Mapping[str, int]) -> list[Row]:
     tokens = 0
     for proposal in history.proposals:
         if proposal.number in changes:  # its standings are already under the new objective
-            stretches.append({"objective": changes[proposal.number], "children": [], "champions": []})
+            stretches.append(
+                {"objective": changes[proposal.number], "children": [], "champions": []}
+            )
         tokens += proposal.cost.tokens
         scores.update((standing.sha, standing.score) for standing in proposal.standings)
         child = proposal.sha if proposal.fate == "accepted" else None

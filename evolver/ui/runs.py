@@ -34,7 +34,7 @@ def find(root: Path, name: str | None) -> Path:
 
 
 def listing(root: Path) -> list[Row]:
-    """Those that run, then the latest to change. A run that cannot be read is listed with its `error`."""
+    """Those that run, then the latest to change. One that cannot be read has an `error`."""
     rows = [_row(name, folder) for name, folder in folders(root).items()]
     return sorted(rows, key=lambda row: (row.get("running", False), row["changed"]), reverse=True)
 

@@ -1,7 +1,8 @@
 // What was run, and what this page leaves out.
 
 function aboutView({ run, left_out }) {
-  const listed = (entries, each) => Object.entries(entries).map(([k, v]) => html("div", each(k, v)));
+  const listed = (entries, each) =>
+    Object.entries(entries).map(([k, v]) => html("div", each(k, v)));
   const some = (items) => items.length && items;
   const spent = (role, { tokens, usd }) =>
     `${role}: ${count(tokens, "token")}${usd ? `, ${dollars(usd)}` : ""}`;

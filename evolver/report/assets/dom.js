@@ -51,14 +51,22 @@ function scroller(label, ...children) {
 function table(label, headings, rows) {
   const kind = (i) => (headings[i].endsWith("#") ? ".number" : "");
   const head = headings.map((text, i) => html(`th${kind(i)}`, text.replace(/#$/, "")));
-  const body = rows.map((row) => html("tr", row.map((cell, i) => html(`td${kind(i)}`, cell))));
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      row.map((cell, i) => html(`td${kind(i)}`, cell)),
+    ),
+  );
   return scroller(label, html("table", html("thead", html("tr", head)), html("tbody", body)));
 }
 
 /** Pairs of a name and a value; those with no value are left out. */
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
-  return html("dl.facts", known.map(([name, v]) => html("div", html("dt", name), html("dd", v))));
+  return html(
+    "dl.facts",
+    known.map(([name, v]) => html("div", html("dt", name), html("dd", v))),
+  );
 }
 
 /** Let `change` redraw `root`. What stays, or comes back under its id, keeps focus and place. */

@@ -76,7 +76,10 @@ function lineageGraph({ run, candidates }, room, choose) {
     else node.classList.add("unscored");
     return withTip(node, () => describe(candidate, format));
   });
-  const names = [[run.seed, "seed"], [run.best, "champion"]]
+  const names = [
+    [run.seed, "seed"],
+    [run.best, "champion"],
+  ]
     .filter(([sha], i) => i === 0 || sha !== run.seed)
     .map(([sha, name]) => [places[indexOf(sha)], name])
     .filter(([place]) => place?.rank === 0)
@@ -106,7 +109,12 @@ function lineageGraph({ run, candidates }, room, choose) {
     "svg",
     { width, height, role: "presentation" },
     svg(`path.edge${edges.length > 500 ? ".crowded" : ""}`, { d: edgePath(edges, places) }),
-    svg("path.edge.in-line", { d: edgePath(edges.filter(([, i]) => candidates[i].in_line), places) }),
+    svg("path.edge.in-line", {
+      d: edgePath(
+        edges.filter(([, i]) => candidates[i].in_line),
+        places,
+      ),
+    }),
     [near, names, nodes, ring],
   );
   const attributes = { id: "graph", tabindex: 0, role: "listbox", "aria-label": "Lineage graph" };
@@ -119,7 +127,13 @@ function lineageGraph({ run, candidates }, room, choose) {
     element.setAttribute("aria-activedescendant", nodes[index].id);
     const { x, y } = places[index];
     fill(ring, [], { cx: x, cy: y }, []);
-    near.setAttribute("d", edgePath(edges.filter((edge) => edge.includes(index)), places));
+    near.setAttribute(
+      "d",
+      edgePath(
+        edges.filter((edge) => edge.includes(index)),
+        places,
+      ),
+    );
     const offset = x - element.scrollLeft;
     if (follow && (offset < 20 || offset > element.clientWidth - 20)) {
       element.scrollLeft = x - element.clientWidth / 2;

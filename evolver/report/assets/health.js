@@ -56,7 +56,10 @@ function heatCard({ heat: { points: generations, width } }) {
     "The architect's temperature rises when it repeats itself, and falls on a novel child." +
       (width > 1 ? ` Each point is the mean of ${width} generations.` : ""),
     chart({ label: title, x, y }, draw),
-    legend([["series-0", "Temperature"], ["series-1", "Duplicate rate"]]),
+    legend([
+      ["series-0", "Temperature"],
+      ["series-1", "Duplicate rate"],
+    ]),
   );
 }
 

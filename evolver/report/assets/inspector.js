@@ -7,7 +7,10 @@ function listing(label, lines) {
 }
 
 function code(source) {
-  return listing("Code", source.split("\n").map((text, i) => ["same", i + 1, text]));
+  return listing(
+    "Code",
+    source.split("\n").map((text, i) => ["same", i + 1, text]),
+  );
 }
 
 function diffListing(lines) {
@@ -38,7 +41,10 @@ const PANES = {
     ];
     return [
       trials.length < trial_count &&
-        html("p.note", `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`),
+        html(
+          "p.note",
+          `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`,
+        ),
       table("Trials", ["Task", "Score#", "Tokens#", "Answer"], trials.map(row)),
     ];
   },
@@ -118,8 +124,14 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     ),
     intent && html("p.intent", intent),
     facts([
-      ["Train score", trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : "")],
-      ["Validation", validation != null && scoring(run.bounded && !run.objective).score(validation)],
+      [
+        "Train score",
+        trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : ""),
+      ],
+      [
+        "Validation",
+        validation != null && scoring(run.bounded && !run.objective).score(validation),
+      ],
       ["Tokens a task", tokens && whole(tokens)],
       ["Generation", `${candidate.generation}`],
       ["Made by", candidate.generator],

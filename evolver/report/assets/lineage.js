@@ -22,16 +22,26 @@ function lineageView(data) {
   const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
-  const inspector = (page.inspector ??= html("div.card.inspector", { id: "inspector", tabindex: -1 }));
+  const inspector = (page.inspector ??= html("div.card.inspector", {
+    id: "inspector",
+    tabindex: -1,
+  }));
   page.finder ??= finder();
   page.candidates = candidates;
   const steps = new Map();
   for (const { sha, intent, score, parents } of candidates.filter((c) => c.in_line)) {
     const what = intent || (sha === run.seed ? "The seed" : parents.length ? sha : `Root ${sha}`);
     const label = [html("span", what), html("span.number", format.score(score))];
-    steps.set(sha, button(label, () => page.choose(sha), { id: `step-${sha}` }));
+    steps.set(
+      sha,
+      button(label, () => page.choose(sha), { id: `step-${sha}` }),
+    );
   }
-  const line = html("ol.steps", { id: "steps" }, [...steps.values()].map((s) => html("li", s)));
+  const line = html(
+    "ol.steps",
+    { id: "steps" },
+    [...steps.values()].map((s) => html("li", s)),
+  );
 
   page.choose = (sha, byHand = true) => {
     const index = candidates.findIndex((candidate) => candidate.sha === sha);

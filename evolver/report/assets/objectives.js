@@ -2,7 +2,8 @@
 
 function objectivesView({ objectives, run }) {
   if (!run.goal && !run.require.length) return null;
-  const conditions = (texts) => texts.length && texts.map((text) => html("div", html("code", text)));
+  const conditions = (texts) =>
+    texts.length && texts.map((text) => html("div", html("code", text)));
   const version = (objective) => {
     const { version, generation, strategy, measures, weights, reviews, scorer } = objective;
     const sum = Object.values(weights).reduce((a, b) => a + b, 0);
@@ -11,7 +12,11 @@ function objectivesView({ objectives, run }) {
     const review = ({ stage, decision }) => html("div", `${stage}: ${decision}`);
     return html(
       "article.objective",
-      html("h3", `Objective ${version}`, html("small", `after generation ${generation}, ${strategy}`)),
+      html(
+        "h3",
+        `Objective ${version}`,
+        html("small", `after generation ${generation}, ${strategy}`),
+      ),
       html(
         "div",
         html("p", objective.description),
@@ -29,7 +34,10 @@ function objectivesView({ objectives, run }) {
   };
   return html(
     "figure.card",
-    facts([["Goal", run.goal], ["Required of every task", conditions(run.require)]]),
+    facts([
+      ["Goal", run.goal],
+      ["Required of every task", conditions(run.require)],
+    ]),
     objectives.map(version),
     objectives.length > 0 &&
       html(

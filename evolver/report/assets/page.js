@@ -21,7 +21,8 @@ function themeSwitch() {
   const flip = () => {
     const style = document.documentElement.style;
     const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-    style.colorScheme = (style.colorScheme || (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
+    style.colorScheme =
+      (style.colorScheme || (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
   };
   const label = "Switch between light and dark";
   return html("button.theme", { type: "button", "aria-label": label, title: label, onclick: flip });
@@ -44,7 +45,13 @@ function mount(host, title, sections = SECTIONS) {
     element: html("section", { id: section.id, "aria-label": section.name, hidden: "" }),
     link: html("a", { href: `#${section.id}` }, section.name),
   }));
-  put(frame(title, parts.map((part) => part.link)), parts.map((part) => part.element));
+  put(
+    frame(
+      title,
+      parts.map((part) => part.link),
+    ),
+    parts.map((part) => part.element),
+  );
   return (data) => {
     for (const part of parts) {
       const read = JSON.stringify(part.reads.map((name) => data[name]));

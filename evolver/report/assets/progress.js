@@ -61,7 +61,11 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
     const crowned = champions.filter((step, i) => step.candidate !== champions[i - 1]?.candidate);
     return [
       children.map((step) => dot(step, "faint", radius)),
-      champions.length > 0 && stairs("accent", champions.map((s) => [toX(when(s)), toY(s.score)])),
+      champions.length > 0 &&
+        stairs(
+          "accent",
+          champions.map((s) => [toX(when(s)), toY(s.score)]),
+        ),
       crowned.map((step) => dot(step, "accent", radius + 1)),
     ];
   };
@@ -71,7 +75,10 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
     heading,
     scoreCaveat(run) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
     chart({ label: heading, x, y }, draw),
-    legend([["accent", "Champion at the time"], ["faint", "Other candidates"]]),
+    legend([
+      ["accent", "Champion at the time"],
+      ["faint", "Other candidates"],
+    ]),
   );
 }
 
@@ -93,7 +100,10 @@ function frontCard({ run, candidates, front }) {
     const name = (c) => (c.sha === run.seed ? "seed" : "champion");
     return [
       priced.map((c) => dot(c, "faint", priced.length > 500 ? 2 : 3.5)),
-      stairs("accent", members.map((c) => [toX(c.tokens), toY(c.score)])),
+      stairs(
+        "accent",
+        members.map((c) => [toX(c.tokens), toY(c.score)]),
+      ),
       members.map((c) => dot(c, "accent", 4.5)),
       named.map((c) => [
         dot(c, "ring", 7.5),
@@ -101,13 +111,21 @@ function frontCard({ run, candidates, front }) {
       ]),
     ];
   };
-  const rows = members.map((c) => [shaLink(c.sha), format.score(c.score), whole(c.tokens), c.tasks]);
+  const rows = members.map((c) => [
+    shaLink(c.sha),
+    format.score(c.score),
+    whole(c.tokens),
+    c.tasks,
+  ]);
   return card(
     title,
     "The front holds the best train score found at each cost, among candidates that were run on " +
       `at least ${count(front.least_tasks, "task")}.`,
     chart({ label: title, x, y }, draw),
-    legend([["accent", "Pareto front"], ["faint", "Other candidates"]]),
+    legend([
+      ["accent", "Pareto front"],
+      ["faint", "Other candidates"],
+    ]),
     html(
       "details",
       { id: "front" },

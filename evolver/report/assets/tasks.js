@@ -45,7 +45,10 @@ function categoryCard(run, { categories }, basis) {
       tick: format.tick,
       rows: categories.map(row),
     }),
-    legend([["quiet", "Seed"], ["accent", "Champion"]]),
+    legend([
+      ["quiet", "Seed"],
+      ["accent", "Champion"],
+    ]),
   );
 }
 

@@ -35,7 +35,12 @@ function duel(run, seedScore, champion) {
 function testResult(run) {
   const { holdout, bounded } = run;
   const format = scoring(bounded);
-  const champion = figure("best", "Champion", format.score(holdout.best_accuracy), shaLink(run.best));
+  const champion = figure(
+    "best",
+    "Champion",
+    format.score(holdout.best_accuracy),
+    shaLink(run.best),
+  );
   const { gain, ci_low: low, ci_high: high, uses } = holdout;
   return [
     duel(run, format.score(holdout.seed_accuracy), champion),
@@ -98,7 +103,8 @@ function costs({ usage, seconds, proposals, candidates, stop_reason, finished },
       ["Search", stat(count(candidates, "candidate"), `from ${count(proposals, "proposal")}`)],
       [
         "Time",
-        seconds && stat(duration(seconds), finished ? `stopped by ${words(stop_reason)}` : "so far"),
+        seconds &&
+          stat(duration(seconds), finished ? `stopped by ${words(stop_reason)}` : "so far"),
       ],
     ]),
   );

@@ -53,7 +53,9 @@ async function showRun(name) {
       throw error;
     }
     if (!socket) listen();
-    askRun("/skills").catch(({ message }) => ({ error: message })).then((skills) => update({ skills }));
+    askRun("/skills")
+      .catch(({ message }) => ({ error: message }))
+      .then((skills) => update({ skills }));
   }
   for (;;) await paced(() => stale && trouble.attempt(catchUp), 400);
 }

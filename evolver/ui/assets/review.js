@@ -22,9 +22,18 @@ function reviewView({ review }) {
   return html(
     "div.card.review",
     html("h2", `The run waits for your review of its ${words(review.stage)}`),
-    html("div.summary", review.summary.split("\n").map((text) => html("p", text))),
+    html(
+      "div.summary",
+      review.summary.split("\n").map((text) => html("p", text)),
+    ),
     html("label", html("small", "You may edit this"), editor),
-    html("div.actions", approve, edit, button("Reject", () => decide("reject")), reason),
+    html(
+      "div.actions",
+      approve,
+      edit,
+      button("Reject", () => decide("reject")),
+      reason,
+    ),
     element,
   );
 }

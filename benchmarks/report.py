@@ -24,14 +24,21 @@ PAINTED = """async () => {
 }"""
 
 
-def seconds_to_open(report: Path) -> list[float]:
+def seconds_to_open(report: Path) -> list[tuple[float, float]]:
+    """By the clock, and in CPU time of the page's process, which other load hardly changes."""
     seconds = []
     with launch() as browser:
         for _ in range(OPENINGS):
             with browser.new_context() as context:
                 page = context.new_page()
-                page.goto(report.as_uri())
-                seconds.append(page.evaluate(PAINTED))
+                tools = context.new_cdp_session(page)
+                tools.send("Performance.enable")
+                page.goto(report.as_uri(), timeout=120_000)
+                wall = page.evaluate(PAINTED)
+                metrics = {
+                    m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]
+                }
+                seconds.append((wall, metrics["ProcessTime"]))
     return seconds
 
 
@@ -39,14 +46,14 @@ def main(candidates: int) -> None:
     for shape, promotions in (("bushy", 0.03), ("one line", 1.0)):
         with tempfile.TemporaryDirectory() as folder:
             big_run.build(folder, candidates, promotions)
-            began = time.perf_counter()
+            began = time.process_time()
             report = write_report(Path(folder))
-            written = time.perf_counter() - began
-            opened = seconds_to_open(report)
+            written = time.process_time() - began
+            wall, cpu = map(statistics.median, zip(*seconds_to_open(report), strict=True))
             print(
                 f"{candidates:,} candidates, {shape}: {report.stat().st_size / 1e6:.1f} MB, "
-                f"written in {written:.1f} s, opens in {statistics.median(opened):.2f} s "
-                f"(slowest of {OPENINGS}: {max(opened):.2f} s; load {os.getloadavg()[0]:.1f})"
+                f"written in {written:.1f} CPU s, opens in {wall:.1f} s and {cpu:.1f} CPU s "
+                f"(median of {OPENINGS}; load {os.getloadavg()[0]:.1f})"
             )
 
 

@@ -107,7 +107,7 @@ def test_the_front_admits_neither_the_dominated_nor_the_barely_tried(tmp_path):
         {"score": 0.5, "tokens": 100},
         {"score": 0.4, "tokens": 150},
         {"score": 0.3, "tokens": 50},
-        {"score": 1.0, "tokens": 10, "tasks": 4},
+        {"score": 0.7, "tokens": 10, "tasks": 4},
         {"score": 0.8, "tokens": 200},
         {"score": None, "tokens": 1},
     ]

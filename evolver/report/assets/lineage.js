@@ -1,5 +1,7 @@
 // The lineage section: the graph, the champion's line, and the candidate that is chosen.
 
+const MOST_STEPS = 200;
+
 function shaLink(sha) {
   const onclick = (event) => {
     event.preventDefault();
@@ -29,7 +31,8 @@ function lineageView(data) {
   page.finder ??= finder();
   page.candidates = candidates;
   const steps = new Map();
-  for (const { sha, intent, score, parents } of candidates.filter((c) => c.in_line)) {
+  const ancestry = candidates.filter((c) => c.in_line);
+  for (const { sha, intent, score, parents } of ancestry.slice(-MOST_STEPS)) {
     const what = intent || (sha === run.seed ? "The seed" : parents.length ? sha : `Root ${sha}`);
     const label = [html("span", what), html("span.number", format.score(score))];
     steps.set(
@@ -74,7 +77,8 @@ function lineageView(data) {
       "div.split",
       card(
         "How the champion came about",
-        "Each edit's stated intent, and the train score after it.",
+        "Each edit's stated intent, and the train score after it." +
+          (ancestry.length > MOST_STEPS ? ` The last ${MOST_STEPS}; the graph has them all.` : ""),
         line,
       ),
       inspector,

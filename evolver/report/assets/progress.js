@@ -66,7 +66,7 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
           "accent",
           champions.map((s) => [toX(when(s)), toY(s.score)]),
         ),
-      crowned.map((step) => dot(step, "accent", radius + 1)),
+      crowned.length <= 200 && crowned.map((step) => dot(step, "accent", radius + 1)),
     ];
   };
   const strays = all.length - children.length;

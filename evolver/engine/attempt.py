@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from archive.events import Fault
 from evolver.architect.merge import merge
 from evolver.engine.assembly import Assembly
-from evolver.engine.interfaces import Draft, Evaluation
+from evolver.engine.interfaces import Draft, Evaluation, KeepsLines
 from evolver.engine.slot import Slot
+
+_HAIR = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,14 +38,29 @@ async def attempt(slot: Slot, parts: Assembly) -> Attempted:
         return first
     await slot.catch_up(1)
     if (slot.rival, slot.view.objective.version) == (first.evaluation.rival, first.judged_by):
-        return first
+        return await _for_title(slot, parts, first)
 
     # It beat a champion that has since been replaced, so it must meet the new one.
     slot.rematch = True
     again = await _judged(slot, parts, await _rebased(slot, first.draft, first.evaluation.rival))
     if again.evaluation and again.evaluation.won:
-        return again
+        return await _for_title(slot, parts, again)
     return replace(first, evaluation=replace(first.evaluation, won=False))
+
+
+async def _for_title(slot: Slot, parts: Assembly, winner: Attempted) -> Attempted:
+    """Lines see different tasks, so a line's best must meet the champion to replace it."""
+    champion, own = slot.view.standings[slot.view.champion], winner.evaluation
+    if slot.rival == champion.sha or not (own and winner.sha) or winner.flags:
+        return winner
+    slot.for_title, slot.rematch = True, False
+    match = await _evaluate(slot, parts, winner.sha)
+    if match.won or champion.score is None:
+        return replace(winner, evaluation=match if match.won else own)
+    # It still leads its line, but must not outrank the one that it lost to.
+    ceiling = champion.score + min(match.gain or 0.0, -_HAIR * max(1.0, abs(champion.score)))
+    score = ceiling if own.score is None else min(own.score, ceiling)
+    return replace(winner, evaluation=replace(own, score=score))
 
 
 async def _validated(slot: Slot, draft: Draft) -> Draft:
@@ -72,8 +89,27 @@ async def _judged(slot: Slot, parts: Assembly, draft: Draft) -> Attempted:
         attempted,
         flags=tuple(slot.problem.flags(draft.source)),
         judged_by=slot.view.objective.version,
-        evaluation=await parts.evaluator.evaluate(slot, sha),
+        evaluation=await _evaluate(slot, parts, sha),
     )
+
+
+async def _evaluate(slot: Slot, parts: Assembly, sha: str) -> Evaluation:
+    """With several lines, the evaluator sees the recent results of the rival's line alone.
+
+    It takes them for what the rival can do, so those of other lines would pull all lines one way.
+    """
+    whole = slot.view
+    if isinstance(parts.parents, KeepsLines) and whole.proposals:
+        own = 0 if slot.for_title else slot.parents.trace
+        lines = {own} if own else {0, whole.candidates[slot.rival].trace}
+        kin = {member for member, made in whole.candidates.items() if made.trace in lines}
+        recent = (tuple(found for found in commit if found[0] in kin) for commit in whole.recent)
+        slot.view = replace(whole, recent=tuple(recent))
+    shown = slot.view
+    evaluation = await parts.evaluator.evaluate(slot, sha)
+    if slot.view is shown:  # it may have caught up
+        slot.view = whole
+    return evaluation
 
 
 async def _rebased(slot: Slot, draft: Draft, beaten: str) -> Draft:

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from evolver.knowledge.record import Record
-from evolver.knowledge.sqlite import SqliteStore
 
 from archive import importer
 from archive.journal import Journal
 from evolver.goals import inbox
 from evolver.inspection import ablation
+from evolver.knowledge.record import Record
+from evolver.knowledge.sqlite import SqliteStore
 from evolver.report.page import write_report
 from tests.support import goals, world
 from tests.support.browser import aside

@@ -1,11 +1,13 @@
-"""Where the search lost effort: failed trials and rejected proposals."""
+"""Where the search lost effort: failed trials, duplicates and rejected proposals."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from statistics import fmean
 
 from archive.history import History
+from evolver.analysis.finding import MODES
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.text import excerpt
@@ -28,7 +30,7 @@ def failures(run: Run) -> Row:
     if rest := ranked[_MODES:]:
         groups["all others"] = rest
     return {
-        "modes": [excerpt(mode, 80) for mode in groups],
+        "modes": [_mode_name(mode) for mode in groups],
         "bins": [
             {
                 "first": first,
@@ -39,6 +41,23 @@ def failures(run: Run) -> Row:
             for first, seen in sorted(bins.items())
         ],
     }
+
+
+def _mode_name(mode: str) -> str:
+    name, colon, _ = MODES.get(mode, "").partition(":")
+    return f"{name} ({mode})" if colon else excerpt(mode, 80)
+
+
+def heat(run: Run) -> Row:
+    """Temperature and duplicate rate, as means over `width` generations."""
+    rows = run.generations()
+    width = math.ceil(len(rows) / _BARS) or 1
+    names = ("number", "temperature", "duplicate_share")
+    points = [
+        {name: fmean(row[name] for row in rows[at : at + width]) for name in names}
+        for at in range(0, len(rows), width)
+    ]
+    return {"width": width, "points": points}
 
 
 def rejections(history: History) -> list[Row]:

@@ -1,0 +1,85 @@
+"""What tests of the report and the live page share."""
+
+import json
+import re
+import socket
+import threading
+from contextlib import contextmanager
+
+from archive.events import Finished, Leg, Proposal, Standing, Started
+from archive.journal import Journal
+from tests.support import world
+from tests.support.endpoint import completion
+
+MARKUP = '</script><!--<script><img src=x onerror="alert(1)">'
+TOKEN = "a-test-token"
+
+
+def respond_with_markup(call):
+    """The world's models, but a wrong answer is markup, and an architect's edit always helps."""
+    reply = world.respond(call)
+    text = reply["choices"][0]["message"]["content"]
+    if text == "unsure":
+        return completion(MARKUP, prompt_tokens=40, completion_tokens=10)
+    if call.model == "architect" and world.DIAL.search(text):
+        digits = world.DIAL.search(text)[1].replace("0", "9", 2)
+        source = f"{world.source(digits)}# {MARKUP}\n"
+        return completion(f"{MARKUP}\n```python\n{source}```", prompt_tokens=400)
+    return reply
+
+
+def embedded(report):
+    """The data in a report's file."""
+    return json.loads(re.search(r'id="data">(.*?)</script>', report.read_text("utf-8"))[1])
+
+
+@contextmanager
+def serving(root):
+    """The live server in a thread. Gives its address."""
+    from evolver.ui.server import server
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        running = server(root, TOKEN)
+        thread = threading.Thread(target=running.run, args=([listener],))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            yield address
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+def write_run(folder, steps, *, bounded=True, notes=(), finished=False):
+    """A journal with no trials. A step gives a proposal's fields, or a child's `Standing`'s.
+
+    Each child descends from the seed, which is the first step. The best so far is champion.
+    """
+    with Journal.writer(folder, create=True) as journal:
+        shas = [journal.database.put_text(f"x = {n}\n") for n in range(len(steps) or 1)]
+        names = {"mode": "program", "suffix": ".py", "grader": "evaluator", "grader_reason": ""}
+        empty = {"splits": {}, "identity": {}, "components": {}}
+        journal.record(Started(seed=shas[0], bounded=bounded, **names, **empty), 0.0)
+        journal.record(Leg(number=0, first_proposal=0), 0.0)
+        best = None
+        for number, (sha, step) in enumerate(zip(shas, steps, strict=False)):
+            if "score" in step:
+                own = Standing(sha=sha, **{"tasks": 16, **step})
+                best = own if best is None or own.rank > best.rank else best
+                step = {"fate": "accepted", "sha": sha, "standings": (own,)}
+            where = {"number": number, "generation": number, "parents": tuple(shas[:1][:number])}
+            journal.record(Proposal(**where, **step, champion=best.sha), 0.0)
+        for note in notes:
+            journal.record(note, 0.0)
+        if finished:
+            ending = Finished(
+                leg=0,
+                best=best.sha,
+                best_accuracy=best.score,
+                best_fitness=best.score,
+                measured_on="train",
+                stop_reason="generations",
+                no_verdict="there are too few tasks for a test split",
+            )
+            journal.record(ending, 0.0)
+    return folder

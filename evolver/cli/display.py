@@ -179,7 +179,8 @@ class Display:
         value = standing.score if standing else None
         if self._version:
             return f"{score(value, bounded=False)} by objective {self._version}"
-        return score(value, bounded=self._bounded)
+        estimated = standing and standing.rival and self._bounded
+        return "~" * bool(estimated) + score(value, bounded=self._bounded)
 
     def _status(self, generation: int) -> list[str]:
         rejections = ", ".join(f"{n} {stage}" for stage, n in self._rejections.most_common())

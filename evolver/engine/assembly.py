@@ -99,7 +99,9 @@ def assemble(settings: Settings, problem: Problem) -> Assembly:
 def _lookahead(roles: Sequence[str], settings: Settings) -> int:
     """Deep enough to keep a remote model busy. With none, fresher parents are worth more."""
     worker = settings.models.worker_model
-    return 28 if roles or (worker and not is_local(worker)) else 4
+    if not (roles or (worker and not is_local(worker))):
+        return 4
+    return 8 if settings.goals.goal else 28  # or most of a round would start under the last goal
 
 
 def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:

@@ -70,6 +70,7 @@ class Final:
             finished = replace(finished, no_verdict="there are too few tasks for a test split")
         else:
             self.enter("test")
+            test_tasks = self._widened(test_tasks, winner)
             finished = await self._test(finished, test_tasks)
         tasks = {"test": test_tasks, "validation": validation_tasks}.get(finished.measured_on)
         await self._conclude(finished, tasks)
@@ -101,7 +102,8 @@ class Final:
         view = self.view
         line = list(dict.fromkeys(proposal.champion for proposal in view.proposals))
         others = sorted(view.ranked(), key=lambda standing: not standing.won)
-        unfit = {view.seed, *view.banned, *(s.sha for s in others if not s.feasible)}
+        flagged = {sha for sha, made in view.candidates.items() if made.flags} - view.pinned
+        unfit = {view.seed, *view.banned, *flagged, *(s.sha for s in others if not s.feasible)}
         order = (
             view.champion,
             *sorted(view.pinned),
@@ -115,7 +117,7 @@ class Final:
         view, plan = self.view, self.plan
         validation = total(view.trial_costs.get(sha, Usage()) for sha in finalists).times(tasks)
         test = max((plan.test_cost(view, sha) for sha in finalists), key=plan.share)
-        spent = Usage._make(self._decide("spent", lambda: self.shop.gateway.ledger.spent))
+        spent = self._spent("before validation")
         return plan.share(total((spent, validation.times(_MARGIN), test))) <= 1
 
     async def _validate(self, tasks: Sequence[Task]) -> list[Standing]:
@@ -144,6 +146,22 @@ class Final:
             return replace(own, feasible=own.feasible and self.view.standings[sha].feasible)
 
         return await self._unless_cut("validation", deadline, standing, finalists) or []
+
+    def _widened(self, planned: list[Task], winner: str) -> list[Task]:
+        """Where only a sample was planned, what is left of the budget buys a narrower interval."""
+        plan, whole = self.plan, self.shop.problem.splits.test
+        if plan.leg.budget_seconds is not None:
+            return planned
+        spent = self._spent("before test")
+
+        def too_dear(count: int) -> bool:
+            return plan.share(spent.plus(plan.test_cost(self.view, winner, count))) > 1
+
+        more = bisect(range(len(planned) + 1, len(whole) + 1), False, key=too_dear)
+        return _some(whole, len(planned) + more)
+
+    def _spent(self, when: str) -> Usage:
+        return Usage._make(self._decide(f"spent {when}", lambda: self.shop.gateway.ledger.spent))
 
     async def _test(self, finished: Finished, tasks: Sequence[Task]) -> Finished:
         shop, seed, best = self.shop, self.view.seed, finished.best
@@ -194,15 +212,17 @@ class Final:
         shas: Sequence[str],
     ) -> list[T] | None:
         """None if a cap ends the phase, now or on an earlier pass."""
-        name = f"final/{self.plan.leg.number}/{phase} cut"
-        if self.shop.journal.decision(name):
+        journal, name = self.shop.journal, f"final/{self.plan.leg.number}/{phase} ended"
+        if (ended := journal.decision(name)) == "cut":
             return None
         running = [asyncio.ensure_future(measure(sha)) for sha in shas]
         try:
-            async with self.clock.until(None if self.shop.replay else deadline):
-                return await asyncio.gather(*running)
+            async with self.clock.until(None if ended else deadline):
+                results = await asyncio.gather(*running)
+            journal.set_decision(name, "whole")
+            return results
         except (BudgetExhausted, TimeoutError):
-            self.shop.journal.set_decision(name, True)
+            journal.set_decision(name, "cut")
             return None
         finally:
             for task in running:

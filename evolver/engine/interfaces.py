@@ -17,6 +17,7 @@ from evolver.engine.view import RunView
 
 if TYPE_CHECKING:
     from evolver.engine.slot import Slot
+    from evolver.engine.steering import SteeringSlot
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Controller(Protocol):
 class Steering(Protocol):
     """What a controller may be as well."""
 
-    async def steer(self, slot: Slot) -> Directive | None:
+    async def steer(self, slot: SteeringSlot) -> Directive | None:
         """Called with each commit, before later proposals see it. `slot.view` includes it."""
 
 

@@ -56,7 +56,8 @@ class Plan:
         """Why proposal `number` may not start yet, with all before it committed or under way."""
         if self.proposals is not None and number > self.proposals:
             return "generations"
-        if view.seconds >= self.search_seconds(view):
+        # At the pace so far, those under way will be committed at this time.
+        if view.seconds * number / len(view.proposals) >= self.search_seconds(view):
             return "budget_seconds"
         # With nothing else under way, a cheap proposal may still use what is left.
         alone = number == len(view.proposals)
@@ -96,24 +97,31 @@ class Plan:
         whole = self.share(trial.times((1 + CHALLENGERS) * validation + 2 * test))
         return shrink(validation, test, _FINAL_SHARE / whole if whole else 1.0)
 
-    def test_cost(self, view: RunView, champion: str) -> Usage:
-        pair = total(view.trial_costs.get(sha, Usage()) for sha in (view.seed, champion))
-        return pair.times(self.final_tasks(view)[1] * _MARGIN).plus(self.trial_headroom)
+    def test_cost(self, view: RunView, champion: str, tasks: int | None = None) -> Usage:
+        """By default for the planned tasks, and as if the champion could still change."""
+        shas = [view.seed, champion] if tasks is None else {view.seed, champion}
+        each = total(view.trial_costs.get(sha, Usage()) for sha in shas)
+        count = self.final_tasks(view)[1] if tasks is None else tasks
+        return each.times(count * _MARGIN).plus(self.trial_headroom)
 
-    def protected(self, view: RunView) -> Usage:
+    def protected(self, view: RunView, lost: Usage) -> Usage:
         """What the ledger keeps from the search.
 
         Proposals that cost more than foreseen take from validation, which then uses fewer tasks.
-        So the ledger, whose stop depends on timing, seldom has to step in.
+        So the ledger, whose stop depends on timing, seldom has to step in. But the plan knows
+        nothing of `lost` calls, and they must not take all of validation.
         """
-        return self.test_cost(view, view.champion)
+        spared = min(lost, self._validation_cost(view).times(0.5), key=self.share)
+        return self.test_cost(view, view.champion).plus(spared)
 
-    def _held_back(self, view: RunView) -> Usage:
+    def _validation_cost(self, view: RunView) -> Usage:
         seed, champion = (view.trial_costs.get(sha, Usage()) for sha in (view.seed, view.champion))
         challengers = max(CHALLENGERS, len({view.champion, *view.pinned}))
-        validation = seed.plus(champion.times(challengers)).times(self.final_tasks(view)[0])
-        larger = max(validation, self.architect_headroom, key=self.share)
-        return self.protected(view).plus(larger)
+        return seed.plus(champion.times(challengers)).times(self.final_tasks(view)[0])
+
+    def _held_back(self, view: RunView) -> Usage:
+        larger = max(self._validation_cost(view), self.architect_headroom, key=self.share)
+        return self.test_cost(view, view.champion).plus(larger)
 
     def _spoken_for(self, view: RunView, number: int) -> Usage:
         under_way = self._proposal_cost(view).times(_TAIL * (number - len(view.proposals)))

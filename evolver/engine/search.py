@@ -89,7 +89,8 @@ class Search:
         with shop.journal.database.transaction():
             for event in events:
                 shop.journal.record(event, seconds)
-        shop.gateway.ledger.hold_back(self._plans[-1].protected(self.view))
+        ledger = shop.gateway.ledger
+        ledger.hold_back(self._plans[-1].protected(self.view, ledger.lost))
         self._timeline.publish(number, self.view)
         for event in events:
             shop.observe(event)

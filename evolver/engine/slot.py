@@ -58,6 +58,7 @@ class Slot:
         self.advised = Advice()
         self.rematch = False  # true once a winner has to meet a newer champion
         self.for_title = False  # true once the new best of a line has to meet the champion
+        self.lookahead = parts.lookahead
         self._parts = parts
         self._timeline = timeline
         self._name = f"{shop.settings.run.seed}/{purpose}/{number}"

@@ -97,7 +97,7 @@ def dealt(slot: Slot, items: Sequence[T]) -> Sequence[T]:
 
     So proposals under way together never hold the same item, and timing decides nothing.
     """
-    hands = slot._parts.lookahead | 1  # odd, to miss two generators' alternation
+    hands = slot.lookahead | 1  # odd, to miss two generators' alternation
     return items[(slot.number - 1) % hands :: hands]
 
 

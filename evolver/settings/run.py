@@ -39,7 +39,9 @@ class SearchSettings:
         None, "The most train tasks that a candidate is scored on. [default: 48]", minimum=1
     )
     lookahead: int | None = option(
-        None, "Proposals under way at once. [default: 28; with no remote model, 4]", minimum=1
+        None,
+        "Proposals under way at once. [default: 28; with --goal, 8; with no remote model, 4]",
+        minimum=1,
     )
     strategy: str = option("racing", "How to search: racing or generational.")
     generators: str | None = option(None, "What proposes children: names, with commas between.")

@@ -24,7 +24,7 @@ def test_evolve_then_inspect_replay_and_extend(settings, model):
     assert result["usage"]["calls"] == len(model.calls)
     assert done.stderr.startswith("Forecast: 2 proposals")
     assert "Grader: exact (" in done.stderr and "\x1b" not in done.stderr
-    assert "generation 1 | best 100.0% | rejected 1 duplicate | temperature" in done.stderr
+    assert "generation 1 | best ~100.0% | rejected 1 duplicate | temperature" in done.stderr
 
     seed, best = evolver("archive", "list", "run", "--json").json
     assert (seed["sha"], seed["generation"], seed["score"]) == (result["seed_sha"], 0, 0)

@@ -133,7 +133,8 @@ def test_a_child_that_memorises_answers_is_flagged_and_not_promoted(endpoint):
 
     child = world.history().proposals[1]
     assert "train answers" in child.flags[0]
-    assert child.champion == result.seed_sha
+    assert child.champion == result.seed_sha == result.best_sha
+    assert child.sha not in world.history().finished.validation
 
 
 def test_too_few_tasks_give_no_verdict(endpoint):

@@ -38,7 +38,9 @@ class _Pick:
         return f"({self.source[span.start : span.stop]})"
 
     def part(self) -> range:
-        return self.rng.choice(self.formula.parts)
+        """Large ones more often, or a term that only luck put in would soak up the edits."""
+        parts = self.formula.parts
+        return self.rng.choices(parts, [len(part) ** 2 for part in parts])[0]
 
     def value(self) -> str:
         """A variable, most often one that the formula already has, or else one of its parts."""
@@ -126,7 +128,7 @@ def reshape_part(pick: _Pick) -> _Change:
 
 @_on_formula
 def replace_part(pick: _Pick) -> _Change:
-    return pick.part(), pick.value()
+    return pick.rng.choice(pick.formula.parts), pick.value()
 
 
 @_on_formula
@@ -139,6 +141,6 @@ def swap_operator(pick: _Pick) -> _Change | None:
 @_on_formula
 def prune(pick: _Pick) -> _Change | None:
     """Put one of a part's own operands in its place."""
-    outer = pick.part()
+    outer = pick.rng.choice(pick.formula.parts)
     inner = [p for p in pick.formula.parts if p != outer and p[0] in outer and p[-1] in outer]
     return (outer, pick.text(pick.rng.choices(inner, list(map(len, inner)))[0])) if inner else None

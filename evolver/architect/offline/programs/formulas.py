@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from evolver.architect.offline.programs.material import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Formula, sites_of
+from loaders.chain.syntax import build_tree
 
 _KNOTS = 7
 _LONGEST = 400  # characters; a longer formula may change or shrink, but not grow
@@ -76,7 +77,7 @@ def _on_formula(
         whole, (span, text) = formula.span, found
         changed = source[whole.start : span.start] + text + source[span.stop : whole.stop]
         try:
-            tidy = ast.unparse(ast.parse(f"({changed})", mode="eval"))
+            tidy = ast.unparse(build_tree(f"({changed})"))
         except SyntaxError:
             return None
         if len(tidy) > max(_LONGEST, len(whole)):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import math
 import re
 from dataclasses import dataclass
@@ -113,7 +112,7 @@ class _Finder:
         if isinstance(node, _OPAQUE):
             return
         if isinstance(node, cst.Integer | cst.Float):
-            value = ast.literal_eval(node.value)
+            value = int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
             self._numbers.append(Number(self._span(node), value, self._places[node].start.line))
         elif isinstance(node, cst.FunctionDef):
             known = [name for name in tree.parameters(node) if _is_operand(name, node)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from archive.history import History
+from evolver.goals.inbox import objectives
 from evolver.inspection.scores import Row
 
 _TRUSTED_TASKS = 16  # a lucky draw on fewer would take over the front
@@ -12,13 +13,15 @@ _TRUSTED_TASKS = 16  # a lucky draw on fewer would take over the front
 
 def progress(history: History, places: Mapping[str, int]) -> list[Row]:
     """A stretch for each objective, with every score as it stood at the time."""
-    changes = _objective_changes(history)
+    changes = {objective["proposal"]: objective["version"] for objective in objectives(history)}
     stretches: list[Row] = [{"objective": 0, "children": [], "champions": []}]
     scores: dict[str, float | None] = {}
     tokens = 0
     for proposal in history.proposals:
         if proposal.number in changes:  # its standings are already under the new objective
-            stretches.append({"objective": changes[proposal.number], "children": [], "champions": []})
+            stretches.append(
+                {"objective": changes[proposal.number], "children": [], "champions": []}
+            )
         tokens += proposal.cost.tokens
         scores.update((standing.sha, standing.score) for standing in proposal.standings)
         child = proposal.sha if proposal.fate == "accepted" else None
@@ -34,7 +37,8 @@ def progress(history: History, places: Mapping[str, int]) -> list[Row]:
 def front(history: History, places: Mapping[str, int]) -> Row:
     """The Pareto front of score and tokens, cheapest first. Empty where nothing costs tokens."""
     standings = [c.standing for c in history.candidates.values() if c.standing]
-    least = min(_TRUSTED_TASKS, max((standing.tasks for standing in standings), default=0))
+    champion = [standing.tasks for standing in standings if standing.sha == history.best]
+    least = max(1, min([_TRUSTED_TASKS, *champion]))
     trusted = [
         (standing.tokens, -standing.score, places[standing.sha])
         for standing in standings
@@ -48,11 +52,6 @@ def front(history: History, places: Mapping[str, int]) -> Row:
                 least_loss = loss
                 members.append(place)
     return {"members": members, "least_tasks": least}
-
-
-def _objective_changes(history: History) -> dict[int, int]:
-    """The version that came in at a proposal, by that proposal's number."""
-    return {}
 
 
 def _corners(steps: list[Row]) -> list[Row]:

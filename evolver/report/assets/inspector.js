@@ -6,6 +6,13 @@ function listing(label, lines) {
   return scroller(label, html("div.listing", lines.map(row)));
 }
 
+function code(source) {
+  return listing(
+    "Code",
+    source.split("\n").map((text, i) => ["same", i + 1, text]),
+  );
+}
+
 function diffListing(lines) {
   const kinds = { "+": "added", "-": "removed", "@": "hunk" };
   const row = (text) =>
@@ -22,7 +29,7 @@ const PANES = {
         ])
       : nothing("It has no parent in this run."),
   "Since the seed": ({ since_seed }) => diffListing(since_seed),
-  Code: ({ source }) => listing("Code", source.split("\n").map((text, i) => ["same", i + 1, text])),
+  Code: ({ source }) => code(source),
   Trials: ({ trials, trial_count }, run) => {
     if (!trial_count) return nothing("No trial of it is recorded.");
     const format = scoring(run.bounded);
@@ -34,7 +41,10 @@ const PANES = {
     ];
     return [
       trials.length < trial_count &&
-        html("p.note", `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`),
+        html(
+          "p.note",
+          `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`,
+        ),
       table("Trials", ["Task", "Score#", "Tokens#", "Answer"], trials.map(row)),
     ];
   },
@@ -114,8 +124,14 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     ),
     intent && html("p.intent", intent),
     facts([
-      ["Train score", trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : "")],
-      ["Validation", validation != null && scoring(run.bounded && !run.objective).score(validation)],
+      [
+        "Train score",
+        trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : ""),
+      ],
+      [
+        "Validation",
+        validation != null && scoring(run.bounded && !run.objective).score(validation),
+      ],
       ["Tokens a task", tokens && whole(tokens)],
       ["Generation", `${candidate.generation}`],
       ["Made by", candidate.generator],

@@ -1,5 +1,7 @@
 // The lineage section: the graph, the champion's line, and the candidate that is chosen.
 
+const MOST_STEPS = 200;
+
 function shaLink(sha) {
   const onclick = (event) => {
     event.preventDefault();
@@ -22,15 +24,27 @@ function lineageView(data) {
   const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
-  const inspector = (page.inspector ??= html("div.card.inspector", { id: "inspector", tabindex: -1 }));
+  const inspector = (page.inspector ??= html("div.card.inspector", {
+    id: "inspector",
+    tabindex: -1,
+  }));
   page.finder ??= finder();
   page.candidates = candidates;
   const steps = new Map();
-  for (const { sha, intent, score, parents } of candidates.filter((c) => c.in_line)) {
+  const ancestry = candidates.filter((c) => c.in_line);
+  for (const { sha, intent, score, parents } of ancestry.slice(-MOST_STEPS)) {
     const what = intent || (sha === run.seed ? "The seed" : parents.length ? sha : `Root ${sha}`);
     const label = [html("span", what), html("span.number", format.score(score))];
-    steps.set(sha, button(label, () => page.choose(sha), { id: `step-${sha}` }));
+    steps.set(
+      sha,
+      button(label, () => page.choose(sha), { id: `step-${sha}` }),
+    );
   }
+  const line = html(
+    "ol.steps",
+    { id: "steps" },
+    [...steps.values()].map((s) => html("li", s)),
+  );
 
   page.choose = (sha, byHand = true) => {
     const index = candidates.findIndex((candidate) => candidate.sha === sha);
@@ -40,6 +54,7 @@ function lineageView(data) {
     if (byHand) page.wanted = sha;
     graph.mark(index, moved || byHand);
     steps.forEach((step, key) => step.setAttribute("aria-current", key === sha));
+    if (moved && steps.has(sha)) scrollWithin(line, steps.get(sha));
     inspect(inspector, data, candidates[index]);
   };
   const known = candidates.some((candidate) => candidate.sha === page.wanted);
@@ -62,12 +77,19 @@ function lineageView(data) {
       "div.split",
       card(
         "How the champion came about",
-        "Each edit's stated intent, and the train score after it.",
-        html("ol.steps", { id: "steps" }, [...steps.values()].map((step) => html("li", step))),
+        "Each edit's stated intent, and the train score after it." +
+          (ancestry.length > MOST_STEPS ? ` The last ${MOST_STEPS}; the graph has them all.` : ""),
+        line,
       ),
       inspector,
     ),
   ];
+}
+
+/** Unlike `scrollIntoView`, this leaves the page itself where it is. */
+function scrollWithin(list, { offsetTop, offsetHeight }) {
+  const least = offsetTop + offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(offsetTop, Math.max(least, list.scrollTop));
 }
 
 function finder() {

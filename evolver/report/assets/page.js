@@ -11,7 +11,7 @@ const SECTIONS = [
   { id: "progress", name: "Progress", view: progressView, reads: ["progress", "candidates"] },
   { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives"] },
   { id: "lineage", name: "Lineage", view: lineageView, reads: ["candidates", "steering", "over"] },
-  { id: "health", name: "Search", view: healthView, reads: ["failures", "generations", "rejections"] },
+  { id: "health", name: "Search", view: healthView, reads: ["failures", "heat", "rejections"] },
   { id: "tasks", name: "Tasks", view: tasksView, reads: ["comparison"] },
   { id: "ablation", name: "Ablation", view: ablationView, reads: ["ablation"] },
   { id: "about", name: "About", view: aboutView, reads: ["run", "left_out"] },
@@ -21,7 +21,8 @@ function themeSwitch() {
   const flip = () => {
     const style = document.documentElement.style;
     const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-    style.colorScheme = (style.colorScheme || (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
+    style.colorScheme =
+      (style.colorScheme || (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
   };
   const label = "Switch between light and dark";
   return html("button.theme", { type: "button", "aria-label": label, title: label, onclick: flip });
@@ -44,7 +45,13 @@ function mount(host, title, sections = SECTIONS) {
     element: html("section", { id: section.id, "aria-label": section.name, hidden: "" }),
     link: html("a", { href: `#${section.id}` }, section.name),
   }));
-  put(frame(title, parts.map((part) => part.link)), parts.map((part) => part.element));
+  put(
+    frame(
+      title,
+      parts.map((part) => part.link),
+    ),
+    parts.map((part) => part.element),
+  );
   return (data) => {
     for (const part of parts) {
       const read = JSON.stringify(part.reads.map((name) => data[name]));

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from evolver.architect.offline.programs.material import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Formula, sites_of
+from loaders.chain.syntax import build_tree
 
 _KNOTS = 7
 _LONGEST = 400  # characters; a longer formula may change or shrink, but not grow
@@ -38,7 +39,9 @@ class _Pick:
         return f"({self.source[span.start : span.stop]})"
 
     def part(self) -> range:
-        return self.rng.choice(self.formula.parts)
+        """Large ones more often, or a term that only luck put in would soak up the edits."""
+        parts = self.formula.parts
+        return self.rng.choices(parts, [len(part) ** 2 for part in parts])[0]
 
     def value(self) -> str:
         """A variable, most often one that the formula already has, or else one of its parts."""
@@ -74,7 +77,7 @@ def _on_formula(
         whole, (span, text) = formula.span, found
         changed = source[whole.start : span.start] + text + source[span.stop : whole.stop]
         try:
-            tidy = ast.unparse(ast.parse(f"({changed})", mode="eval"))
+            tidy = ast.unparse(build_tree(f"({changed})"))
         except SyntaxError:
             return None
         if len(tidy) > max(_LONGEST, len(whole)):
@@ -126,7 +129,7 @@ def reshape_part(pick: _Pick) -> _Change:
 
 @_on_formula
 def replace_part(pick: _Pick) -> _Change:
-    return pick.part(), pick.value()
+    return pick.rng.choice(pick.formula.parts), pick.value()
 
 
 @_on_formula
@@ -139,6 +142,6 @@ def swap_operator(pick: _Pick) -> _Change | None:
 @_on_formula
 def prune(pick: _Pick) -> _Change | None:
     """Put one of a part's own operands in its place."""
-    outer = pick.part()
+    outer = pick.rng.choice(pick.formula.parts)
     inner = [p for p in pick.formula.parts if p != outer and p[0] in outer and p[-1] in outer]
     return (outer, pick.text(pick.rng.choices(inner, list(map(len, inner)))[0])) if inner else None

@@ -9,7 +9,7 @@ import typer
 
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import say
-from evolver.cli.runs import DryRun, _conclude, _watch, start
+from evolver.cli.runs import DryRun, conclude, start, watch
 from evolver.errors import EvolverError
 from evolver.programs.defaults import config_beside, program_flags, read_either
 from evolver.programs.openevolve_config import Config
@@ -58,14 +58,14 @@ def program(
     if dry_run:
         start(settings, dry_run=True, as_json=as_json)
     else:
-        _run(settings, path if config.ours else None, as_json)
+        _run(settings, path, as_json)
 
 
 def _run(settings: Settings, config: Path | None, as_json: bool) -> None:
     from evolver.engine import session
     from evolver.programs.failures import explaining_the_seed, nothing_scored
 
-    result = _watch(lambda observe: session.start(settings, explaining_the_seed(observe)), config)
-    _conclude(result, as_json)
+    result = watch(lambda observe: session.start(settings, explaining_the_seed(observe)), config)
+    conclude(result, as_json)
     if cause := nothing_scored(result.run_dir):
         raise EvolverError(f"no candidate got a score, and the seed fails with: {cause}")

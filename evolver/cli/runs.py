@@ -18,7 +18,7 @@ from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import say, say_json
 from evolver.errors import BadInput, Diverged, SeedRejected
-from evolver.settings.merge import read_config
+from evolver.programs.defaults import read_either
 from evolver.settings.models import without_credentials
 from evolver.settings.schema import catalogue
 
@@ -101,8 +101,8 @@ def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
 
     overrides = secrets_in(given.config) | given.flags
     Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
-    result = _watch(lambda observe: session.resume(folder, overrides, observe), given.config)
-    _conclude(result, as_json)
+    result = watch(lambda observe: session.resume(folder, overrides, observe), given.config)
+    conclude(result, as_json)
 
 
 def replay(folder: RunFolder, as_json: Json = False) -> None:
@@ -114,10 +114,10 @@ def replay(folder: RunFolder, as_json: Json = False) -> None:
     from evolver.engine import session
 
     try:
-        result = _watch(lambda observe: session.replay(folder, observe), resumable=False)
+        result = watch(lambda observe: session.replay(folder, observe), resumable=False)
     except Diverged as difference:
         raise Diverged(f"the replay differs: {difference}") from difference
-    _conclude(result, as_json)
+    conclude(result, as_json)
     say("The replay matches the journal.", err=as_json, colour="green")
 
 
@@ -130,7 +130,7 @@ def start(
     if dry_run:
         _forecast(settings, as_json)
     else:
-        _conclude(_watch(lambda observe: session.start(settings, observe), config), as_json)
+        conclude(watch(lambda observe: session.start(settings, observe), config), as_json)
 
 
 def _forecast(settings: Settings, as_json: bool) -> None:
@@ -151,7 +151,7 @@ def _forecast(settings: Settings, as_json: bool) -> None:
         )
 
 
-def _watch(
+def watch(
     begin: Callable[[Observer], Coroutine[Any, Any, RunResult]],
     config: Path | None = None,
     *,
@@ -184,13 +184,13 @@ def secrets_in(config: Path | None) -> dict[str, Any]:
     """What a config file holds that a run does not save."""
     return {
         name: value
-        for name, value in (read_config(config) if config else {}).items()
+        for name, value in (read_either(config).values if config else {}).items()
         if catalogue()[name].option.secret
         or (name.endswith("_url") and value and value != without_credentials(value))
     }
 
 
-def _conclude(result: RunResult, as_json: bool) -> None:
+def conclude(result: RunResult, as_json: bool) -> None:
     from evolver.cli.summary import say_result
 
     if as_json:

@@ -11,6 +11,7 @@ from typing import Any
 from archive.trials import Trial
 from evolver.engine.view import RunView
 from evolver.engine.workshop import Workshop
+from loaders.chain.syntax import build_tree
 
 Values = Mapping[str, float]
 
@@ -65,7 +66,7 @@ def size_of(source: str) -> int:
     """The statements and expressions of Python; the words of any other text."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+            tree = build_tree(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return len(source.split())
     return sum(isinstance(node, ast.stmt | ast.expr) for node in ast.walk(tree))

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from evolver.grading.text import gold, words
 from evolver.tasks.task import Task
+from loaders.chain.syntax import build_tree
 
 SEVERAL = 3
 _QUESTION_WORDS = 3
@@ -131,7 +132,7 @@ def _literals(source: str) -> Iterator[str]:
     """The constants of a program; a prompt is one long literal."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(source)))
+            nodes = list(ast.walk(build_tree(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         nodes = []
     if not any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign) for node in nodes):

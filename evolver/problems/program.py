@@ -32,6 +32,7 @@ class EvaluatorScore:
 
     name: str
     identity: Any = "program evaluator"
+    brief = "The evaluator gives the score."
     roles: tuple[str, ...] = ()
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:

@@ -10,7 +10,7 @@ from typing import Any
 
 from evolver.errors import BadInput
 from evolver.settings.config_file import ConfigFile
-from evolver.settings.merge import _anchored
+from evolver.settings.merge import anchored
 from evolver.settings.schema import catalogue, groups
 
 _RENAMED = {
@@ -77,7 +77,7 @@ def translate(file: ConfigFile) -> Config:
         group, _, name = key.replace("-", "_").rpartition(".")
         if (setting := catalogue().get(name)) and group in ("", setting.group):
             value = checked(key, name, left.pop(key))
-            config.values[name] = _anchored(setting, value, file.path.parent)
+            config.values[name] = anchored(setting, value, file.path.parent)
     if left:
         config.warnings.append(f"these keys have no effect here: {', '.join(left)}")
     return config

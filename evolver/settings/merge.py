@@ -63,7 +63,7 @@ def read_config(path: Path) -> dict[str, Any]:
             raise BadInput(f"{where}{key} belongs under {setting.group}, not {group}")
         if setting.name in values:
             raise BadInput(f"{where}{setting.name} is given twice")
-        values[setting.name] = _anchored(
+        values[setting.name] = anchored(
             setting, setting.check(value, where + key), file.path.parent
         )
     return values
@@ -84,7 +84,7 @@ def _from_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
         setting = find(key)
         if value is not None:
             where = setting.flag if setting.option.flag else setting.name
-            values[setting.name] = _anchored(setting, setting.check(value, where), Path())
+            values[setting.name] = anchored(setting, setting.check(value, where), Path())
     return values
 
 
@@ -101,7 +101,7 @@ def _from_environment(wanted: list[Setting]) -> dict[str, Any]:
         if first := next(found, None):
             text, where = first
             value = [part.strip() for part in text.split(",")] if setting.many else text
-            values[setting.name] = _anchored(setting, setting.check(value, where), Path())
+            values[setting.name] = anchored(setting, setting.check(value, where), Path())
     return values
 
 
@@ -144,10 +144,10 @@ def _public(setting: Setting, value: Any) -> Any:
     return without_credentials(value.strip()) if _is_url(setting, value) else value
 
 
-def _anchored(setting: Setting, value: Any, folder: Path) -> Any:
+def anchored(setting: Setting, value: Any, folder: Path) -> Any:
     """With the files that it names made absolute, so that a run resumes from any folder."""
     if isinstance(value, tuple):
-        return tuple(_anchored(setting, item, folder) for item in value)
+        return tuple(anchored(setting, item, folder) for item in value)
     if not isinstance(value, str) or not value or setting.option.secret or _is_url(setting, value):
         return value
 

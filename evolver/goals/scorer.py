@@ -17,7 +17,9 @@ from loaders.scorer import Measures
 from sandbox import Limits
 
 Case = Mapping[str, Any]
+Cases = dict[str, Callable[[], Case]]  # by key, and lazy, since a context may be long
 
+_RIGHT = "a right answer"
 _FULL_MARKS = 0.95
 _PROBED_TASKS = 3
 _GRADES = ("score", "fitness", "partial")
@@ -56,7 +58,8 @@ class Scorer:
             for trial in worst[:_PROBED_TASKS]
             for what, case in _probes(readings.case(trial), self._shop.problem.bounded)
         ]
-        cases = {key: partial(dict, case) for _, key, case in probes} | self._cases(seen)
+        cases: Cases = {key: partial(dict, case) for _, key, case in probes}
+        cases |= self._cases(seen)
         labels = {key: what for what, key, _ in probes}
         values = set()
         for key in cases:
@@ -73,7 +76,7 @@ class Scorer:
             return "it gives the same mark to every answer, right, wrong or empty"
         return None
 
-    def _cases(self, trials: Sequence[Trial]) -> dict[str, Callable[[], Case]]:
+    def _cases(self, trials: Sequence[Trial]) -> Cases:
         return {t.key: partial(self._readings.case, t) for t in trials if t.status == "answered"}
 
     def _known(self, key: str) -> Measures | str | None:
@@ -83,7 +86,7 @@ class Scorer:
                 self._results[key] = stored
         return self._results.get(key)
 
-    async def _run(self, cases: Mapping[str, Callable[[], Case]]) -> None:
+    async def _run(self, cases: Cases) -> None:
         """Settle the first case that is open, and as many more as one child gets through."""
         shop, box = self._shop, self._shop.settings.sandbox
         async with self._busy:
@@ -102,11 +105,8 @@ class Scorer:
                     self._results[key] = result
 
 
-_RIGHT = "a right answer"
-
-
 def _probes(real: Case, bounded: bool) -> list[tuple[str, Case]]:
-    """Answers that deserve nothing, graded as wrong, at the real cost and at none; and a good one."""
+    """Worthless answers, graded as wrong, at the real cost and at none; and a good answer."""
     metrics = real["metrics"]
     score = metrics.get("score", 0.0)
     step = abs(score) or 1.0

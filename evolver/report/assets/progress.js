@@ -2,6 +2,7 @@
 
 function scoreCaveat(run) {
   if (run.imported) return "Scores are as the archive gave them.";
+  if (run.splits.train === 1) return "Each score is the evaluator's own, on the one train task.";
   if (run.components.evaluator !== "racing") {
     return "Scores come from the train split, on which the search selects, so they flatter.";
   }
@@ -26,8 +27,17 @@ function progressView(data) {
   return html("div.pair", cards);
 }
 
+/** With no floor, one wild score would flatten all the others. */
+function withoutStrays(children, champions) {
+  const scores = [...children, ...champions].map((step) => step.score).sort((a, b) => a - b);
+  const quartile = scores[Math.floor(scores.length / 4)];
+  const fence = quartile - 5 * (scores.at(-1) - quartile);
+  return fence < quartile ? children.filter((step) => step.score >= fence) : children;
+}
+
 /** One chart for each objective, since their scores cannot be compared. */
-function stretchCard({ run, candidates, progress }, { objective, children, champions }) {
+function stretchCard({ run, candidates, progress }, { objective, children: all, champions }) {
+  const children = run.bounded ? all : withoutStrays(all, champions);
   const byTokens = champions.at(-1)?.tokens > 0;
   const title = `Score against ${byTokens ? "tokens spent" : "proposals"}`;
   const heading = progress.length > 1 ? `${title}, objective ${objective}` : title;
@@ -51,16 +61,24 @@ function stretchCard({ run, candidates, progress }, { objective, children, champ
     const crowned = champions.filter((step, i) => step.candidate !== champions[i - 1]?.candidate);
     return [
       children.map((step) => dot(step, "faint", radius)),
-      champions.length > 0 && stairs("accent", champions.map((s) => [toX(when(s)), toY(s.score)])),
-      crowned.map((step) => dot(step, "accent", radius + 1)),
+      champions.length > 0 &&
+        stairs(
+          "accent",
+          champions.map((s) => [toX(when(s)), toY(s.score)]),
+        ),
+      crowned.length <= 200 && crowned.map((step) => dot(step, "accent", radius + 1)),
     ];
   };
+  const strays = all.length - children.length;
   const apart = progress.length > 1 ? " Each objective has a scale of its own." : "";
   return card(
     heading,
-    scoreCaveat(run) + apart,
+    scoreCaveat(run) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
     chart({ label: heading, x, y }, draw),
-    legend([["accent", "Champion at the time"], ["faint", "Other candidates"]]),
+    legend([
+      ["accent", "Champion at the time"],
+      ["faint", "Other candidates"],
+    ]),
   );
 }
 
@@ -82,7 +100,10 @@ function frontCard({ run, candidates, front }) {
     const name = (c) => (c.sha === run.seed ? "seed" : "champion");
     return [
       priced.map((c) => dot(c, "faint", priced.length > 500 ? 2 : 3.5)),
-      stairs("accent", members.map((c) => [toX(c.tokens), toY(c.score)])),
+      stairs(
+        "accent",
+        members.map((c) => [toX(c.tokens), toY(c.score)]),
+      ),
       members.map((c) => dot(c, "accent", 4.5)),
       named.map((c) => [
         dot(c, "ring", 7.5),
@@ -90,13 +111,21 @@ function frontCard({ run, candidates, front }) {
       ]),
     ];
   };
-  const rows = members.map((c) => [shaLink(c.sha), format.score(c.score), whole(c.tokens), c.tasks]);
+  const rows = members.map((c) => [
+    shaLink(c.sha),
+    format.score(c.score),
+    whole(c.tokens),
+    c.tasks,
+  ]);
   return card(
     title,
     "The front holds the best train score found at each cost, among candidates that were run on " +
       `at least ${count(front.least_tasks, "task")}.`,
     chart({ label: title, x, y }, draw),
-    legend([["accent", "Pareto front"], ["faint", "Other candidates"]]),
+    legend([
+      ["accent", "Pareto front"],
+      ["faint", "Other candidates"],
+    ]),
     html(
       "details",
       { id: "front" },

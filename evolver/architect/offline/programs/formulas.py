@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from evolver.architect.offline.programs.material import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Formula, sites_of
+from loaders.chain.syntax import build_tree
 
+_KNOTS = 7
 _LONGEST = 400  # characters; a longer formula may change or shrink, but not grow
 # x and y are values; c is a place on their scale, and w a width around it.
 _SHAPES = (
@@ -29,14 +31,17 @@ class _Pick:
 
     source: str
     formula: Formula
-    library: str
+    numpy: str
+    math: str
     rng: random.Random
 
     def text(self, span: range) -> str:
         return f"({self.source[span.start : span.stop]})"
 
     def part(self) -> range:
-        return self.rng.choice(self.formula.parts)
+        """Large ones more often, or a term that only luck put in would soak up the edits."""
+        parts = self.formula.parts
+        return self.rng.choices(parts, [len(part) ** 2 for part in parts])[0]
 
     def value(self) -> str:
         """A variable, most often one that the formula already has, or else one of its parts."""
@@ -46,10 +51,11 @@ class _Pick:
         return self.text(self.part())
 
     def shape(self, x: str) -> str:
-        shape = self.rng.choice(_SHAPES + (_LIBRARY_SHAPES if self.library else ()))
+        library = self.numpy or self.math
+        shape = self.rng.choice(_SHAPES + (_LIBRARY_SHAPES if library else ()))
         c = log_uniform(self.rng, 0.1, 100)
         w = log_uniform(self.rng, c / 5, c)
-        return shape.format(x=x, y=self.value(), c=c, w=w, lib=self.library)
+        return shape.format(x=x, y=self.value(), c=c, w=w, lib=library)
 
 
 _Change = tuple[range, str]
@@ -66,12 +72,12 @@ def _on_formula(
         # What is returned or already long matters more than an index's `i + 1`.
         weights = [len(f.parts) + 6 * f.returned for f in sites.formulas]
         [formula] = rng.choices(sites.formulas, weights)
-        if not (found := change(_Pick(source, formula, sites.library, rng))):
+        if not (found := change(_Pick(source, formula, sites.numpy, sites.math, rng))):
             return None
         whole, (span, text) = formula.span, found
         changed = source[whole.start : span.start] + text + source[span.stop : whole.stop]
         try:
-            tidy = ast.unparse(ast.parse(f"({changed})", mode="eval"))
+            tidy = ast.unparse(build_tree(f"({changed})"))
         except SyntaxError:
             return None
         if len(tidy) > max(_LONGEST, len(whole)):
@@ -98,6 +104,18 @@ def modulate(pick: _Pick) -> _Change:
 
 
 @_on_formula
+def bend(pick: _Pick) -> _Change | None:
+    """Multiply by a free curve over one value. Its knots span many scales, for nudges to shape."""
+    if not pick.numpy:
+        return None
+    rng, span = pick.rng, pick.part()
+    first, spread = rng.choice((0.01, 1, 1)) * rng.uniform(1, 2), log_uniform(rng, 0.3, 2)
+    knots = [float(f"{first * 2**power:.2g}") for power in range(_KNOTS)]
+    heights = [float(f"{rng.lognormvariate(0, spread):.3g}") for _ in knots]
+    return span, f"({pick.text(span)} * {pick.numpy}.interp({pick.value()}, {knots}, {heights}))"
+
+
+@_on_formula
 def scale_part(pick: _Pick) -> _Change:
     span = pick.part()
     return span, f"({log_uniform(pick.rng, 0.5, 2)} * {pick.text(span)})"
@@ -111,7 +129,7 @@ def reshape_part(pick: _Pick) -> _Change:
 
 @_on_formula
 def replace_part(pick: _Pick) -> _Change:
-    return pick.part(), pick.value()
+    return pick.rng.choice(pick.formula.parts), pick.value()
 
 
 @_on_formula
@@ -124,6 +142,6 @@ def swap_operator(pick: _Pick) -> _Change | None:
 @_on_formula
 def prune(pick: _Pick) -> _Change | None:
     """Put one of a part's own operands in its place."""
-    outer = pick.part()
+    outer = pick.rng.choice(pick.formula.parts)
     inner = [p for p in pick.formula.parts if p != outer and p[0] in outer and p[-1] in outer]
     return (outer, pick.text(pick.rng.choices(inner, list(map(len, inner)))[0])) if inner else None

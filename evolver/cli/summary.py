@@ -18,7 +18,8 @@ def say_result(result: RunResult) -> None:
         bounded = started(journal).bounded
         seed, best = map(journal.database.text, (result.seed_sha, result.best_sha))
     say()
-    if result.best_sha == result.seed_sha:
+    has_winner = not result.goal or result.goal["winner"]
+    if has_winner and result.best_sha == result.seed_sha:
         say("No candidate beat the seed.")
     names = f"seed {short(result.seed_sha)}", f"champion {short(result.best_sha)}"
     say_diff(diff_lines(seed, best, names))
@@ -31,8 +32,11 @@ def say_result(result: RunResult) -> None:
         say(f"Verdict   no verdict: {result.no_verdict}", colour="yellow")
     made = f"{count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}"
     say(f"Search    {made}; stopped by {result.stop_reason}")
-    say(f"Cost      {cost(result.usage)}")
-    say(f"Champion  {result.best_path}")
+    lost = result.unanswered_tokens
+    unanswered = f" (up to {lost:,} of the tokens for calls never answered)" if lost else ""
+    say(f"Cost      {cost(result.usage)}{unanswered}")
+    if has_winner:
+        say(f"Champion  {result.best_path}")
     if (report := result.run_dir / REPORT_FILE).is_file():
         say(f"Report    {report}")
 

@@ -26,6 +26,7 @@ from protocols.base import Seed
 _BYTES_PER_TOKEN = 3.5
 _FEW_PROPOSALS = 8
 _RACED_SHARE = 0.5
+_DELIBERATE_CALLS = 4
 
 
 def forecast_run(settings: Settings) -> Forecast:
@@ -84,7 +85,8 @@ def forecast(settings: Settings, problem: Problem, parts: Assembly) -> Forecast:
     per_child = min(len(train), settings.search.tasks_per_eval or TASKS_PER_EVAL)
     # A race drops most children early.
     share = _RACED_SHARE if parts.names["evaluator"] == "racing" else 1
-    proposal = total(map(call, parts.roles)).plus(trial.times(per_child * share))
+    calls = _DELIBERATE_CALLS if settings.exploration.deliberate else 1
+    proposal = total(map(call, parts.roles)).times(calls).plus(trial.times(per_child * share))
     validation, test = plan.fit_final(trial)
     final = trial.times((1 + CHALLENGERS) * validation + 2 * test)
     fixed = final.plus(trial.times(per_child))

@@ -32,10 +32,12 @@ class RunResult:
     proposals: int
     stop_reason: str
     usage: Usage  # all that was charged, over every role and every resume
+    unanswered_tokens: int  # the part of that for lost calls, at the most that they could cost
     holdout: Holdout | None
     no_verdict: str  # why there is no holdout
     grader: str
     components: dict[str, str]
+    goal: dict[str, Any] | None  # what became of a goal and of requirements
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -48,6 +50,8 @@ class RunResult:
 
 def result_of(history: History, folder: Path) -> RunResult:
     """For a run that is not over, the champion so far by its train score."""
+    from evolver.goals.outcome import outcome  # here, since readers of a run need no engine
+
     folder = folder.absolute()
     started, finished = history.started, history.finished
     calls = history.journal.calls
@@ -67,10 +71,12 @@ def result_of(history: History, folder: Path) -> RunResult:
         proposals=max(0, len(history.proposals) - 1),
         stop_reason=finished.stop_reason if finished else "unfinished",
         usage=total([calls.unsettled(), *calls.totals().values()]),
+        unanswered_tokens=calls.unsettled().tokens,
         holdout=finished.holdout if finished else None,
         no_verdict=finished.no_verdict if finished else "the run is not over",
         grader=started.grader,
         components=started.components,
+        goal=outcome(history),
     )
 
 

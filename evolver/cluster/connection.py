@@ -64,14 +64,15 @@ def _security(settings: ClusterSettings, scheduler: Address) -> tuple[Any, Any]:
         "tls_client_cert": settings.cluster_cert,
         "tls_client_key": settings.cluster_key,
     }
-    security: Any = Security(scheduler.tls, **{name: path for name, path in given.items() if path})
+    files = {name: path for name, path in given.items() if path}
+    security: Any = Security(scheduler.tls, **files)  # type: ignore[no-untyped-call]
     if not scheduler.tls:
         return security, None
     try:
         context = security.get_listen_args("client")["ssl_context"]
     except OSError as error:
-        files = "--cluster-ca, --cluster-cert or --cluster-key"
-        raise BadInput(f"cannot load {files}: {error}") from error
+        flags = "--cluster-ca, --cluster-cert or --cluster-key"
+        raise BadInput(f"cannot load {flags}: {error}") from error
     if context is None:
         raise BadInput(f"{scheduler} needs --cluster-ca, --cluster-cert and --cluster-key")
     return security, context
@@ -80,7 +81,7 @@ def _security(settings: ClusterSettings, scheduler: Address) -> tuple[Any, Any]:
 async def _connect(address: Address, security: Any, seconds: float, stack: AsyncExitStack) -> Any:
     from distributed import Client
 
-    client: Any = Client(
+    client: Any = Client(  # type: ignore[no-untyped-call]
         str(address), security=security, timeout=seconds, asynchronous=True, set_as_default=False
     )
     try:

@@ -55,7 +55,8 @@ class Driver:
             )
         except OSError as error:
             raise BadInput(f"cannot listen for workers at {address}: {error}") from error
-        self._address = Address(*server.sockets[0].getsockname()[:2], address.tls)
+        host, port, *_ = server.sockets[0].getsockname()
+        self._address = Address(host, port, address.tls)
         return server
 
     async def run(self, contract: Contract, job: Job, ask: Ask) -> Outcome:

@@ -1,9 +1,9 @@
 import asyncio
 import json
-import re
 import shutil
 import socket
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -49,8 +49,8 @@ def at_second_call(action):
 
     def respond(call):
         if call.text.startswith("second"):
-            for act in iter(lambda: pending and pending.pop(), []):
-                act()
+            with suppress(IndexError):
+                pending.pop()()
         return world.respond(call)
 
     return respond
@@ -124,7 +124,7 @@ def test_a_caller_without_the_token_gets_nothing(endpoint):
         flags = {"cluster": cluster.address, "cluster_listen": f"127.0.0.1:{port}"}
         evolve(server.url, notices.append, generations=0, tasks=10, **flags)
     assert heard == [b""]
-    assert any(isinstance(n, Notice) and re.search("4 at a time", n.text) for n in notices)
+    assert any(isinstance(n, Notice) and "4 at a time" in n.text for n in notices)
 
 
 def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):

@@ -16,14 +16,9 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11", "3.13"]
+    container:
+      image: python:${{ matrix.python }}-trixie  # Debian 13 packages Chromium and pgvector
+      options: --init  # so that ended processes are reaped
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: ${{ matrix.python }}
-          cache: pip
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/evolver
-          key: local-model
       - run: .ci/run

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from archive.errors import ArchiveError, Locked
@@ -29,3 +30,14 @@ class WriterLock:
 
     def release(self) -> None:
         self._connection.close()
+
+
+def is_running(folder: Path) -> bool:
+    """Whether a writer holds the folder's lock. Looking does not keep one from taking it."""
+    address = f"{(folder.absolute() / _FILE_NAME).as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:
+            lock.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorname == "SQLITE_BUSY"
+    return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ import typer
 
 from evolver.cli.options import Json, RunFolder
 from evolver.cli.output import say, say_json
-from evolver.errors import BadInput, MissingExtra
+from evolver.errors import BadInput
 
 
 def report(
@@ -55,8 +54,9 @@ def ui(
       evolver ui
       evolver ui runs/first --port 9000
     """
-    if not all(map(find_spec, ("starlette", "uvicorn", "websockets"))):
-        raise MissingExtra("evolver ui", "ui")
+    from evolver.webserver import require_extra
+
+    require_extra("evolver ui")
     from evolver.ui.server import serve
 
     def announce(url: str, token: str) -> None:

@@ -12,8 +12,9 @@ import typer
 from evolver.cli.exits import hide_keys, wait_for
 from evolver.cli.options import Given, Seed, setting_options
 from evolver.cli.output import say
-from evolver.errors import BadInput, MissingExtra
+from evolver.errors import BadInput
 from evolver.loopback import is_loopback
+from evolver.webserver import address_of, listen, require_extra, server_for
 
 if TYPE_CHECKING:
     from evolver.serving.answerer import Prepared
@@ -46,13 +47,9 @@ def serve(
     Example:
       evolver serve runs/first/best.py --port 8000
     """
-    try:
-        import uvicorn  # noqa: F401
-
-        from evolver.serving.endpoint import Limits
-    except ImportError:
-        raise MissingExtra("evolver serve", "ui") from None
+    require_extra("evolver serve")
     from evolver.serving.answerer import prepare
+    from evolver.serving.endpoint import Limits
 
     key = os.environ.get(KEY_VARIABLE, "").strip() or None
     if not key and not is_loopback(host):
@@ -60,28 +57,17 @@ def serve(
     prepared = prepare(seed, given.flags, given.config)
     hide_keys(prepared.settings.models)
     limits = Limits(key=key, request_bytes=int(max_request_mb * 1e6), queue=max_queue)
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    with listener:
+    with listen(host, port) as listener:
         wait_for(_serve(prepared, Path(seed).stem, limits, listener))
 
 
 async def _serve(prepared: Prepared, name: str, limits: Limits, listener: socket.socket) -> None:
-    import uvicorn
-
     from evolver.serving.answerer import open_answerer
     from evolver.serving.endpoint import Endpoint
 
     async with open_answerer(prepared, lambda text: say(text, err=True)) as answerer:
         await answerer.gateway.check("worker")
-        app = Endpoint(answerer, name, limits).app
-        config = uvicorn.Config(
-            app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1, ws="none"
-        )
-        host, port = listener.getsockname()[:2]
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
-        say(f"Serving {name} on {prepared.settings.models.worker_model} at {url}", err=True)
-        await uvicorn.Server(config).serve([listener])
+        worker, url = prepared.settings.models.worker_model, f"{address_of(listener)}/v1"
+        who = "clients that send the key" if limits.key else "any program on this machine"
+        say(f"Serving {name} on {worker} at {url} to {who}", err=True)
+        await server_for(Endpoint(answerer, name, limits).app).serve([listener])

@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from archive.usage import Usage
 from evolver.errors import BadInput, BudgetExhausted, EvolverError, NoAnswer
-from evolver.loopback import is_loopback
+from evolver.loopback import names_loopback
 from evolver.serving.answerer import Answerer, Question
 from sandbox import SandboxError
 
@@ -88,7 +88,7 @@ class Endpoint:
             if not secrets.compare_digest(given, f"Bearer {key}".encode()):
                 raise _Refusal(401, "invalid_api_key", "the API key is missing or wrong")
         # With no key, a web page must not be able to spend the owner's tokens.
-        elif "origin" in request.headers or not is_loopback(request.url.hostname or ""):
+        elif "origin" in request.headers or not names_loopback(request.headers.get("host", "")):
             raise _Refusal(403, "forbidden", "without a key, only local programs may call")
 
     async def _read(self, request: Request) -> dict[str, Any]:

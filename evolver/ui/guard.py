@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import secrets
 from dataclasses import dataclass
 
@@ -12,8 +11,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-# On any port, since a tunnel may change it. Another name may have been rebound to loopback.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+from evolver.loopback import names_loopback
+
 _HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": "frame-ancestors 'none'",  # the page itself holds the rest
@@ -46,7 +45,7 @@ class Guard:
     def _refusal(self, connection: HTTPConnection) -> tuple[int, str] | None:
         headers = connection.headers
         host = headers.get("host", "")
-        if not _LOOPBACK.fullmatch(host):
+        if not names_loopback(host):
             return 403, "the Host must be 127.0.0.1 or localhost"
         if headers.get("origin") not in (None, f"http://{host}"):
             return 403, "a page of another origin may not ask"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from archive.database import FILE_NAME
 from archive.errors import ArchiveError, NotFound
+from archive.lock import is_running
 from evolver.goals import inbox
 from evolver.inspection.run import open_run
 from evolver.inspection.scores import Row
@@ -37,17 +36,6 @@ def listing(root: Path) -> list[Row]:
     """Those that run, then the latest to change. One that cannot be read has an `error`."""
     rows = [_row(name, folder) for name, folder in folders(root).items()]
     return sorted(rows, key=lambda row: (row.get("running", False), row["changed"]), reverse=True)
-
-
-def is_running(folder: Path) -> bool:
-    """Whether an engine holds the run's lock. Looking does not keep one from taking it."""
-    address = f"{(folder / '.lock').as_uri()}?mode=ro"
-    try:
-        with closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:
-            lock.execute("PRAGMA user_version")
-    except sqlite3.Error as error:
-        return error.sqlite_errorname == "SQLITE_BUSY"
-    return False
 
 
 def _is_run(folder: Path) -> bool:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import uvicorn
+from uvicorn import Server
 
 from evolver.errors import BadInput
 from evolver.ui.routes import application
+from evolver.webserver import address_of, listen, server_for
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8642
 
@@ -21,26 +21,17 @@ def serve(root: Path, port: int | None, announce: Callable[[str, str], None]) ->
     if not root.is_dir():
         raise BadInput(f"{root} is not a folder: name a run's folder, or a folder of runs")
     token = secrets.token_urlsafe(24)
-    with _listen(port) as listener:
-        announce(f"http://{_HOST}:{listener.getsockname()[1]}", token)
+    with _usual_or_free() if port is None else listen(_HOST, port) as listener:
+        announce(address_of(listener), token)
         server(root, token).run([listener])
 
 
-def server(root: Path, token: str) -> uvicorn.Server:
-    config = uvicorn.Config(
-        application(root, token),
-        log_level="error",  # anything chattier would print addresses, which hold the token
-        lifespan="off",
-        proxy_headers=False,
-        timeout_graceful_shutdown=1,
-    )
-    return uvicorn.Server(config)
+def server(root: Path, token: str) -> Server:
+    return server_for(application(root, token))
 
 
-def _listen(port: int | None) -> socket.socket:
+def _usual_or_free() -> socket.socket:
     try:
-        return socket.create_server((_HOST, _USUAL_PORT if port is None else port))
-    except OSError as error:
-        if port is None:
-            return _listen(0)
-        raise BadInput(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}") from None
+        return listen(_HOST, _USUAL_PORT)
+    except BadInput:
+        return listen(_HOST, 0)

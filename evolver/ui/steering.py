@@ -7,10 +7,10 @@ from pathlib import Path
 from archive.events import Note
 from archive.hashing import short
 from archive.journal import Journal
+from archive.lock import is_running
 from evolver.goals import inbox
 from evolver.inspection.scores import Row
 from evolver.terminal import safe
-from evolver.ui.runs import is_running
 
 
 def status(folder: Path) -> Row:
@@ -36,7 +36,10 @@ def answer(folder: Path, id: str, decision: str, text: str) -> Row:
 
 
 def _steering(journal: Journal) -> Row:
-    """What has been asked for, and which of it the engine has yet to read."""
+    """What a person has asked for, and which of it the engine has yet to read.
+
+    From the inbox alone, so the finalists that exploration pins are not shown as theirs.
+    """
     orders = {str(n): m for n, m in inbox.messages(journal).items() if m["kind"] in inbox.KINDS}
     notes = journal.events(Note) if orders else []
     read = {note.name for note in notes if note.topic == "order"}

@@ -8,10 +8,12 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from archive.events import Note
+from archive.history import History
 from archive.journal import Journal
 from evolver.goals import inbox
+from evolver.ui import steering
 from tests.support import cli
-from tests.support.pages import TOKEN, serving
+from tests.support.pages import TOKEN, serving, write_run
 
 ROUTES = [
     ("GET", "/"),
@@ -150,6 +152,16 @@ def test_the_socket_gives_the_past_and_then_what_happens(url, root):
 
     with listen(url, f"run=first&after={past[-1]['position']}&token={TOKEN}") as socket:
         assert [message["kind"] for message in until_status(socket)] == ["Note", "Status"]
+
+
+def test_the_finalists_that_traces_pin_are_not_shown_as_a_persons_pins(tmp_path):
+    write_run(tmp_path, [{"score": 0.1}, {"score": 0.2}, {"score": 0.3}])
+    with Journal.writer(tmp_path) as journal:
+        trace_best = {"shas": [History(journal).proposals[1].sha]}
+        journal.record(Note(topic="trace finalists", name="2", data=trace_best), 0.0)
+    own = inbox.send(tmp_path, "pin", "best")
+
+    assert steering.status(tmp_path)["steering"]["pinned"] == [own[:12]]
 
 
 def test_the_command_prints_an_address_that_works_and_ends_on_ctrl_c(finished_run):

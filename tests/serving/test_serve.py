@@ -65,6 +65,7 @@ async def test_the_openai_client_is_answered_at_64_requests_at_once(endpoint):
             (400, "n must be 1", {"messages": chat(1), "n": 2}),
             (403, "local", {"messages": chat(1), "extra_headers": {"Origin": "http://page.test"}}),
             (403, "local", {"messages": chat(1), "extra_headers": {"Host": "page.test"}}),
+            (403, "local", {"messages": chat(1), "extra_headers": {"Host": "["}}),
         ]:
             with pytest.raises(openai.APIStatusError, match=cause) as refusal:
                 await create(model="any", **request)

@@ -22,7 +22,6 @@ from evolver.problems.inputs import task_limits, valid_seed
 from evolver.problems.protocol import read_seed
 from evolver.settings.groups import Settings
 from evolver.settings.merge import read_config, resolve
-from evolver.settings.schema import catalogue
 from evolver.tasks.chat import parse_messages, query_and_context
 from loaders.contract import Contract, Job, Message
 from loaders.modes import contract_for
@@ -58,11 +57,12 @@ class Prepared:
 def prepare(seed: str, flags: Mapping[str, Any], config: Path | None = None) -> Prepared:
     """A file in a run's folder takes that run's worker and limits, unless others are given."""
     source = read_seed(seed)
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = read_config(config) if config else {}
+    given |= {name: value for name, value in flags.items() if value is not None}
     defaults = {"outage_timeout": _PATIENCE, **_of_its_run(Path(seed).expanduser())}
-    if "base_url" in given:
+    if given.get("base_url"):
         defaults.pop("worker_base_url", None)
-    settings = resolve(defaults | (read_config(config) if config else {}) | given)
+    settings = resolve(defaults | given)
     contract = contract_for(source, task_limits(settings), settings.run.mode)
     return Prepared(valid_seed(source, contract, seed), contract, settings)
 
@@ -75,8 +75,9 @@ def _of_its_run(file: Path) -> dict[str, Any]:
         saved = journal.settings
     if saved.get("kind", "protocol") != "protocol":
         raise BadInput(f"{file} is a {saved['kind']}, and only a protocol can answer questions")
-    limits = [name for name, setting in catalogue().items() if setting.group == "sandbox"]
-    return {name: saved[name] for name in (*_INHERITED, *limits) if name in saved}
+    # As on resume, the environment gives back the credentials that a saved URL lacks.
+    run = resolve({}, saved=saved)
+    return {name: getattr(run.models, name) for name in _INHERITED} | vars(run.sandbox)
 
 
 class Answerer:

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from archive.journal import Journal
 from evolver.errors import BadInput, EvolverError, NoAnswer, SeedRejected
+from evolver.serving.answerer import prepare
 from evolver.serving.loaded import load
 from tests.support import world
 
@@ -43,3 +45,25 @@ def test_a_protocol_is_checked_and_confined_as_in_training(endpoint):
         slow("", "?")
     with pytest.raises(BadInput, match="--worker-model"):
         load("naive")
+
+
+def winner_of_a_run(**saved):
+    with Journal.writer(Path("run"), create=True) as journal:
+        journal.settings = saved
+    Path("run/best.py").write_text(world.source())
+    return "run/best.py"
+
+
+def test_a_runs_endpoint_gets_its_credentials_back_from_the_environment(monkeypatch):
+    whole = "http://ada:dummy@127.0.0.1:9/v1?api-version=1"
+    monkeypatch.setenv("OPENAI_BASE_URL", whole)
+    best = winner_of_a_run(base_url="http://127.0.0.1:9/v1", protocol_timeout=7)
+    settings = prepare(best, {}).settings
+    assert (settings.models.base_url, settings.sandbox.protocol_timeout) == (whole, 7)
+
+
+def test_a_config_files_endpoint_replaces_the_one_that_the_runs_worker_had():
+    best = winner_of_a_run(worker_base_url="http://127.0.0.1:9/old")
+    Path("serve.yaml").write_text("base_url: http://127.0.0.1:9/new")
+    models = prepare(best, {}, Path("serve.yaml")).settings.models
+    assert (models.worker_base_url, models.base_url) == (None, "http://127.0.0.1:9/new")

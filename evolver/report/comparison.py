@@ -35,6 +35,7 @@ def comparison(run: Run) -> Row | None:
     return {
         "split": split,
         "tasks": len(tasks),
+        "scores": [_mean(side, tasks, "score") for side in (before, after)],
         "tokens": [_mean(side, tasks, "tokens") for side in (before, after)],
         "categories": [
             {

@@ -7,6 +7,7 @@ import re
 from archive.hashing import short
 from archive.history import Candidate
 from evolver.goals.inbox import objectives
+from evolver.goals.outcome import outcome
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.comparison import comparison
@@ -16,7 +17,7 @@ from evolver.report.text import diff_lines, excerpt
 from evolver.terminal import safe
 
 _ROLES = ("worker", "architect", "judge")
-_FOLDERS = re.compile(r"(?<=local:)[/~.][^,]*/")  # those above a local model
+_FOLDERS = re.compile(r"(?:^|(?<=,)|(?<=local:))[/~.][^,]*/")  # above a model or a component
 _INTENT_CHARS = 240
 
 
@@ -37,6 +38,7 @@ def overview(run: Run) -> Row:
         "comparison": comparison(run),
         "ablation": _ablation(found) if (found := run.ablation()) else None,
         "objectives": [o | {"scorer": safe(o["scorer"].strip())} for o in objectives(history)],
+        "outcome": outcome(history),
         "left_out": [],
     }
 
@@ -45,7 +47,7 @@ def headline(run: Run) -> Row:
     history, summary = run.history, run.summary()
     settings = history.journal.settings
     kept = (
-        *("mode", "bounded", "grader", "components", "splits", "usage", "usage_by_role"),
+        *("mode", "bounded", "grader", "splits", "usage", "usage_by_role"),
         *("holdout", "no_verdict", "measured_on", "stop_reason", "candidates", "proposals"),
     )
     return {
@@ -62,6 +64,7 @@ def headline(run: Run) -> Row:
             for role in _ROLES
             if (model := settings.get(f"{role}_model"))
         },
+        "components": {kind: _FOLDERS.sub("", n) for kind, n in summary["components"].items()},
         "goal": settings.get("goal"),
         "require": settings.get("require", []),
         "seconds": history.journal.decision("clock") or 0.0,

@@ -4,14 +4,17 @@ import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from archive import importer
+from archive.events import Note
 from archive.journal import Journal
 from evolver.goals import inbox
 from evolver.inspection import ablation
+from evolver.inspection.run import open_run
 from evolver.knowledge.record import Record
 from evolver.knowledge.sqlite import SqliteStore
 from evolver.report.page import write_report
@@ -140,6 +143,25 @@ def test_a_run_with_no_verdict_says_why(make, nodes, words, tmp_path, visit):
     assert is_sound(page)
 
 
+def test_an_objectives_values_are_not_passed_off_as_the_original_measure(own_run, visit):
+    with open_run(own_run) as run:
+        history, ending = run.history, run.history.finished
+        [measured] = (row for row in run.diff()["splits"] if row["split"] == "validation")
+    proxies = dict.fromkeys(ending.validation, 0.123)
+    untested = replace(ending, leg=1, holdout=None, measured_on="validation", validation=proxies)
+    with Journal.writer(own_run) as journal:
+        adopted = {"version": 1, "proposal": 0, "scorer": ""}
+        journal.record(Note(topic="objective", name="1", data=adopted), 0.0)
+        journal.record(replace(history.legs[0], number=1), 0.0)
+        journal.record(untested, 0.0)
+    page = visit(write_report(own_run).as_uri())
+
+    figures = page.locator("#verdict .figure strong").all_inner_texts()
+    assert figures == [f"{100 * measured[side]:.1f}%" for side in ("before", "after")]
+    page.locator("#inspector", has_text=re.compile(r"Validation, objective 1\s*0\.123")).wait_for()
+    assert "values of objective 1, a proxy" in page.inner_text("#progress")
+
+
 def test_the_live_page_shows_a_finished_run_and_its_waiting_skills(own_run, tmp_path, visit):
     skills = [Record(id=id, kind="skill", name=id, description=MARKUP) for id in ("good", "poor")]
     with SqliteStore(tmp_path / "store.db", "default", create=True) as store:
@@ -202,6 +224,7 @@ def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path
             page.click("#sure")
             page.locator("#verdict .gain").wait_for()
             page.locator("#state", has_text="finished").wait_for()
+            page.locator("#objectives", has_text="The champion on the test split").wait_for()
             assert is_sound(page)
             page.close()
         except BaseException:

@@ -10,6 +10,7 @@ from evolver.errors import BadInput
 from evolver.inspection.run import open_run
 from evolver.report import page
 from evolver.report.document import embeddable
+from evolver.report.overview import headline
 from evolver.report.page import write_report
 from evolver.report.text import excerpt
 from tests.support import big_run
@@ -54,6 +55,13 @@ def test_a_local_model_is_named_without_its_folder(own_run):
         journal.settings |= {"worker_model": "local:/home/ada/t5/", "judge_model": "org/judge"}
     models = data_of(own_run)["run"]["models"]
     assert (models["worker"], models["judge"]) == ("local:t5", "org/judge")
+
+
+def test_a_component_of_the_users_is_named_without_its_folder(tmp_path):
+    with open_run(write_run(tmp_path, [])) as run:
+        own = {"controller": "/home/ada/stop.py:Early,plateau,/home/ada/more.py:Late"}
+        run.history.started.components.update(own)
+        assert headline(run)["components"] == {"controller": "stop.py:Early,plateau,more.py:Late"}
 
 
 def test_any_text_survives_embedding():

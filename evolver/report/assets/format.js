@@ -43,3 +43,6 @@ function trainScoring({ bounded }) {
   const score = (value) => (value == null ? "no score" : value.toFixed(3).replace("-", "−"));
   return bounded ? { ...format, score } : format;
 }
+
+/** From objective 1 on, the search's scores are that objective's values, so their name says so. */
+const under = (objective, name) => (objective ? `${name}, objective ${objective}` : name);

@@ -125,11 +125,11 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     intent && html("p.intent", intent),
     facts([
       [
-        "Train score",
+        under(run.objective, "Train score"),
         trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : ""),
       ],
       [
-        "Validation",
+        under(run.objective, "Validation"),
         validation != null && scoring(run.bounded && !run.objective).score(validation),
       ],
       ["Tokens a task", tokens && whole(tokens)],

@@ -77,7 +77,7 @@ function lineageView(data) {
       "div.split",
       card(
         "How the champion came about",
-        "Each edit's stated intent, and the train score after it." +
+        `Each edit's stated intent, and its ${under(run.objective, "train score")}.` +
           (ancestry.length > MOST_STEPS ? ` The last ${MOST_STEPS}; the graph has them all.` : ""),
         line,
       ),

@@ -1,6 +1,20 @@
 // The goal, and each version of the objective by which the search ranked candidates.
 
-function objectivesView({ objectives, run }) {
+/** Whether the champion keeps to what was asked, on the tasks behind the run's result. */
+function outcomeFacts({ measured_on, winner, targets, broken, tasks }) {
+  if (!winner) return [["Outcome", "No candidate meets the requirements."]];
+  const line = (met, text, how) =>
+    html("div", html("code", text), " ", html(`span.${met ? "good" : "bad"}`, how));
+  const lines = [
+    ...targets.map(({ target, met }) => line(met, target, met ? "met" : "not met")),
+    ...Object.entries(broken).map(([text, n]) =>
+      line(!n, text, n ? `broken on ${whole(n)} of ${count(tasks, "task")}` : "met on every task"),
+    ),
+  ];
+  return [[`The champion on the ${measured_on} split`, lines.length && lines]];
+}
+
+function objectivesView({ objectives, outcome, run }) {
   if (!run.goal && !run.require.length) return null;
   const conditions = (texts) =>
     texts.length && texts.map((text) => html("div", html("code", text)));
@@ -37,6 +51,7 @@ function objectivesView({ objectives, run }) {
     facts([
       ["Goal", run.goal],
       ["Required of every task", conditions(run.require)],
+      ...(outcome ? outcomeFacts(outcome) : []),
     ]),
     objectives.map(version),
     objectives.length > 0 &&

@@ -9,7 +9,7 @@ const page = { host: null, wanted: location.hash.slice(1), chosen: "", pane: "" 
 const SECTIONS = [
   { id: "verdict", name: "Verdict", view: verdictView, reads: ["run", "comparison"], bare: true },
   { id: "progress", name: "Progress", view: progressView, reads: ["progress", "candidates"] },
-  { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives"] },
+  { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives", "outcome"] },
   { id: "lineage", name: "Lineage", view: lineageView, reads: ["candidates", "steering", "over"] },
   { id: "health", name: "Search", view: healthView, reads: ["failures", "heat", "rejections"] },
   { id: "tasks", name: "Tasks", view: tasksView, reads: ["comparison"] },

@@ -1,7 +1,13 @@
 // Score against what was spent, and against what a candidate costs to run.
 
-function scoreCaveat(run) {
+function scoreCaveat(run, objective = run.objective) {
   if (run.imported) return "Scores are as the archive gave them.";
+  if (objective) {
+    return (
+      `Train scores are values of objective ${objective}, a proxy that steers the search. ` +
+      "They are not the original measure."
+    );
+  }
   if (run.splits.train === 1) return "Each score is the evaluator's own, on the one train task.";
   if (run.components.evaluator !== "racing") {
     return "Scores come from the train split, on which the search selects, so they flatter.";
@@ -51,7 +57,8 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
     tick: compact,
     integers: true,
   };
-  const y = { label: "Train score", values: steps.map((step) => step.score), tick: format.tick };
+  const label = under(objective, "Train score");
+  const y = { label, values: steps.map((step) => step.score), tick: format.tick };
   const radius = children.length > 500 ? 2 : 3.5;
   const draw = (toX, toY) => {
     const dot = (step, kind, r) => {
@@ -73,7 +80,7 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
   const apart = progress.length > 1 ? " Each objective has a scale of its own." : "";
   return card(
     heading,
-    scoreCaveat(run) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
+    scoreCaveat(run, objective) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
     chart({ label: heading, x, y }, draw),
     legend([
       ["accent", "Champion at the time"],
@@ -93,7 +100,8 @@ function frontCard({ run, candidates, front }) {
     values: priced.map((c) => c.tokens),
     tick: compact,
   };
-  const y = { label: "Train score", values: priced.map((c) => c.score), tick: format.tick };
+  const label = under(run.objective, "Train score");
+  const y = { label, values: priced.map((c) => c.score), tick: format.tick };
   const draw = (toX, toY) => {
     const dot = (c, kind, r) => candidateDot(c, kind, format, toX(c.tokens), toY(c.score), r);
     const named = priced.filter((c) => c.sha === run.seed || c.sha === run.best);
@@ -130,7 +138,7 @@ function frontCard({ run, candidates, front }) {
       "details",
       { id: "front" },
       html("summary", "The front as a table"),
-      table("Pareto front", ["Candidate", "Train score#", "Tokens#", "Tasks#"], rows),
+      table("Pareto front", ["Candidate", `${label}#`, "Tokens#", "Tasks#"], rows),
     ),
   );
 }

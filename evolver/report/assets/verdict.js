@@ -8,11 +8,12 @@ const VERDICTS = {
 
 function verdictView({ run, comparison, candidates }) {
   const [tone, word, headline] = run.holdout ? VERDICTS[run.holdout.verdict] : noVerdict(run);
+  const result = run.holdout ? testResult(run) : bestSoFar(run, candidates, comparison);
   const kept = run.finished && run.best === run.seed;
   return [
     html(`p.badge.${tone}`, word),
     html("h1", kept ? "No candidate beat the seed" : headline),
-    html("div.card.headline", run.holdout ? testResult(run) : bestSoFar(run, candidates)),
+    html("div.card.headline", result),
     costs(run, comparison),
   ];
 }
@@ -71,17 +72,30 @@ function testResult(run) {
   ];
 }
 
-function bestSoFar(run, candidates) {
+/** Seed and champion on one scale, and the words for that scale. */
+function unsealedScores(run, candidates, comparison) {
+  const split = run.measured_on;
+  if (run.objective && run.finished) {
+    // The seed's stored scores are the objective's, while the champion's is the original measure.
+    const on = comparison ? count(comparison.tasks, `${comparison.split} task`) : `${split} tasks`;
+    const scores = comparison?.scores ?? [undefined, run.best_score];
+    return [...scores, comparison?.split ?? split, `Scores by the original measure, on ${on}.`];
+  }
+  const seed = split === "train" ? candidates[0]?.score : run.validation[run.seed];
+  const caveat = split === "train" ? scoreCaveat(run) : `Scores on the ${split} split.`;
+  return [seed, run.best_score, split, caveat];
+}
+
+function bestSoFar(run, candidates, comparison) {
   const name = run.finished || run.imported ? "Champion" : "Champion so far";
-  const onTrain = run.measured_on === "train";
-  const format = onTrain || run.objective ? trainScoring(run) : scoring(run.bounded);
-  const seed = onTrain ? candidates[0]?.score : run.validation[run.seed];
+  const [seed, best, split, scale] = unsealedScores(run, candidates, comparison);
+  const format = split === "train" ? trainScoring(run) : scoring(run.bounded);
   const note = run.imported
     ? "Evolver did not measure these scores, so it cannot vouch for a gain."
-    : `Scores on the ${run.measured_on} split. The champion was picked for its score there, ` +
-      `which may flatter it. There is no verdict, because ${run.no_verdict}.`;
-  const champion = figure("best", name, format.score(run.best_score), shaLink(run.best));
-  const alone = run.imported || run.best === run.seed;
+    : `${scale} The champion was picked on these tasks, which may flatter it. ` +
+      `There is no verdict, because ${run.no_verdict}.`;
+  const champion = figure("best", name, format.score(best), shaLink(run.best));
+  const alone = run.imported || run.best === run.seed || seed === undefined;
   return [alone ? champion : duel(run, format.score(seed), champion), html("p.note.beside", note)];
 }
 

@@ -51,9 +51,11 @@ class Bandit:
     async def advise(self, slot: Slot, parents: Parents) -> Advice:
         # Journalled, because a resumed run may be given other prices.
         dollars = slot.shop.journal.decide("bandit/in dollars", lambda: self._all_priced(slot))
+        # Gains under an earlier objective are on another scale.
+        changes = (note.data["proposal"] for note in slot.view.notes if note.topic == "objective")
         pulls = [
             Pull(model, gain(slot.view, made), made.cost.usd if dollars else made.cost.tokens)
-            for made in slot.view.proposals[-_MEMORY:]
+            for made in slot.view.proposals[max(changes, default=0) :][-_MEMORY:]
             if (model := made.notes.get("model", "")) in self._models
         ]
         return Advice(model=draw(self._models, pulls, slot.rng("architect model")))

@@ -5,6 +5,10 @@ from collections import Counter
 
 import pytest
 
+from archive.events import Note
+from evolver.engine import registry
+from evolver.engine.interfaces import Directive
+from evolver.exploration import bandit
 from evolver.exploration.bandit import Pull, draw
 from tests.support.endpoint import completion
 from tests.support.lines import TASKS, child, search, solved
@@ -71,3 +75,19 @@ def test_cost_is_in_dollars_where_all_are_priced_and_else_in_tokens(endpoint, pr
 def test_weights_fix_the_odds_whatever_a_model_costs(endpoint):
     flags = {"architect_weights": ["b=4"], "price": ("a=1/1", "b=2000/2000")}
     assert 15 <= models_used(endpoint, lambda call: child(""), **flags)["b"] < 24
+
+
+def test_gains_under_an_earlier_objective_do_not_count(endpoint, monkeypatch):
+    class NewObjective:
+        def stop_reason(self, view):
+            return None
+
+        async def steer(self, slot):
+            note = Note(topic="objective", name="1", data={"proposal": 3})
+            return Directive(notes=(note,)) if slot.number == 3 else None
+
+    counted = []
+    monkeypatch.setitem(registry._KNOWN["controller"], "new", lambda settings: NewObjective())
+    monkeypatch.setattr(bandit, "draw", lambda _, pulls, rng: counted.append(len(pulls)) or "a")
+    models_used(endpoint, lambda call: child(""), 5, controller="new")
+    assert counted[:5] == [0, 1, 2, 1, 2]

@@ -1,6 +1,6 @@
 """Evolve the bin-packing example offline on its own instances, then score it once on others.
 
-    python benchmarks/programs_bin_packing.py weibull_5k.json or3.json [--seconds 600]
+    python -m benchmarks.programs_bin_packing weibull_5k.json or3.json [--seconds 600]
 
 Each file maps an instance's name to its `capacity` and `items`. The search never sees them.
 """
@@ -19,6 +19,7 @@ EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "bin_packing"
 
 SCORER = """\
 import json
+import math
 
 from packing import pack
 
@@ -27,7 +28,9 @@ def score(program):
     with open("instances.json") as file:
         instances = list(json.load(file).values())
     [capacity] = {instance["capacity"] for instance in instances}
-    return pack(program, [instance["items"] for instance in instances], capacity)
+    streams = [instance["items"] for instance in instances]
+    used = sum(map(len, pack(program, streams, capacity)))
+    return 100 * (1 - used / sum(math.ceil(sum(items) / capacity) for items in streams))
 """
 
 
@@ -38,7 +41,7 @@ def evolver_program(*arguments):
 
 
 def excess(program, instances):
-    """In percent over the lower bound, measured online by the example's own evaluator."""
+    """In percent over the lower bound, with every bin counted. The example's code deals online."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copy(EXAMPLE / "evaluator.py", folder / "packing.py")

@@ -1,6 +1,6 @@
 """Candidates a second, with a trivial evaluator and a model that answers at once.
 
-    python benchmarks/programs_throughput.py --openevolve VENV/bin/openevolve-run
+    python -m benchmarks.programs_throughput --openevolve VENV/bin/openevolve-run
 
 Both tools get the same folder, config.yaml and loopback endpoint, one after the other. The rate is
 taken at the endpoint, from the tenth request for a child to the last, so start-up does not count.
@@ -17,8 +17,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.support.endpoint import Endpoint
 

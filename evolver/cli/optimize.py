@@ -111,7 +111,7 @@ def _conclude(result: OptimizationResult, as_json: bool) -> None:
     else:
         for phase in result.phases:
             say_result(phase.run)
-        if len(result.phases) > 1:
+        if len(result.phases) > 1 or result.skipped:
             say(f"\nIn all    {cost(result.usage)}")
     if result.skipped:
         say(f"Warning: {result.skipped}.", err=True, colour="yellow")

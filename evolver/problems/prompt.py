@@ -40,13 +40,14 @@ def load(settings: Settings, saved: Saved | None) -> Problem:
     splits = load_splits(settings, saved)
     suffix = file.suffix or ".txt"
     is_prompt = pair.target == "prompt"
+    arguments = agent.arguments if isinstance(agent, CommandAgent) else []
     rules = Rules(
         pair=pair,
         suffix=suffix,
         regions=Regions.of(pair.prompt, suffix, own.sections) if is_prompt else Regions(suffix, ()),
         leaks=PromptLeaks(splits.train, f"{pair.prompt}\n{pair.inject}"),
         most_chars=own.max_prompt_chars or max(_PROMPT_CHARS, 2 * len(pair.seed)),
-        is_argument=isinstance(agent, CommandAgent) and f"{{{pair.target}}}" in agent.arguments,
+        is_argument=not {"{prompt}", f"{{{pair.target}}}"}.isdisjoint(arguments),
     )
     kept = own.cleanup != "auto" and settings.run.run_dir
     stage = Stage(

@@ -37,6 +37,10 @@ class Agent(Protocol):
         """Raises `RunInterrupted` for trouble that no prompt could cause."""
 
 
+def timed_out(seconds: float) -> Outcome:
+    return Outcome(status="timeout", detail=f"the agent ran for more than {seconds:g} s")
+
+
 class ModelAgent:
     takes = frozenset({"prompt", "ask"})
     identity = "model"

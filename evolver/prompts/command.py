@@ -10,10 +10,11 @@ import shlex
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from evolver.errors import BadInput, RunInterrupted
-from evolver.prompts.agent import VALUES, Turn
+from evolver.prompts.agent import VALUES, Turn, timed_out
 from evolver.prompts.process import MOST_OUTPUT, Ended, run_process
 from evolver.prompts.staging import PLACEHOLDER, fill
 from evolver.settings.prompt import PromptSettings
@@ -23,6 +24,7 @@ from loaders.contract import Ask, Outcome
 _SHELL_SYNTAX = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _INTERPRETER = re.compile(r"(ba|da|z|k|fi|a)?sh|python[\d.]*|node|perl|ruby")
 _SCRIPT_FLAG = re.compile(r"-[A-Za-z]*[ce]|--eval")
+_TAKES_A_VALUE = re.compile(r"-[a-z]*o|-[WX]")  # bash -euo pipefail, python -W ignore
 _NOT_THE_PROMPT = {69, 75, 126, 127}  # unavailable, try again, not executable, not found
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _JSON_START = re.compile(r"^\{", re.MULTILINE)
@@ -70,7 +72,7 @@ class CommandAgent:
         if len(ended.stdout) > MOST_OUTPUT:
             return Outcome(status="limit", detail=f"the agent printed over {MOST_OUTPUT:,} bytes")
         if ended.code is None:
-            return Outcome(status="timeout", detail=f"over {self._settings.agent_timeout:g} s")
+            return timed_out(self._settings.agent_timeout)
         printed = self._text(ended.stdout)
         if ended.code == 0 and (answer := self._answer_in(printed)) is not None:
             return Outcome(status="answered", answer=answer)
@@ -107,14 +109,27 @@ def _arguments(command: str) -> list[str]:
         raise BadInput("--agent must begin with a program's name")
     if used := sorted(_SHELL_SYNTAX.intersection(arguments)):
         raise BadInput(f"--agent runs with no shell, so {used[0]} means nothing: use a script")
-    for program, flag, script in zip(arguments, arguments[1:], arguments[2:], strict=False):
-        is_code = _INTERPRETER.fullmatch(os.path.basename(program)) and _SCRIPT_FLAG.fullmatch(flag)
-        if is_code and VALUES.intersection(PLACEHOLDER.findall(script)):
+    for at, program in enumerate(arguments, 1):
+        if not _INTERPRETER.fullmatch(os.path.basename(program)):
+            continue
+        flag, script = _inline_script(arguments[at:])
+        if flag and VALUES.intersection(PLACEHOLDER.findall(script)):
             raise BadInput(
                 f"a placeholder inside `{program} {flag}` would run as code: "
                 "pass it as an argument after the script"
             )
     return arguments
+
+
+def _inline_script(arguments: list[str]) -> tuple[str, str]:
+    """Among an interpreter's arguments: a flag such as `-c`, if any, and the first operand."""
+    flag = ""
+    for before, argument in pairwise(["", *arguments]):
+        if _SCRIPT_FLAG.fullmatch(argument):
+            flag = argument
+        elif not (argument.startswith("-") or _TAKES_A_VALUE.fullmatch(before)):
+            return flag, argument
+    return "", ""
 
 
 def _as_argument(text: str) -> str:

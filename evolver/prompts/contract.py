@@ -16,6 +16,8 @@ from loaders.contract import Ask, CallRefused, Checked, Job, Outcome
 if TYPE_CHECKING:
     from sandbox import Sandbox
 
+_MAYBE_AN_OUTAGE = ("error", "timeout")  # a provider that is down may refuse, or hang
+
 
 @dataclass(frozen=True, kw_only=True)
 class PromptContract:
@@ -47,13 +49,13 @@ class PromptContract:
         return sha256(" ".join(source.split()))
 
     async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
-        """An agent's error may be an outage. It counts if the seed gets by, and it comes again."""
+        """An agent's failure counts if the seed gets by, and it comes again."""
         outcome = await self._once(job.source, job, ask)
-        if outcome.status != "error" or not self.checks_failures:
+        if outcome.status not in _MAYBE_AN_OUTAGE or not self.checks_failures:
             return outcome
         seed = self.rules.pair.seed
         control = await self._once(seed, job, ask)
-        if control.status == "error":
+        if control.status in _MAYBE_AN_OUTAGE:
             raise RunInterrupted(
                 f"with the seed, {control.detail} (mend the agent, or count such failures as 0 "
                 "with --on-agent-error score)"

@@ -12,7 +12,7 @@ from typing import Any
 
 from evolver.components.user_file import UserFile
 from evolver.errors import BadInput, RunInterrupted
-from evolver.prompts.agent import VALUES, Turn
+from evolver.prompts.agent import VALUES, Turn, timed_out
 from evolver.terminal import one_line
 from loaders.contract import Ask, CallRefused, Message, Outcome
 
@@ -73,7 +73,7 @@ class FunctionAgent:
             cause = one_line(self._redact(f"{type(error).__name__}: {error}"), 400)
             outcome = Outcome(status="error", detail=f"the agent raised {cause}")
             if line.limit.expired():
-                outcome = Outcome(status="timeout", detail=f"over {self._seconds:g} s")
+                outcome = timed_out(self._seconds)
         finally:
             line.open = False
         if line.outage:  # even if the function caught it

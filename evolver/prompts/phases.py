@@ -14,6 +14,7 @@ from typing import Any, Literal
 from archive.events import Proposal
 from archive.export import write_file
 from archive.journal import Journal
+from archive.usage import Usage, total
 from evolver.engine import session
 from evolver.engine.forecast import forecast_run
 from evolver.engine.progress import Observer
@@ -21,6 +22,7 @@ from evolver.errors import BadInput, BudgetExhausted
 from evolver.prompts.result import RESULT_FILE, OptimizationResult, Phase
 from evolver.settings.budget import BudgetSettings
 from evolver.settings.groups import Settings
+from evolver.settings.merge import resolve
 from evolver.settings.prompt import Target
 from evolver.settings.schema import catalogue
 
@@ -64,18 +66,24 @@ async def run_phases(
         raise BadInput(f"{folder} holds a run already: add --resume, or choose another --run-dir")
     if later and not resume:
         forecast_run(later[0])  # so that its bad input shows before anything is spent
+    if later and resume and not _has_begun(later[0]):
+        settings = _as_begun(settings, first)
+        first, *later = planned(what, settings, folder)
     if later and _has_begun(later[0]):  # it builds on the first, which must stay as it is
         phases = [Phase.read(_folder(first))]
     else:
         phases = [await _run(first, observer(first))]
-    skipped = ""
+    skipped, unfinished = "", Usage()
     for second in later:
         try:
             second = _following(phases[0], second, settings.budget, folder)
             phases.append(await _run(second, observer(second)))
         except BudgetExhausted:
             skipped = "too little of the budget was left for the inject phase"
-    result = OptimizationResult(run_dir=folder, phases=tuple(phases), skipped=skipped)
+            unfinished = _spent_in(_folder(second))
+    result = OptimizationResult(
+        run_dir=folder, phases=tuple(phases), skipped=skipped, skipped_usage=unfinished
+    )
     write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
     return result
 
@@ -88,6 +96,26 @@ def _phase_settings(settings: Settings, target: Target, folder: Path) -> Setting
         search=replace(search, generators=search.generators or _GENERATORS[target]),
         prompt=replace(prompt, prompt_target=target, agent_dir=prompt.agent_dir or os.getcwd()),
     )
+
+
+def _as_begun(given: Settings, first: Settings) -> Settings:
+    """The second phase keeps the first's tasks, split and caps, even if they are not repeated."""
+    with Journal.reader(_folder(first)) as journal:
+        saved = resolve(_may_change(first), saved=journal.settings)
+    caps = {
+        name: getattr(given.budget, name) or 2 * half
+        for name, half in vars(saved.budget).items()
+        if half is not None
+    }
+    search = replace(saved.search, generators=given.search.generators)  # each phase has a default
+    return replace(saved, search=search, budget=BudgetSettings(**caps))
+
+
+def _spent_in(folder: Path) -> Usage:
+    if not (folder / "run.db").exists():
+        return Usage()
+    with Journal.reader(folder) as journal:
+        return total([journal.calls.unsettled(), *journal.calls.totals().values()])
 
 
 def _following(first: Phase, second: Settings, whole: BudgetSettings, folder: Path) -> Settings:

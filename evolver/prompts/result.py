@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class OptimizationResult:
     run_dir: Path
     phases: tuple[Phase, ...]
     skipped: str = ""  # why a combined run has no second phase
+    skipped_usage: Usage = field(default_factory=Usage)  # what that had spent by then
 
     @property
     def best_candidate(self) -> dict[str, str]:
@@ -61,7 +62,7 @@ class OptimizationResult:
 
     @property
     def usage(self) -> Usage:
-        return total(phase.run.usage for phase in self.phases)
+        return total([self.skipped_usage, *(phase.run.usage for phase in self.phases)])
 
     @property
     def metrics(self) -> dict[str, Any]:

@@ -94,8 +94,8 @@ async def test_cleanup_policies(cleanup, status, kept):
 @pytest.mark.parametrize("cancelled", [False, True])
 async def test_a_timeout_or_a_stop_kills_the_tree_and_leaves_no_file(cancelled):
     body = "sleep 99 & a=$!; setsid sleep 99 & echo $$ $a $! > ids; mv ids pids; wait"
-    agent = script(body, "{prompt_file}")
-    running = asyncio.create_task(run(agent, agent_timeout=60 if cancelled else 1.5))
+    agent, seconds = script(body, "{prompt_file}"), 60 if cancelled else 1.5
+    running = asyncio.create_task(run(agent, agent_timeout=seconds, on_agent_error="score"))
     while not Path("pids").exists() and not running.done():
         await asyncio.sleep(0.01)
     if cancelled:
@@ -182,8 +182,10 @@ async def test_an_outage_is_no_score_even_if_the_function_hides_it():
         await run(name, ask=down)
 
 
-async def test_a_stuck_function_times_out():
+async def test_a_timeout_counts_only_if_the_seed_gets_by():
     release = threading.Event()
-    with lend(lambda prompt: release.wait()) as name:
-        assert (await run(name, agent_timeout=0.05)).status == "timeout"
+    with lend(lambda prompt: "ok" if "Seed" in prompt else release.wait()) as name:
+        assert (await run(name, agent_timeout=0.3)).status == "timeout"
+    with lend(lambda prompt: release.wait()) as name, pytest.raises(RunInterrupted, match="seed"):
+        await run(name, agent_timeout=0.05)
     release.set()

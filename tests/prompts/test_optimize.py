@@ -9,7 +9,7 @@ from evolver.errors import BadInput, RunInterrupted
 from evolver.prompts.api import optimize
 from tests.support import prompts, world
 from tests.support.cli import evolver
-from tests.support.endpoint import Raw
+from tests.support.endpoint import Raw, completion
 
 
 def test_a_prompt_improves_over_http_and_replays(endpoint):
@@ -94,3 +94,34 @@ def test_a_failed_run_scores_nothing_leaves_no_temp_file_and_resumes(endpoint):
     Path("up").touch()
     assert prompts.optimize(url, generations=1, resume=True, **flags).phases[0].finished
     assert not list(Path("work").iterdir())
+
+
+def test_a_resume_that_repeats_no_flag_keeps_the_cap_and_the_split(endpoint):
+    def agent(prompt, context):
+        if down and "dial-0000" not in prompt:
+            raise ImportError("not yet")
+        return prompts.solve(prompt, context)
+
+    down, url = True, endpoint(prompts.respond).url
+    flags = {"agent": agent, "generations": 1, "tasks_per_eval": 2}
+    with pytest.raises(RunInterrupted):
+        prompts.optimize(url, "combined", budget_tokens=60_000, split_seed=7, **flags)
+    down = False
+    first, second = optimize("combined", agent=agent, run_dir="run", resume=True).phases
+    before, after = (world.history(phase.run.run_dir) for phase in (first, second))
+    assert after.legs[-1].budget_tokens == 60_000 - first.run.usage.tokens
+    assert after.journal.settings["split_seed"] == before.journal.settings["split_seed"] == 7
+    assert second.run.components["generator"] != first.run.components["generator"]
+
+
+def test_what_a_skipped_phase_spent_is_counted(endpoint):
+    def dear(call):
+        if Path("run/inject/run.db").exists() and world.DIAL.search(call.text):
+            return completion("unsure", prompt_tokens=50_000)
+        return prompts.respond(call)
+
+    model = endpoint(dear)
+    flags = {"generations": 0, "budget_tokens": 60_000, "concurrency": 1, "tasks": 4}
+    result = prompts.optimize(model.url, "combined", **flags)
+    assert result.skipped and result.usage.tokens > 50_000
+    assert result.usage.calls == len(model.calls)

@@ -102,6 +102,8 @@ def test_a_contract_travels_without_gold_answers():
         ({"agent": "echo {promt}"}, "has {promt}"),
         ({"agent": "echo {prompt} | cat"}, "no shell"),
         ({"agent": "sh -c 'echo {prompt}'"}, "would run as code"),
+        ({"agent": "bash -euo pipefail -c 'echo {prompt}'"}, "would run as code"),
+        ({"agent": "env python3 -u -c 'print(\"{prompt}\")'"}, "would run as code"),
         ({"agent": "{prompt}"}, "program's name"),
         ({"agent": "echo 'open"}, "cannot be split"),
         ({"agent": "echo {prompt} sk-12345678", "api_key": "sk-12345678"}, "holds an API key"),
@@ -116,3 +118,8 @@ def test_bad_input_is_refused_before_the_run(flags, message):
     with pytest.raises(BadInput) as refusal:
         load("# Rules\nBe kind.\n", **flags)
     assert message in str(refusal.value)
+
+
+def test_an_injected_text_cannot_become_an_option_by_opening_the_prompt():
+    contract = load("$injects Be kind.", prompt_target="inject", agent="echo {prompt}")
+    assert "option" in contract.validate("--output=elsewhere").rejection.message

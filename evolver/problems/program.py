@@ -13,6 +13,7 @@ from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
 from evolver.grading.grade import Grade
 from evolver.models.meter import Meter
+from evolver.models.routes import Redactor
 from evolver.problems.inputs import SEED_BYTES, valid_seed
 from evolver.settings.groups import Settings
 from evolver.tasks.splits import split
@@ -89,7 +90,7 @@ def _folder(evaluator: Path, settings: Settings) -> Folder:
     if (evaluator.parent / "run.db").exists() or evaluator.parent in hidden:
         raise BadInput(f"{evaluator.parent} holds the evaluator, so it cannot hold a run as well")
     try:
-        return Folder.around(evaluator, hidden)
+        return Folder.around(evaluator, hidden, Redactor(settings.models).text)
     except TooLarge as error:
         raise BadInput(f"{error}: move the evaluator to a folder of its own") from None
     except OSError as error:

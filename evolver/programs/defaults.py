@@ -31,7 +31,7 @@ def read_either(path: Path, *, asked_for: bool = True) -> Config:
     file = ConfigFile(path.expanduser())
     if not is_openevolve(file):
         try:
-            return Config(read_config(path), ours=True)
+            return Config(read_config(path))
         except BadInput:
             if asked_for:
                 raise

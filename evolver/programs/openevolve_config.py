@@ -36,7 +36,6 @@ _VARIABLE = re.compile(r"\$\{([^}]+)\}")
 @dataclass
 class Config:
     values: dict[str, Any] = field(default_factory=dict)  # checked, by our flat names
-    ours: bool = False  # so `resume --config` can take its keys from the file
     iterations: int | None = None
     warnings: list[str] = field(default_factory=list)
 

@@ -86,15 +86,15 @@ class ProgramContract:
 
     async def describe(self, sandbox: Sandbox) -> dict[str, Any]:
         """The evaluator's kind and instances. Raises `ChildFailed` if it is broken."""
-        async with self._evaluator(sandbox, _preload(self.folder.code), 0) as evaluator:
+        preload = _preload(self.folder.code)
+        async with self._evaluator(sandbox, preload, self._draws("instances")) as evaluator:
             await self._load(evaluator)
             described: dict[str, Any] = await evaluator.call("describe")
             return described
 
     async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
         preload = _preload(self.folder.code + job.source)
-        # A native evaluator draws the same numbers for every candidate, so that they compare.
-        seed = zlib.crc32(job.context.encode()) if self.native else job.seed
+        seed = self._draws(job.context) if self.native else job.seed
         async with contextlib.AsyncExitStack() as stack:
             evaluator = await stack.enter_async_context(self._evaluator(sandbox, preload, seed))
             children = {"the evaluator": evaluator}
@@ -156,6 +156,10 @@ class ProgramContract:
 
     async def _load(self, evaluator: Child) -> None:
         await evaluator.call("load", {"path": str(self.folder.copy() / self.folder.evaluator)})
+
+    def _draws(self, instance: str) -> int:
+        """A seed that is the same for every candidate, and that no program can work out."""
+        return zlib.crc32((self.folder.used[self.folder.evaluator] + instance).encode())
 
     def _limits(self) -> Limits:
         return Limits(wall_seconds=self.seconds, memory_mb=self.memory_mb, frame_bytes=_FRAME_BYTES)

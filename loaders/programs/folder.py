@@ -1,19 +1,17 @@
 """The evaluator's folder as its child sees it: a read-only copy that holds no secret."""
 
 import ast
-import atexit
 import hashlib
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from loaders.chain.syntax import build_tree
+from loaders.programs.temporary import folder_for_this_process
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 20_000
@@ -35,6 +33,7 @@ class TooLarge(Exception):
 class File(NamedTuple):
     data: bytes
     executable: bool
+    sha: str  # before redaction, since a replay may be given no key
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Folder:
     files: Mapping[str, File] = field(repr=False)  # by relative path
 
     @staticmethod
-    def around(evaluator: Path, hidden: Collection[Path] = ()) -> "Folder":
+    def around(evaluator: Path, hidden: Collection[Path], redact: Callable[[str], str]) -> "Folder":
         root, files, size = evaluator.parent, {}, 0
         for path in dict.fromkeys((evaluator, *_shown(root, {p.resolve() for p in hidden}))):
             size += path.stat().st_size
@@ -53,7 +52,11 @@ class Folder:
                 raise TooLarge(f"{root} holds more than {MAX_BYTES >> 20} MB")
             data = path.read_bytes()
             if not (_SETTINGS_FILE.fullmatch(path.name) and _is_config(path.name, data)):
-                files[path.relative_to(root).as_posix()] = File(data, os.access(path, os.X_OK))
+                files[path.relative_to(root).as_posix()] = File(
+                    data=redact(data.decode("latin-1")).encode("latin-1"),
+                    executable=os.access(path, os.X_OK),
+                    sha=hashlib.sha256(data).hexdigest(),
+                )
         return Folder(evaluator.name, files)
 
     @cached_property
@@ -65,8 +68,7 @@ class Folder:
         found, pending = {}, [self.evaluator]
         while pending:
             if (name := pending.pop()) not in found:
-                data = self.files[name].data
-                found[name] = hashlib.sha256(data).hexdigest()
+                data, _, found[name] = self.files[name]
                 words = set(_mentions(data)) if name.endswith(".py") else set()
                 pending += (path for path in self.files if words and words & _names_of(path))
         return dict(sorted(found.items()))
@@ -90,8 +92,7 @@ class Folder:
     def copy(self) -> Path:
         """Made once in each process, and removed when that ends."""
         if self._key not in _copies:
-            root = Path(tempfile.mkdtemp(prefix="evolver-task-"))
-            atexit.register(shutil.rmtree, root, ignore_errors=True)
+            root = folder_for_this_process()
             for name, file in self.files.items():
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(file.data)

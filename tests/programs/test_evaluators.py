@@ -1,5 +1,7 @@
 import shutil
 import socket
+import subprocess
+import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 from evolver.errors import BadInput
 from loaders.programs import results
 from sandbox import Sandbox
+from tests.support.cli import ROOT
 from tests.support.programs import outcome, problem, program
 
 pytestmark = pytest.mark.anyio
@@ -179,3 +182,43 @@ def test_the_score_of_openevolve_metrics(metrics, score):
 def test_a_broken_evaluator_is_bad_input(evaluator, suffix, cause):
     with pytest.raises(BadInput, match=cause):
         problem(evaluator, suffix=suffix)
+
+
+async def test_a_program_cannot_repeat_the_evaluators_draws(sandbox):
+    evaluator = """
+        import random
+
+        def score(program):
+            drawn = random.random()
+            return {"score": float(drawn in program.value()), "drawn": drawn}
+    """
+    guess = "import random; return [random.Random(seed).random() for seed in range(100)]"
+    contract = problem(evaluator).contract
+    guessing = await outcome(contract, sandbox, program(guess))
+    other = await outcome(contract, sandbox, program("return []"))
+    assert guessing.metrics == other.metrics and guessing.metrics["score"] == 0
+
+
+def test_a_key_in_any_file_is_blanked_in_the_copy():
+    Path("task").mkdir()
+    Path("task/start.sh").write_bytes(b"export KEY=sk-12345678 # \xff")
+    evaluator = "NEEDS = 'start.sh'\ndef score(program): pass"
+    contract = problem(evaluator, api_key="sk-12345678").contract
+    assert (contract.folder.copy() / "start.sh").read_bytes() == b"export KEY=[redacted] # \xff"
+    assert contract.identity == problem(evaluator).contract.identity
+
+
+def test_the_copy_that_a_killed_run_left_is_removed_and_a_live_one_is_not(tmp_path):
+    code = (
+        "from loaders.programs.temporary import folder_for_this_process as make\n"
+        "folder = make(); (folder / 'file').touch(); print(folder, flush=True); input()"
+    )
+    command = [sys.executable, "-c", code]
+    env = {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        copy = Path(first.stdout.readline().decode().strip())
+        subprocess.run(command, env=env, input=b"\n", check=True)
+        assert (copy / "file").exists()
+        first.kill()
+    subprocess.run(command, env=env, input=b"\n", check=True)
+    assert not list(tmp_path.glob("evolver-*"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -13,7 +14,7 @@ import typer
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import count, say, say_json, say_table
-from evolver.errors import BadInput
+from evolver.errors import BadInput, EvolverError
 from evolver.terminal import one_line
 
 if TYPE_CHECKING:
@@ -30,11 +31,16 @@ OfStatus = Annotated[
 ]
 
 _EMBEDDING = ("embedding_model", "embedding_base_url", "base_url")
+_DRAWING = (
+    *("architect_model", "architect_base_url", "budget_tokens", "budget_usd", "price"),
+    *("min_quality", "auto_approve"),
+)
 _SUMMARY = 70
 
 app = typer.Typer(help="Manage a knowledge store.\n\nExample:\n  evolver knowledge list team.db")
 _plain = setting_options(names=("organisation",))
 _embedding = setting_options(names=("organisation", *_EMBEDDING))
+_drawing = setting_options(names=("organisation", *_EMBEDDING, *_DRAWING))
 
 
 @app.command("list")
@@ -113,6 +119,8 @@ def search(
             hits = store.search(vector, kinds=kinds, statuses=statuses, limit=limit)
     if as_json:
         say_json([{**hit.record.shown(), "similarity": round(hit.similarity, 4)} for hit in hits])
+    elif not hits:
+        say(f"The store holds no {status or 'approved'} {kind or 'record'}.", err=True)
     else:
         say_table((f"{hit.similarity:.2f}", *_row(hit.record)) for hit in hits)
 
@@ -179,8 +187,67 @@ def log(given: Given, location: Location, as_json: Json = False) -> None:
         entries = store.log_entries()
     if as_json:
         say_json([entry._asdict() for entry in entries])
+    elif not entries:
+        say("No attempt to draw a skill is logged.", err=True)
     else:
         say_table((f"{datetime.fromtimestamp(at):%F %T}", *rest) for *rest, at in entries)
+
+
+@app.command()
+@_drawing
+def drain(
+    given: Given,
+    location: Location,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Also work that failed, or that another has taken.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Draw the skills that wait in the backlog, such as those that a run had no budget for.
+
+    The exit status is 1 if some still wait.
+
+    Example:
+      evolver knowledge drain team.db --architect-model gpt-5-mini --budget-usd 0.50
+    """
+    from evolver.knowledge.skills.backlog import Backlog
+
+    with _open(given, location) as store:
+        backlog, known = Backlog(store), {skill.id for skill in store.records(["skill"])}
+        if retry:
+            backlog.release()
+        if backlog.size():
+            wait_for(_drain(given, location))
+        added = [skill.id for skill in store.records(["skill"]) if skill.id not in known]
+        waiting = backlog.size()
+    if as_json:
+        say_json({"added": added, "waiting": waiting})
+    else:
+        say(f"Added {count(len(added), 'skill')}; the backlog holds {waiting:,}.")
+    if waiting:
+        say("`evolver knowledge log` says why; --retry takes all of it up at once.", err=True)
+        raise typer.Exit(1)
+
+
+class _Warnings(logging.Handler):
+    """What the skill engine logs, in one line and with no traceback."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info and record.exc_info[1]
+        cause = f": {error}" if isinstance(error, EvolverError) else ""
+        say(f"warning: {one_line(record.getMessage() + cause)}", err=True)
+
+
+async def _drain(given: Given, location: str) -> None:
+    from evolver.knowledge.skills.engine import engine_for
+
+    logger, handler = logging.getLogger("evolver.knowledge"), _Warnings(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        async with engine_for(given.settings(knowledge=location)):
+            pass  # leaving it drains
+    finally:
+        logger.removeHandler(handler)
 
 
 def _open(given: Given, location: str, *, create: bool = False) -> Store:

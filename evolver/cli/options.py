@@ -99,6 +99,8 @@ def _parameter(setting: Setting, *, in_panel: bool) -> inspect.Parameter:
 def _metavar(setting: Setting) -> str:
     if setting.choices:
         return "|".join(setting.choices)
+    if setting.name == "knowledge":
+        return "FILE_OR_URL"
     last = setting.name.rpartition("_")[2]
     text = "FILE" if setting.option.path else last.upper()
     return {int: "N", float: "X"}.get(setting.kind, text)

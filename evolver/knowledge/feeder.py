@@ -9,7 +9,10 @@ from typing import Any
 
 from archive.events import Note, Proposal
 from archive.hashing import short
+from archive.usage import total
 from evolver.engine.interfaces import Directive
+from evolver.engine.objective import GradedScore, Mark
+from evolver.engine.progress import Notice
 from evolver.engine.slot import Slot
 from evolver.engine.statistics import Interval, gain_interval
 from evolver.engine.view import RunView
@@ -25,6 +28,7 @@ from evolver.settings.models import OFFLINE, is_local
 
 TOPIC = "knowledge"
 _SKILL_CALLS, _PROMPT_BYTES = 3, 10_000  # room in the budget that drawing a skill asks for
+_DEFERRED = "The budget has no room to draw a skill. `evolver knowledge drain` can do it later."
 
 
 class Feeder:
@@ -63,11 +67,12 @@ class Feeder:
 
         def affordable() -> bool:
             most = slot.shop.gateway.headroom("architect", _PROMPT_BYTES)
-            return slot.allowance.covers(most.times(_SKILL_CALLS))
+            return slot.allowance.covers(total([*slot.bills().values(), most.times(_SKILL_CALLS)]))
 
         # A call that the budget refused would take the new champion's commit with it.
         if not slot.decide("affordable", affordable):
             await reach("backlog", lambda store: Backlog(store).put(episode, admitted=True, due=0))
+            slot.shop.observe(Notice(_DEFERRED))
             return None
         models = self._library.models(slot)
         return await Pipeline(episode, models.ask, models.embed, reach, self._settings).run()
@@ -75,13 +80,19 @@ class Feeder:
 
 async def _leads(slot: Slot) -> dict[str, float]:
     """Of the champion over the seed, by task. It may have won on other tasks, so it takes these."""
-    view = slot.view
+    view, graded = slot.view, GradedScore(slot.problem.bounded)
+
+    async def value(task: str, mark: Mark) -> float | None:
+        """On the user's own measure: a goal's proxy may be gamed, and means nothing elsewhere."""
+        proxy = view.objective.version
+        return (await graded.mark(slot.case(task, mark).trial) if proxy else mark).value
+
     seed, own = view.marks[view.seed], dict(view.marks[view.champion])
     unseen = [slot.problem.train_tasks[task] for task in seed if task not in own]
     if unseen and slot.affords(view.champion, len(unseen)):
         marks = await slot.measure(view.champion, unseen)
         own |= {task.digest: mark for task, mark in zip(unseen, marks, strict=True)}
-    pairs = ((task, own[task].value, mark.value) for task, mark in seed.items() if task in own)
+    pairs = [(t, await value(t, own[t]), await value(t, seed[t])) for t in seed if t in own]
     return {task: now - was for task, now, was in pairs if now is not None and was is not None}
 
 

@@ -23,7 +23,9 @@ def check_location(settings: KnowledgeSettings) -> str:
         raise BadInput("no knowledge store is named: give --knowledge FILE_OR_URL")
     if not (settings.organisation and settings.organisation.isprintable()):
         raise BadInput(f"{settings.organisation!r} is not an organisation's name")
-    if re.search(r":/+.*@|://|password\s*=", location) and not _POSTGRES.fullmatch(location):
+    if re.search(r":/+.*@|:[^/\\]*@|://|password\s*=", location) and not _POSTGRES.fullmatch(
+        location
+    ):
         raise BadInput(
             "a knowledge store is a file, or a URL like postgresql://user:password@host/database "
             "with any @, /, ? or space in the password percent-encoded"

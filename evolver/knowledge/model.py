@@ -15,6 +15,7 @@ from evolver.errors import BadInput
 from evolver.knowledge.store import Store
 from evolver.models.gateway import Gateway
 from evolver.models.meter import Meter
+from evolver.models.request import Role
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
 
@@ -52,13 +53,15 @@ def embedder_for(store: Store, settings: Settings) -> str:
 
 @asynccontextmanager
 async def open_models(
-    store: Store, settings: Settings, notify: Callable[[str], None]
+    store: Store, settings: Settings, notify: Callable[[str], None], roles: Sequence[Role] = ()
 ) -> AsyncIterator[Models]:
     """Outside a run. The budget still holds, for as long as this stays open."""
     embedder = embedder_for(store, settings)
     with Journal.in_memory() as journal:
         gateway = Gateway(settings.models, journal.calls, budget=settings.budget, notify=notify)
         async with gateway:
+            gateway.require_endpoints(roles)
+            gateway.require_prices(roles)
             await gateway.check("embedding", embedder)
             yield Models(Meter(gateway, "knowledge"), embedder)
 

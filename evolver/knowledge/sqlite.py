@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evolver.errors import BadInput
 from evolver.knowledge.record import Kind, Status
-from evolver.knowledge.similarity import Matrix, matrix, nearest
+from evolver.knowledge.similarity import Matrix, nearest
 from evolver.knowledge.store import Store, StoreUnavailable, marks
 from evolver.models.vectors import Embedding
 
@@ -41,9 +43,13 @@ class SqliteStore(Store):
             self._connection.close()
 
     def query(self, sql: str, *values: object) -> list[Any]:
+        return list(self._rows(sql, *values))
+
+    def _rows(self, sql: str, *values: object) -> Iterator[Any]:
+        """The lock is held until the last has been taken."""
         try:
             with self._lock:
-                return self._connection.execute(sql, values).fetchall()
+                yield from self._connection.execute(sql, values)
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise BadInput(f"{self.name} is not a knowledge store") from None
@@ -83,14 +89,18 @@ class SqliteStore(Store):
             version = self.query("PRAGMA data_version"), self._connection.total_changes
             key = (version, *kinds, *statuses)
             if not self._cached or self._cached[0] != key:
-                rows = self.query(
+                rows = self._rows(
                     "SELECT id, embedding FROM knowledge_records NOT INDEXED WHERE org = ? "
                     f"AND kind IN {marks(kinds)} AND status IN {marks(statuses)} "
                     "AND embedding IS NOT NULL ORDER BY seq",
                     *(self.organisation, *kinds, *statuses),
                 )
-                if not rows:
+                ids, data = [], bytearray()  # row by row, since fresh memory is the main cost
+                for id, vector in rows:
+                    ids.append(id)
+                    data += vector
+                if not ids:
                     return []
-                self._cached = key, [id for id, _ in rows], matrix([data for _, data in rows])
+                self._cached = key, ids, np.frombuffer(data, "<f4").reshape(len(ids), -1)
             _, ids, vectors = self._cached
         return [(ids[row], score) for row, score in nearest(vectors, [query.data], limit)]

@@ -8,8 +8,13 @@ from typer.testing import CliRunner
 from evolver.cli.knowledge import app
 from evolver.errors import BadInput
 from evolver.knowledge.ideas import read_ideas
-from tests.knowledge.fakes import EMBEDDER
+from evolver.knowledge.location import open_store
+from evolver.knowledge.skills.backlog import Backlog
+from evolver.knowledge.skills.draft import Episode
+from evolver.settings.knowledge import KnowledgeSettings
+from tests.knowledge.fakes import EMBEDDER, state
 from tests.support.cli import Done, evolver
+from tests.support.gateway import error
 
 IDEAS = [
     {
@@ -27,10 +32,10 @@ IDEAS = [
 def knowledge():
     """The command in this process, which spares seven starts of Python."""
 
-    def run(command, *arguments):
+    def run(command, *arguments, status=0):
         done = CliRunner().invoke(app, [command, "k.db", *arguments], catch_exceptions=False)
-        assert done.exit_code == 0, done.stderr
-        return Done(0, done.stdout, done.stderr)
+        assert done.exit_code == status, done.stderr
+        return Done(status, done.stdout, done.stderr)
 
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     yield run
@@ -52,6 +57,25 @@ def test_ideas_are_added_found_and_reviewed(server, knowledge):
     assert [(row["id"], row["embedding"]) for row in found] == [(vote, EMBEDDER), (focus, EMBEDDER)]
     assert "competition: quiz\ncontext: Five samples" in knowledge("show", vote).stdout
     assert knowledge("log", "--json").json == []
+
+
+def test_drain_draws_what_waits_and_a_small_budget_loses_none_of_it(server, model, knowledge):
+    with open_store(KnowledgeSettings(knowledge="k.db")) as store:
+        Backlog(store).put(Episode.of(state()), admitted=True, due=0)
+    with pytest.raises(BadInput, match="give --architect-model"):
+        knowledge("drain")
+    flags = ("--architect-model", "architect", "--embedding-model", EMBEDDER, "--json")
+    flags += ("--base-url", server.url)
+    for _ in range(3):  # as many as the tries that failing work gets
+        short = knowledge("drain", *flags, "--budget-tokens", "500", status=1)
+        assert short.json == {"added": [], "waiting": 1} and "--budget-tokens" in short.stderr
+
+    rating, model.rating = model.rating, error(401, "wrong key")
+    assert "wrong key" in knowledge("drain", *flags, status=1).stderr
+    model.rating = rating
+    [skill] = knowledge("drain", *flags, "--retry").json["added"]
+    assert knowledge("show", skill, "--json").json["status"] == "pending_review"
+    assert "the backlog holds 0" in knowledge("drain").stdout
 
 
 def test_looking_creates_no_store():

@@ -13,7 +13,7 @@ from evolver.engine import session
 from evolver.errors import BadInput, RunInterrupted
 from evolver.knowledge.cases import Case
 from tests.knowledge.fakes import EMBEDDER, SKILL, record
-from tests.support import servers, world
+from tests.support import goals, servers, world
 from tests.support.gateway import error
 
 one_back_end = pytest.mark.parametrize("where", ["sqlite"], indirect=True)
@@ -67,6 +67,21 @@ def test_a_lead_within_the_noise_is_not_stored(evolve, store):
     evolve.digits = "9000"
     result = evolve()
     assert proposals()[0].champion != result.seed_sha
+    assert store.records() == []
+
+
+@one_back_end
+def test_a_gain_on_a_goals_proxy_alone_is_not_stored(endpoint, model, where, store):
+    def others(call):
+        writes = call.model == "architect" and "## The parent" in call.text
+        return f"```python\n{world.source('00000')}```" if writes else model(call)
+
+    gamed = 'def score(trial):\n    return {"accuracy": 0.9 * ("00000" in trial["source"])'
+    gamed += ' + 0.01 * trial["metrics"]["score"]}\n'
+    server = endpoint(goals.models(scorer=lambda call: gamed, others=others))
+    short = {"generations": 1, "population_size": 1, "tasks": 12, "embedding_model": EMBEDDER}
+    goals.evolve(server.url, goal="be right", **short, **where)
+    assert proposals()[0].champion == proposals()[0].sha
     assert store.records() == []
 
 

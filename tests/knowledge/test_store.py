@@ -127,6 +127,12 @@ def test_no_error_shows_the_password(postgres_url, password):
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_url_without_its_scheme_does_not_become_a_file_named_after_the_password():
+    with pytest.raises(BadInput, match="a URL like") as caught:
+        opened({"knowledge": "me:hunter2@host/team"})
+    assert "hunter2" not in str(caught.value) and not list(Path().glob("me:*"))
+
+
 def test_a_lost_connection_is_made_again(postgres_url):
     with opened({"knowledge": postgres_url, "organisation": "restarted"}) as store:
         with pytest.raises(StoreUnavailable):

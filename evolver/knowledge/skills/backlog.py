@@ -17,10 +17,12 @@ class Backlog:
     store: Store
 
     def put(self, episode: Episode, *, admitted: bool, due: float) -> None:
+        """Work that is due at once was cut short and has not failed, so its tries start anew."""
         body = {"state": asdict(episode), "admitted": admitted}
         self.store.query(
             "INSERT INTO knowledge_backlog (org, job, body, due) VALUES (?, ?, ?, ?) "
-            "ON CONFLICT (org, job) DO UPDATE SET body = excluded.body, due = excluded.due",
+            "ON CONFLICT (org, job) DO UPDATE SET body = excluded.body, due = excluded.due"
+            + ("" if due else ", tries = 0"),
             *(self.store.organisation, episode.job, json.dumps(body), due),
         )
 
@@ -33,6 +35,15 @@ class Backlog:
         )
         bodies = (json.loads(body) for _, body in sorted(rows))
         return [(Episode.of(body["state"]), body["admitted"]) for body in bodies]
+
+    def size(self) -> int:
+        sql = "SELECT count(*) FROM knowledge_backlog WHERE org = ?"
+        return int(self.store.query(sql, self.store.organisation)[0][0])
+
+    def release(self) -> None:
+        """Make all of it due, whatever its lease and however often it has failed."""
+        sql = "UPDATE knowledge_backlog SET due = 0, tries = 0 WHERE org = ?"
+        self.store.query(sql, self.store.organisation)
 
     def remove(self, job: str) -> None:
         sql = "DELETE FROM knowledge_backlog WHERE org = ? AND job = ?"

@@ -8,10 +8,11 @@ import threading
 import time
 import weakref
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from evolver.errors import BadInput, BudgetExhausted
 from evolver.knowledge.location import open_store
 from evolver.knowledge.model import Embedder, Llm, open_models
 from evolver.knowledge.skills.backlog import LEASE, Backlog
@@ -19,8 +20,10 @@ from evolver.knowledge.skills.draft import Episode
 from evolver.knowledge.skills.limiter import Limiter, RedisLimiter, StoreLimiter
 from evolver.knowledge.skills.pipeline import Pipeline
 from evolver.knowledge.store import Store
+from evolver.settings.groups import Settings
 from evolver.settings.knowledge import KnowledgeSettings
 from evolver.settings.merge import resolve
+from evolver.settings.models import OFFLINE
 
 LEAST_STEPS = 3
 
@@ -156,6 +159,9 @@ class EvolutionEngine:
                 async with self._turn:
                     await pipeline.run()
             await asyncio.to_thread(Backlog(self._store).remove, episode.job)
+        except BudgetExhausted as error:
+            _log.warning("%s stays in the backlog: %s", episode.job, error)
+            await asyncio.to_thread(_shelve, self._store, {}, [job])
         except Exception:
             _log.exception("Drawing a skill from %s failed", episode.job)
 
@@ -174,17 +180,23 @@ def _shelve(store: Store, running: dict[asyncio.Task[None], _Job], jobs: list[_J
             _log.exception("The work on %s cannot be saved", job.episode.job)
 
 
-@asynccontextmanager
-async def open_engine(knowledge: str, **settings: Any) -> AsyncIterator[EvolutionEngine]:
+def open_engine(knowledge: str, **settings: Any) -> AbstractAsyncContextManager[EvolutionEngine]:
     """An engine on Evolver's own gateway. `settings` are those of a run, as `architect_model`."""
-    merged = resolve({"knowledge": knowledge, **settings})
-    own = merged.knowledge
+    return engine_for(resolve({"knowledge": knowledge, **settings}))
+
+
+@asynccontextmanager
+async def engine_for(settings: Settings) -> AsyncIterator[EvolutionEngine]:
+    own = settings.knowledge
+    if own.skills and settings.models.model("architect") in (None, OFFLINE):
+        raise BadInput("drawing a skill needs a model: give --architect-model")
     async with AsyncExitStack() as stack:
         store = stack.enter_context(await asyncio.to_thread(open_store, own))
         limiter = RedisLimiter(own.redis_url, own.organisation) if own.redis_url else None
         if limiter:
             stack.callback(limiter.close)
-        models = await stack.enter_async_context(open_models(store, merged, _log.warning))
+        opening = open_models(store, settings, _log.warning, ["architect"] if own.skills else [])
+        models = await stack.enter_async_context(opening)
         engine = EvolutionEngine(models.ask, models.embed, store, limiter, own)
         stack.callback(engine.shelve)
         yield engine

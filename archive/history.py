@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -88,6 +89,7 @@ class History:
         self.endings: list[Finished] = []
         self.spent = Usage()  # by committed proposals
         self._aliases: dict[str, str] = {}  # the names that imported candidates had
+        self._objectives: list[Note] = []
         self._started: Started | None = None
         self._position = 0
         self.refresh()
@@ -120,6 +122,13 @@ class History:
         if self.finished:
             return self.finished.best
         return self.proposals[-1].champion if self.proposals else self.started.seed
+
+    def objective(self, generation: float = math.inf) -> int:
+        """The version in force now, or as `generation` closed. Only 0 is the user's own measure."""
+        for note in reversed(self._objectives):
+            if note.data["generation"] <= generation:
+                return int(note.data["version"])
+        return 0
 
     def source(self, sha: str) -> str:
         return self.journal.database.text(sha)
@@ -160,6 +169,8 @@ class History:
                 self.generations.append(event)
             case Note():
                 self.notes.append(event)
+                if event.topic == "objective":
+                    self._objectives.append(event)
             case Finished():
                 self.endings.append(event)
 

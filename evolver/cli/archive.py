@@ -272,5 +272,7 @@ def _sorted(rows: list[Row], order: Order) -> list[Row]:
 
 
 def _label(row: Row, bounded: bool) -> list[str]:
-    title = f"{short(row['sha'])} {text.estimate(row, bounded)}"
+    title = (
+        f"{short(row['sha'])} {'proxy ' if row['objective'] else ''}{text.estimate(row, bounded)}"
+    )
     return [title, one_line(row["intent"], 40)] if row["intent"] else [title]

@@ -41,7 +41,15 @@ def interval(row: Row, bounded: bool, *, signed: bool = False) -> str:
 def estimate(row: Row, bounded: bool) -> str:
     """A score that rests on a comparison with a rival is marked as such."""
     mark = "~" if row["rival"] and row["score"] is not None else ""
-    return mark + score(row["score"], bounded=bounded)
+    return mark + score(row["score"], bounded=bounded and not row["objective"])
+
+
+def _estimated_gain(row: Row, bounded: bool) -> str:
+    return change(row["gain"], bounded and not row["objective"])
+
+
+def _estimate_title(run: Run) -> str:
+    return "proxy" if run.history.objective() else "estimate"
 
 
 def say_hunks(diff: str, *, headers: bool = True) -> None:
@@ -49,8 +57,8 @@ def say_hunks(diff: str, *, headers: bool = True) -> None:
 
 
 def say_candidates(run: Run, rows: Sequence[Row]) -> None:
-    best = run.history.best
-    header = ("sha", "generation", "outcome", "estimate", "tasks", "est. gain", "parents", "change")
+    best, title = run.history.best, _estimate_title(run)
+    header = ("sha", "generation", "outcome", title, "tasks", "est. gain", "parents", "change")
     table = [
         (
             short(row["sha"]),
@@ -58,7 +66,7 @@ def say_candidates(run: Run, rows: Sequence[Row]) -> None:
             "best" if row["sha"] == best else row["outcome"],
             estimate(row, run.bounded),
             row["tasks"] or "-",
-            change(row["gain"], run.bounded),
+            _estimated_gain(row, run.bounded),
             " ".join(map(short, row["parents"])),
             one_line(row["intent"], _INTENT),
         )
@@ -85,7 +93,7 @@ def say_proposals(rows: Sequence[Row]) -> None:
 
 def say_tree(run: Run, rows: Sequence[Row], trunk: Collection[str]) -> None:
     by_sha, best = {row["sha"]: row for row in rows}, run.history.best
-    table = [("sha", "outcome", "estimate", "tasks", "change")]
+    table = [("sha", "outcome", _estimate_title(run), "tasks", "change")]
     for branch, sha in tree({sha: row["parents"] for sha, row in by_sha.items()}, trunk):
         row = by_sha[sha]
         if not row["parents"] and len(table) > 1:
@@ -122,10 +130,13 @@ def say_facts(run: Run, shown: Row) -> None:
         "intent": shown["intent"],
     }
     if "scores" in shown:
-        facts["estimate"] = estimate(shown, bounded)
+        title = _estimate_title(run)
+        facts[title] = estimate(shown, bounded)
+        if shown["objective"]:
+            facts[title] += f" by objective {shown['objective']}"
         if shown["rival"]:
-            facts["estimate"] += (
-                f" for the search: {change(shown['gain'], bounded)} against "
+            facts[title] += (
+                f" for the search: {_estimated_gain(shown, bounded)} against "
                 f"{short(shown['rival'])} on {count(shown['tasks'], 'train task')}"
             )
         for row in shown["scores"]:
@@ -214,7 +225,10 @@ def _say_legend(run: Run, gap: str = "\n") -> None:
     if not run.labels:
         _note(f"{gap}The scores were imported, and have not been measured here.")
         return
+    what = "Estimates steer the search and are not test accuracy"
+    if version := run.history.objective():
+        what = f"The proxy is the score by the goal's objective {version}, and is no accuracy"
     _note(
-        f"{gap}Estimates steer the search and are not test accuracy; ~ marks one made by pairing "
-        "with a rival.\nFor measured scores: evolver archive show"
+        f"{gap}{what}; ~ marks one made by pairing with a rival.\n"
+        "For measured scores: evolver archive show"
     )

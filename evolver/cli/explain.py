@@ -93,6 +93,9 @@ def _say_ablation(found: Row, folder: Path) -> None:
     say("          It was picked on these same tasks, and has not met the sealed test.")
     usage = Usage(*(found["usage"][name] for name in Usage._fields))
     say(f"Cost      {cost(usage)}, over every explain of this run")
+    if found["objective"]:
+        blind = "this is your own measure, so edits for the rest of the goal may seem idle"
+        say(f"Caution   {blind}", colour="yellow")
     if found["cut"]:
         say(f"Caution   not all was measured: {found['cut']}", colour="yellow")
 

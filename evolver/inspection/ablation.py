@@ -17,7 +17,8 @@ from evolver.engine.progress import Notice, Observer, ignore
 from evolver.errors import BadInput, BudgetExhausted
 from evolver.inspection.bench import Bench, Scored, open_bench
 from evolver.inspection.edits import Edit, Edits
-from evolver.inspection.run import ABLATION, Run, open_run, unified_diff, usage_row
+from evolver.inspection.rows import usage_row
+from evolver.inspection.run import ABLATION, Run, open_run, unified_diff
 from evolver.inspection.scores import Row, gain_row, mean
 from evolver.settings.budget import BudgetSettings
 from evolver.settings.merge import resolve
@@ -102,6 +103,7 @@ class _Study:
             "split": bench.split,
             "tasks": len(bench.tasks),
             "bounded": self._run.bounded,
+            "objective": history.objective(),
             "total": self._gain(seed, best),
             "edits": [{**row, "kept": edit not in removed} for edit, row in rows.items()],
             "minimal": {
@@ -129,7 +131,9 @@ class _Study:
             if (smaller := self._edits.valid(self._edits.revert(more))) is None:
                 continue
             result = await self._bench.score(self._twin(smaller))
-            if result and (score := mean(result.values.values())) is not None and score >= bar:
+            if result is None or result.breaches > best.breaches:
+                continue
+            if (score := mean(result.values.values())) is not None and score >= bar:
                 removed, source, scored = more, smaller, result
         return removed, source, scored
 
@@ -156,7 +160,7 @@ class _Study:
             "score_without": gain["before"],
             "worth": gain["gain"],
             **{name: gain[name] for name in ("ci_low", "ci_high", "fixed", "broken")},
-            "verdict": _verdict(without, gain),
+            "verdict": _verdict(without, best, gain),
         }
 
 
@@ -169,10 +173,10 @@ def _bar(seed: Scored, best: Scored, keep: float) -> float | None:
     return high - (1 - keep) * gain - 1e-12
 
 
-def _verdict(without: Scored | None, gain: Row) -> str:
+def _verdict(without: Scored | None, best: Scored, gain: Row) -> str:
     if without is None or gain["after"] is None:
         return "unmeasured"
-    if not without.answered or gain["gain"] is None:
+    if not without.answered or gain["gain"] is None or without.breaches > best.breaches:
         return "needed"
     if not gain["fixed"] and not gain["broken"]:
         return "idle"

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from archive.calls import CallLog
 from archive.journal import Journal
-from archive.trials import Trial, TrialLog
+from archive.trials import Evidence, Trial, TrialLog
 from archive.usage import Usage, total
 from evolver.engine import record
 from evolver.engine.progress import Observer
 from evolver.engine.workshop import Workshop, open_workshop, trial_roles
 from evolver.errors import BudgetExhausted
+from evolver.goals import requirements
+from evolver.goals.readings import Readings
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Values, values_of
 from evolver.problems import load_problem
@@ -30,6 +32,7 @@ _MARGIN = 1.1  # on the cost of the dearer of seed and champion
 class Scored(NamedTuple):
     values: Values
     answered: bool  # on any task
+    breaches: int = 0  # of the run's hard requirements, over all tasks
 
 
 class Bench:
@@ -49,6 +52,8 @@ class Bench:
         self.deadline = None if seconds is None else asyncio.get_running_loop().time() + seconds
         self._checked: asyncio.Task[None] | None = None
         self._asked = 0
+        self._required = requirements.read(shop.settings.goals.require)
+        self._readings = Readings(shop)
 
     def fit(self, sources: int, most: int | None) -> None:
         """Keep only as many tasks as the budget should buy for so many sources."""
@@ -76,7 +81,9 @@ class Bench:
             self.cut = self.cut or str(stop) or "the time ran out: raise --budget-seconds"
             return None
         answered = any(trial.status == "answered" for trial in trials)
-        return Scored(values_of(trials, bounded=shop.problem.bounded), answered)
+        metrics = self._readings.metrics
+        breaches = sum(not r.holds(metrics(t), {}) for r in self._required for t in trials)
+        return Scored(values_of(trials, bounded=shop.problem.bounded), answered, breaches)
 
     async def score_all(self, sources: Sequence[str]) -> list[Scored | None]:
         running = [asyncio.create_task(self.score(source)) for source in sources]
@@ -134,3 +141,6 @@ class _Trials(TrialLog):
 
     def get(self, key: str) -> Trial | None:
         return super().get(key) or self._original.get(key)
+
+    def evidence(self, key: str) -> Evidence:
+        return super().evidence(key) if super().get(key) else self._original.evidence(key)

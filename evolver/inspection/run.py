@@ -6,22 +6,20 @@ import difflib
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
 from archive.blame import blame, lines_of
 from archive.errors import NotFound
-from archive.events import Attempt, Proposal
 from archive.hashing import short
-from archive.history import IMPORTED, Candidate, History
+from archive.history import IMPORTED, History
 from archive.journal import Journal
 from archive.tasks import TaskLabel
 from archive.trials import Trial
-from archive.usage import Usage, total
+from archive.usage import total
 from evolver.engine.result import result_of
 from evolver.errors import BadInput
-from evolver.inspection import scores
+from evolver.inspection import rows, scores
 from evolver.inspection.scores import SPLITS, Row, Values
 
 ABLATION = "ablation"  # the topic of the notes that `evolver explain` leaves
@@ -43,6 +41,7 @@ class Run:
 
     A `name` is the start of a hash, `best` or `seed`. A candidate's `score` is the search's
     estimate, from `tasks` train tasks paired with `rival`; `scores` gives what was measured.
+    Where a row's `objective` is above 0, the search's figures are a goal's proxy and no accuracy.
     """
 
     def __init__(self, folder: Path, history: History) -> None:
@@ -78,33 +77,45 @@ class Run:
         """What `evolution_result.json` holds, and how the run stands."""
         history, started = self.history, self.history.started
         unfinished = "imported" if started.mode == IMPORTED else "unfinished"
+        result = result_of(history, self.folder).to_json()
+        if history.objective() and not history.finished:  # its standing is the proxy's
+            train = self._values(self._journal.trials.of(history.best)).get("train", {})
+            result["best_accuracy"] = scores.mean(train.values())
+        totals = self._journal.calls.totals()
         return {
-            **result_of(history, self.folder).to_json(),
+            **result,
             "state": "finished" if history.finished else unfinished,
             "mode": started.mode,
             "suffix": started.suffix,
             "bounded": started.bounded,
             "splits": started.splits,
             "generations": len(history.generations),
-            "outcomes": dict(Counter(self._outcome(p) for p in history.proposals)),
+            "outcomes": dict(Counter(rows.outcome_of(history, p) for p in history.proposals)),
+            "objective": history.objective(),  # by which the finalists met on `validation`
             "validation": history.finished.validation if history.finished else {},
-            "usage_by_role": {r: usage_row(u) for r, u in self._journal.calls.totals().items()},
+            "usage_by_role": {role: rows.usage_row(usage) for role, usage in totals.items()},
         }
 
     def candidates(self) -> list[Row]:
         """In commit order. `spent_tokens` is what the search had spent by then."""
-        return [_candidate_row(candidate) for candidate in self.history.candidates.values()]
+        return [rows.candidate_row(self.history, c) for c in self.history.candidates.values()]
 
     def proposals(self) -> list[Row]:
         """Every step of the search, with the `reason` for each that led nowhere."""
-        return [self._proposal_row(proposal) for proposal in self.history.proposals]
+        return [rows.proposal_row(self.history, proposal) for proposal in self.history.proposals]
 
     def generations(self) -> list[Row]:
-        return [{**vars(g), "survivors": list(g.survivors)} for g in self.history.generations]
+        """Their scores are as they stood then, so only those of one `objective` compare."""
+        objective = self.history.objective
+        return [
+            {**vars(g), "survivors": list(g.survivors), "objective": objective(g.number)}
+            for g in self.history.generations
+        ]
 
     def lineage(self, name: str = "best") -> list[Row]:
         """The candidate and all of its ancestors, in commit order."""
-        return list(map(_candidate_row, self.history.ancestry(self.history.find(name).sha)))
+        ancestry = self.history.ancestry(self.history.find(name).sha)
+        return [rows.candidate_row(self.history, candidate) for candidate in ancestry]
 
     def source(self, name: str = "best") -> str:
         return self.history.source(self.history.find(name).sha)
@@ -122,13 +133,13 @@ class Run:
         candidate = self.history.find(name)
         trials = self._journal.trials.of(candidate.sha)
         bills = dict(bill for trial in trials for bill in trial.bills)
-        failures = Counter(filter(None, map(self._failure, trials)))
+        failures = Counter(filter(None, (rows.failure_of(t, bounded=self.bounded) for t in trials)))
         return {
             **self.proposal(candidate.proposal.number),
-            **_candidate_row(candidate),
+            **rows.candidate_row(self.history, candidate),
             "children": list(candidate.children),
             "scores": self.scores(candidate.sha),
-            "trials_cost": usage_row(total(bills.values())),
+            "trials_cost": rows.usage_row(total(bills.values())),
             "failure_modes": dict(failures.most_common()),
         }
 
@@ -138,9 +149,9 @@ class Run:
             last = len(self.history.proposals) - 1
             raise NotFound(f"there is no proposal {number}: the last is {last}")
         proposal = self.history.proposals[number]
-        exchanges = [self._exchange(attempt) for attempt in proposal.attempts]
+        exchanges = [rows.exchange_row(self._journal, attempt) for attempt in proposal.attempts]
         return {
-            **self._proposal_row(proposal),
+            **rows.proposal_row(self.history, proposal),
             "source": self.history.source(proposal.sha) if proposal.sha else None,
             "notes": proposal.notes,
             "exchanges": exchanges,  # the first request, then each repair
@@ -155,7 +166,8 @@ class Run:
         log = self._journal.trials
         trials = log.of(self.history.find(name).sha) if name else [t for *_, t in log.since()]
         return [
-            self._trial_row(trial) | (self._texts(trial) if texts else {})
+            rows.trial_row(trial, self.labels[trial.task], bounded=self.bounded)
+            | (rows.texts_row(self._journal, trial) if texts else {})
             for trial in trials
             if split in (None, self.labels[trial.task].split)
         ]
@@ -176,7 +188,8 @@ class Run:
                 splits.append({"split": split, **gain})
             for task in shared:
                 if direction := scores.change(old[task], new[task]):
-                    row = self._side_by_side(shown[0][task], shown[1][task])
+                    pair = (side[task] for side in shown)
+                    row = rows.side_by_side(self._journal, self.labels[task], *pair)
                     changed[direction].append({**row, "before": old[task], "after": new[task]})
         return {
             "from": shas[0],
@@ -208,90 +221,6 @@ class Run:
         }
         return {split: found for split, found in by_split.items() if found}
 
-    def _outcome(self, proposal: Proposal) -> str:
-        if proposal.fate == "accepted" and proposal.sha:
-            return self.history.candidates[proposal.sha].outcome
-        return proposal.fate
-
-    def _proposal_row(self, proposal: Proposal) -> Row:
-        fault, outcome = proposal.fault, self._outcome(proposal)
-        return {
-            "proposal": proposal.number,
-            "generation": proposal.generation,
-            "fate": proposal.fate,
-            "outcome": outcome,
-            "stage": fault.stage if fault else None,
-            "line": fault.line if fault else None,
-            "reason": _reason(proposal, outcome),
-            "sha": proposal.sha,
-            "parents": list(proposal.parents),
-            "duplicate_of": proposal.duplicate_of,
-            "written_for": proposal.notes.get("written_for"),
-            "generator": proposal.generator,
-            "intent": proposal.intent,
-            "trace": proposal.trace,
-            "temperature": proposal.temperature,
-            "repairs": max(0, len(proposal.attempts) - 1),
-            "champion": proposal.champion,
-            "cost_calls": proposal.cost.calls,
-            "cost_tokens": proposal.cost.tokens,
-            "cost_usd": proposal.cost.usd,
-        }
-
-    def _exchange(self, attempt: Attempt) -> Row:
-        call = self._journal.calls.get(attempt.call)
-        return {
-            "model": call.model,
-            "temperature": call.temperature,
-            "messages": list(call.messages),
-            "reply": call.reply,
-            "finish": call.finish,
-            "usage": usage_row(call.usage),
-            "fault": asdict(attempt.fault) if attempt.fault else None,
-        }
-
-    def _failure(self, trial: Trial) -> str | None:
-        """The classifier's name for it where that ran; else what is plain from the trial."""
-        if trial.failure_mode or trial.status != "answered":
-            return trial.failure_mode or trial.status
-        if not trial.graded:
-            return "ungraded"
-        return "wrong answer" if self.bounded and trial.score < 1 else None
-
-    def _trial_row(self, trial: Trial) -> Row:
-        label = self.labels[trial.task]
-        return {
-            "trial": trial.key,
-            "sha": trial.candidate,
-            "task": trial.task,
-            "task_id": label.task_id,
-            "split": label.split,
-            "category": label.category,
-            "repeat": trial.repeat,
-            "status": trial.status,
-            "score": scores.value_of(trial, bounded=self.bounded),
-            "failure_mode": self._failure(trial),
-            "tokens": trial.metrics["tokens"],
-            "calls": trial.metrics["calls"],
-            "metrics": dict(trial.metrics),
-        }
-
-    def _texts(self, trial: Trial) -> Row:
-        evidence = self._journal.trials.evidence(trial.key)
-        query = self._journal.tasks.get(trial.task)["query"]
-        return {"query": query, "answer": evidence.answer, "feedback": evidence.feedback}
-
-    def _side_by_side(self, before: Trial, after: Trial) -> Row:
-        label, task = self.labels[before.task], self._journal.tasks.get(before.task)
-        row = {"task_id": label.task_id, "split": label.split, "category": label.category}
-        row |= {"query": task["query"], "expected": task.get("answers", [])}
-        for side, trial in (("before", before), ("after", after)):
-            evidence = self._journal.trials.evidence(trial.key)
-            row[f"{side}_status"] = trial.status
-            row[f"{side}_answer"] = evidence.answer
-            row[f"{side}_feedback"] = evidence.feedback
-        return row
-
     def _authorship(self, sha: str) -> Row:
         """The change is against the first parent: paired if they share train tasks."""
         author = self.history.candidates[sha]
@@ -303,7 +232,8 @@ class Run:
                 old.get("train", {}), new.get("train", {}), self.labels, bounded=self.bounded
             )
             change, tasks = paired["gain"], paired["tasks"]
-            if not tasks and author.score is not None and parent.score is not None:
+            estimated = not tasks and not self.history.objective()  # a proxy is on another scale
+            if estimated and author.score is not None and parent.score is not None:
                 change = author.score - parent.score
         proposal = author.proposal
         return {
@@ -318,34 +248,3 @@ class Run:
 def unified_diff(before: str, after: str, old_name: str, new_name: str) -> str:
     lines = difflib.unified_diff(lines_of(before), lines_of(after), old_name, new_name, lineterm="")
     return "".join(f"{line}\n" for line in lines)
-
-
-def usage_row(usage: Usage) -> Row:
-    return {**usage._asdict(), "tokens": usage.tokens}
-
-
-def _candidate_row(candidate: Candidate) -> Row:
-    return {
-        **candidate.row(),
-        "written_for": candidate.proposal.notes.get("written_for"),
-        "seconds": candidate.at,
-        "spent_tokens": candidate.spent.tokens,
-        "spent_usd": candidate.spent.usd,
-    }
-
-
-def _reason(proposal: Proposal, outcome: str) -> str:
-    if fault := proposal.fault:
-        return f"line {fault.line}: {fault.message}" if fault.line else fault.message
-    if proposal.duplicate_of:
-        return f"the same code as {short(proposal.duplicate_of)}"
-    if outcome != "dropped" or proposal.flags:
-        return "; ".join(proposal.flags)
-    own = next((standing for standing in proposal.standings if standing.sha == proposal.sha), None)
-    if own is None or own.score is None:
-        return "it could not be scored"
-    if not own.feasible:
-        return "it missed a hard requirement"
-    verb = "trailed" if (own.gain or 0.0) < 0 else "did not beat"
-    rival = short(own.rival) if own.rival else "the champion"
-    return f"it {verb} {rival} on {own.tasks} train task{'' if own.tasks == 1 else 's'}"

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import evolver
+from evolver.cli import archive_text
 from evolver.engine import session
 from evolver.goals import inbox, outcome
 from tests.support import goals, world
@@ -81,6 +83,19 @@ def test_the_planner_sees_nothing_but_train(gamed):
     assert sealed and not any(context in prompt for context in sealed for prompt in prompts)
 
 
+def test_inspection_never_passes_the_proxy_off_as_accuracy(gamed, capsys):
+    with evolver.open_run(gamed[0].run_dir) as run:
+        archive_text.say_candidates(run, run.candidates())
+        archive_text.say_tree(run, run.candidates(), ())
+        assert "%" not in capsys.readouterr().out
+        archive_text.say_facts(run, run.show())
+        assert re.search(r"^proxy +~?0\.\d+ by objective 2", capsys.readouterr().err, re.M)
+        assert {row["objective"] for row in run.generations()} == {2}
+        assert [run.history.objective(generation) for generation in (0, 1)] == [1, 2]
+        run.history.endings.clear()  # as while it goes on
+        assert run.summary()["best_accuracy"] == 1 != run.show()["score"]
+
+
 def test_it_replays(gamed):
     result, _, _ = gamed
     assert asyncio.run(session.replay(result.run_dir)) == result
@@ -108,3 +123,16 @@ def test_the_last_good_scorer_stays_and_the_targets_cannot_be_lowered(endpoint):
     assert len(repair) == 1 and "score >= 0.99" in repair[0]
     assert result.stop_reason == "converged"
     assert outcome.outcome(world.history(Path("run")))["goal_met"] is False
+
+
+def test_a_later_plan_cannot_forget_what_is_unmeasured(endpoint):
+    def plan(call):
+        later = "The plan in force" in call.text
+        return goals.PLAN | ({"strategy": "explore"} if later else {"unmeasured": ["be kind"]})
+
+    def stubborn(call):
+        return f"```python\n{world.source()}```" if call.model == "architect" else "OK"
+
+    server = endpoint(goals.models(plan, others=stubborn))
+    goals.evolve(server.url, goal="be right and kind", goal_generations=1, generations=3, tasks=8)
+    assert [plan["unmeasured"] for plan in inbox.objectives(world.history())] == [["be kind"]] * 2

@@ -69,3 +69,10 @@ def test_explain_leaves_a_running_journal_to_its_writer(story, command):
     assert json.loads(done.stdout)["minimal"]["edits"] == [2]
     with evolver.open_run("run") as run:
         assert run.ablation() is None
+
+
+def test_the_minimal_source_keeps_the_hard_requirements(story, command):
+    with Journal.writer(Path("run")) as journal:  # each hint saves 20 of 85 tokens
+        journal.settings |= {"require": ["tokens <= 45"]}
+    found = command("explain", "run", "--max-samples", 2, "--json").json
+    assert found["minimal"]["source"].count("Be ") == 2

@@ -100,7 +100,8 @@ class Trials:
         if key in self._running:
             return self._running[key]
         stored = self._journal.trials.get(key)
-        if stored and (not self._replay or key in self._confirmed or _was_timed(stored)):
+        again = self._replay and self._problem.rerun
+        if stored and (not again or key in self._confirmed or _was_timed(stored)):
             return stored
         running = asyncio.create_task(self._settle(key, sha, task, repeat, priority, stored))
         self._running[key] = running

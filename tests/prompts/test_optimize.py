@@ -1,5 +1,7 @@
 import asyncio
 import json
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,12 @@ def test_what_a_skipped_phase_spent_is_counted(endpoint):
     result = prompts.optimize(model.url, "combined", **flags)
     assert result.skipped and result.usage.tokens > 50_000
     assert result.usage.calls == len(model.calls)
+
+
+def test_a_replay_does_not_run_the_agent_again(endpoint):
+    script = "open('ran', 'a').write('.'); print('unsure')"
+    agent = shlex.join([sys.executable, "-S", "-c", script, "{prompt}"])
+    prompts.optimize(endpoint(prompts.respond).url, agent=agent, tasks=4, generations=1)
+    ran = Path("ran").read_text()
+    asyncio.run(session.replay(Path("run")))
+    assert Path("ran").read_text() == ran != ""

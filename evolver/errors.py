@@ -1,5 +1,8 @@
 """The failures that reach a user. Each message is one line that names the cause."""
 
+import shlex
+import sys
+
 
 class EvolverError(Exception):
     """A seed was rejected, or a run cannot go on."""
@@ -37,4 +40,16 @@ class MissingExtra(EvolverError):
     """A feature needs an optional part that is not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the "{extra}" extra: pip install ".[{extra}]"')
+        super().__init__(f'{feature} needs the "{extra}" extra: {_install_command(extra)}')
+
+
+def _install_command(extra: str) -> str:
+    """For this very Python. It names the extra's packages, so it works however we were installed."""
+    from importlib import metadata  # slow to import
+
+    try:
+        lines = [line.partition(";") for line in metadata.requires("evolver") or []]
+    except metadata.PackageNotFoundError:
+        lines = []
+    wanted = [name.strip() for name, _, marker in lines if marker.strip(" '\"").endswith(extra)]
+    return shlex.join([sys.executable, "-m", "pip", "install", *(wanted or [f".[{extra}]"])])

@@ -1,6 +1,6 @@
 """How many trials does an earlier run's knowledge save on fresh tasks?
 
-    python benchmarks/knowledge_transfer.py [--seeds 5] [--tasks 240] [--generations 3]
+    python -m benchmarks.knowledge_transfer [--seeds 5] [--tasks 240] [--generations 3]
 
 Each seed has its own demo tasks. A cold run starts from an empty store, and sets the target: the
 best validation score of its champions. A warm run on the same tasks starts from the store that

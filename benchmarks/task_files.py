@@ -1,6 +1,6 @@
 """How long a task file of CL-bench's shape takes to load, and a 5 MB answer to grade.
 
-python benchmarks/task_files.py [SCALE ...]
+python -m benchmarks.task_files [SCALE ...]
 """
 
 import asyncio

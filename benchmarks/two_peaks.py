@@ -1,6 +1,6 @@
 """Traces with merge against a single line, at one budget in tokens.
 
-    python benchmarks/two_peaks.py [--seeds N] [--budget N] [--clash X] [--lookahead N] [--ablate]
+    python -m benchmarks.two_peaks [--seeds N] [--budget N] [--clash X] [--lookahead N] [--ablate]
 
 The landscape is made for this question. A candidate has two parts of four switches each, and each
 switch has one right position of three. Each part serves half of the tasks, in proportion to its

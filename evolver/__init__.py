@@ -11,21 +11,25 @@ if TYPE_CHECKING:
     from evolver.api import evolve, resume
     from evolver.engine.registry import register_component
     from evolver.engine.result import RunResult
-    from evolver.errors import BadInput, EvolverError, RunInterrupted, SeedRejected
+    from evolver.errors import BadInput, EvolverError, NoAnswer, RunInterrupted, SeedRejected
     from evolver.inspection.run import open_run
+    from evolver.knowledge.skills.engine import EvolutionEngine, open_skills
     from evolver.prompts.api import optimize
     from evolver.serving.loaded import load
     from evolver.tasks.registry import register_benchmark
 
 __all__ = [
     "BadInput",
+    "EvolutionEngine",
     "EvolverError",
+    "NoAnswer",
     "RunInterrupted",
     "RunResult",
     "SeedRejected",
     "evolve",
     "load",
     "open_run",
+    "open_skills",
     "optimize",
     "register_baseline",
     "register_benchmark",
@@ -36,13 +40,16 @@ __all__ = [
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
     "BadInput": "evolver.errors:BadInput",
+    "EvolutionEngine": "evolver.knowledge.skills.engine:EvolutionEngine",
     "EvolverError": "evolver.errors:EvolverError",
+    "NoAnswer": "evolver.errors:NoAnswer",
     "RunInterrupted": "evolver.errors:RunInterrupted",
     "RunResult": "evolver.engine.result:RunResult",
     "SeedRejected": "evolver.errors:SeedRejected",
     "evolve": "evolver.api:evolve",
     "load": "evolver.serving.loaded:load",
     "open_run": "evolver.inspection.run:open_run",
+    "open_skills": "evolver.knowledge.skills.engine:open_skills",
     "optimize": "evolver.prompts.api:optimize",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",

@@ -16,7 +16,7 @@ CODE_TIMEOUTS = "code_timeouts"  # the metric of a task whose course the clock h
 _ROLES = ("system", "developer", "user", "assistant")
 _MAX_TEMPERATURE = 2.0
 _STEP_CHARS = 4000
-_STATUSES: Mapping[str, Status] = {
+STATUS_OF_FAILURE: Mapping[str, Status] = {
     "raised": "error",
     "timeout": "timeout",
     "memory": "limit",
@@ -158,7 +158,7 @@ class Session:
     def status_of(self, failure: ChildFailed) -> Status:
         if self._was_refused and failure.cause.startswith(CallRefused.__name__):
             return "refused"
-        return _STATUSES[failure.kind]
+        return STATUS_OF_FAILURE[failure.kind]
 
     def _count_call(self) -> None:
         if self.calls >= self.limits.model_calls:

@@ -54,10 +54,10 @@ class _Commands(Group):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
-        return name, _load(name) if name else None, rest
+        return name, load_command(name) if name else None, rest
 
 
-def _load(name: str) -> Any:
+def load_command(name: str) -> Any:
     target = resolve_name(f"evolver.cli.{COMMANDS[name][0]}")
     holder = typer.Typer(add_completion=False, **_PLAIN)
     if not isinstance(target, typer.Typer):

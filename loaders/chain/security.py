@@ -28,7 +28,7 @@ def check_security(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -
 
 def security_faults(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -> list[Rejection]:
     """Every unsafe thing in `tree`, in the order of the text."""
-    inspector = _Inspector(within or tree, rules)
+    inspector = Inspector(within or tree, rules)
     faults = (
         (getattr(node, "lineno", 1), getattr(node, "end_col_offset", 0), message)
         for node in ast.walk(tree)
@@ -62,7 +62,7 @@ def imported_names(tree: ast.AST) -> dict[str, str]:
     return paths
 
 
-class _Inspector:
+class Inspector:
     def __init__(self, module: ast.AST, rules: Rules) -> None:
         self.module = module
         self.rules = rules

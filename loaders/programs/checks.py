@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from loaders.chain.fingerprint import fingerprint as python_fingerprint
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
-from loaders.chain.security import _Inspector, imported_names
+from loaders.chain.security import Inspector, imported_names
 from loaders.chain.syntax import MAX_CHARACTERS, parse
 from loaders.contract import Checked, Rejection
 from loaders.imports import STANDARD_IMPORTS
@@ -106,7 +106,7 @@ def _check_text(source: str) -> Rejection | None:
 
 
 def _unsafe(tree: ast.Module, rules: Rules) -> Iterator[tuple[int, str]]:
-    inspector = _Inspector(tree, rules)
+    inspector = Inspector(tree, rules)
     for node in ast.walk(tree):
         for message in inspector.faults(node):
             yield getattr(node, "lineno", 1), message

@@ -12,7 +12,7 @@ from loaders.contract import Ask, Checked, Job, Outcome, Rejection, Step
 from loaders.programs import checks
 from loaders.programs.folder import Folder
 from loaders.programs.regions import END, START
-from loaders.session import _STATUSES
+from loaders.session import STATUS_OF_FAILURE
 from sandbox import Child, ChildFailed, Limits, Profile, Sandbox
 
 _FRAME_BYTES = 64 << 20
@@ -107,7 +107,7 @@ class ProgramContract:
                 await self._load(evaluator)
                 outcome = _outcome(await self._score(job, evaluator, children.get("the program")))
             except ChildFailed as failure:
-                outcome = Outcome(status=_STATUSES[failure.kind], detail=failure.cause)
+                outcome = Outcome(status=STATUS_OF_FAILURE[failure.kind], detail=failure.cause)
 
         def steady(text: str) -> str:
             """Without the random names of folders, which would reach the architect's prompt."""

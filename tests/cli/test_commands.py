@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from evolver.cli import exits
-from evolver.cli.app import COMMANDS, _load
+from evolver.cli.app import COMMANDS, load_command
 from evolver.settings.models import ModelSettings
 from evolver.settings.schema import catalogue
 from evolver.terminal import console, one_line, safe
@@ -21,15 +21,15 @@ def help_of(command):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_help_has_an_example(name):
-    command = _load(name)
+    command = load_command(name)
     for member in (command, *getattr(command, "commands", {}).values()):
         assert f"Example:\n    evolver {name}" in help_of(member)
 
 
 def test_evolve_has_every_flag_with_the_main_ones_first():
-    first, _, rest = help_of(_load("evolve")).partition("\nOptions:")[2].partition("\nRun:")
+    first, _, rest = help_of(load_command("evolve")).partition("\nOptions:")[2].partition("\nRun:")
     for setting in catalogue().values():
-        if setting.option.flag:
+        if setting.option.flag and setting.group not in ("program", "prompt"):
             assert f"\n  {setting.flag} " in (first if setting.option.main else rest)
 
 

@@ -8,7 +8,7 @@ import pytest
 from evolver.knowledge.location import open_store
 from evolver.knowledge.skills.backlog import LEASE
 from evolver.knowledge.skills.draft import SkillDraft
-from evolver.knowledge.skills.engine import EvolutionEngine, open_engine
+from evolver.knowledge.skills.engine import EvolutionEngine, open_skills
 from evolver.knowledge.skills.safety import danger
 from evolver.settings.knowledge import KnowledgeSettings
 from tests.knowledge.fakes import EMBEDDER, SKILL, embedding, state
@@ -22,7 +22,7 @@ one_back_end = pytest.mark.parametrize("where", ["sqlite"], indirect=True)
 @pytest.fixture
 def engine(server, where):
     models = {"architect_model": "architect", "embedding_model": EMBEDDER, "base_url": server.url}
-    return lambda **more: open_engine(**where | models | {"cooldown_minutes": 0} | more)
+    return lambda **more: open_skills(**where | models | {"cooldown_minutes": 0} | more)
 
 
 @pytest.fixture

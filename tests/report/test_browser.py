@@ -150,7 +150,7 @@ def test_an_objectives_values_are_not_passed_off_as_the_original_measure(own_run
     proxies = dict.fromkeys(ending.validation, 0.123)
     untested = replace(ending, leg=1, holdout=None, measured_on="validation", validation=proxies)
     with Journal.writer(own_run) as journal:
-        adopted = {"version": 1, "proposal": 0, "scorer": ""}
+        adopted = {"version": 1, "proposal": 0, "generation": 0, "scorer": ""}
         journal.record(Note(topic="objective", name="1", data=adopted), 0.0)
         journal.record(replace(history.legs[0], number=1), 0.0)
         journal.record(untested, 0.0)

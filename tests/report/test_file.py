@@ -100,7 +100,7 @@ def test_the_command_will_not_write_over_the_journal(own_run):
 
 
 def test_scores_under_different_objectives_are_kept_apart(tmp_path):
-    data = {"version": 1, "proposal": 2, "scorer": ""}
+    data = {"version": 1, "proposal": 2, "generation": 1, "scorer": ""}
     steps = [{"score": score} for score in (0.2, 0.4, 0.7, 0.9)]
     write_run(tmp_path, steps, notes=[Note(topic="objective", name="1", data=data)])
 

@@ -20,6 +20,8 @@ def models(plan=lambda call: PLAN, scorer=lambda call: SCORER, others=world.resp
     """An endpoint's `respond`, with a planner and an implementer."""
 
     def respond(call):
+        if call.path.endswith("/embeddings"):
+            return others(call)
         if call.text.startswith("You plan the objective"):
             return f"```json\n{json.dumps(plan(call))}\n```"
         if call.text.startswith("You write the scorer"):

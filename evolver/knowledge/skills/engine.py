@@ -180,7 +180,7 @@ def _shelve(store: Store, running: dict[asyncio.Task[None], _Job], jobs: list[_J
             _log.exception("The work on %s cannot be saved", job.episode.job)
 
 
-def open_engine(knowledge: str, **settings: Any) -> AbstractAsyncContextManager[EvolutionEngine]:
+def open_skills(knowledge: str, **settings: Any) -> AbstractAsyncContextManager[EvolutionEngine]:
     """An engine on Evolver's own gateway. `settings` are those of a run, as `architect_model`."""
     return engine_for(resolve({"knowledge": knowledge, **settings}))
 

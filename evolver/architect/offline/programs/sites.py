@@ -112,8 +112,8 @@ class _Finder:
         if isinstance(node, _OPAQUE):
             return
         if isinstance(node, cst.Integer | cst.Float):
-            value = int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
-            self._numbers.append(Number(self._span(node), value, self._places[node].start.line))
+            size = int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
+            self._numbers.append(Number(self._span(node), size, self._places[node].start.line))
         elif isinstance(node, cst.FunctionDef):
             known = [name for name in tree.parameters(node) if _is_operand(name, node)]
             known = known or [name for name in tree.parameters(node) if name not in _NO_VARIABLES]

@@ -113,7 +113,6 @@ def candidate_row(history: History, candidate: Candidate) -> Row:
         **candidate.row(),
         "objective": history.objective(),  # a new one re-ranks them all
         "written_for": candidate.proposal.notes.get("written_for"),
-        "seconds": candidate.at,
         "spent_tokens": candidate.spent.tokens,
         "spent_usd": candidate.spent.usd,
     }

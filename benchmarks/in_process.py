@@ -1,7 +1,8 @@
 """A whole run on the simulated world in one process, for statistics over many runs.
 
 The loop, the architect, racing, the grader, the gateway, the ledger and the journal are the real
-ones. HTTP, the sandbox and ruff are left out: they take most of the time, and change no decision.
+ones. HTTP, the sandbox and the checks of sound children are left out: they take most of the time,
+and change no decision.
 """
 
 from __future__ import annotations
@@ -28,8 +29,7 @@ from evolver.problems import load_problem
 from evolver.settings.merge import resolve
 from evolver.tasks.reader import tasks_from_records
 from evolver.tasks.splits import split
-from loaders.chain.syntax import parse
-from loaders.contract import Ask, Checked, Job, Outcome, Rejection
+from loaders.contract import Ask, Checked, Job, Outcome
 from loaders.modes import ProtocolContract
 
 
@@ -46,10 +46,7 @@ class _Unconfined(ProtocolContract):
     """Knows the one protocol of the simulation, and does what it would do."""
 
     def validate(self, source: str) -> Checked:
-        if isinstance(fault := parse(source), Rejection):
-            return Checked(source, fault)
-        undefined = "return verdict" in source
-        return Checked(source, Rejection("lint", None, "undefined name") if undefined else None)
+        return Checked(source, None) if "return True" in source else super().validate(source)
 
     async def run(self, job: Job, ask: Ask, sandbox: object) -> Outcome:
         recipe = job.source.split('"')[1]

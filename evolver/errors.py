@@ -44,7 +44,7 @@ class MissingExtra(EvolverError):
 
 
 def _install_command(extra: str) -> str:
-    """For this very Python. It names the extra's packages, so it works however we were installed."""
+    """For this very Python. It names the packages, so it works however we were installed."""
     from importlib import metadata  # slow to import
 
     try:

@@ -16,6 +16,7 @@ from evolver.settings.groups import Settings
 from evolver.settings.run import TASKS_PER_EVAL
 
 _FIRST_RUNG = 4
+_FEWEST_FOR_SEED = 16
 _DROP_Z = -0.5  # lenient, since a few tasks say little
 _TWIN_TASKS = 16  # a child that matches its rival on so many is taken to behave alike
 _CAUTION = 8  # imagined ties, which shrink a lead seen on few tasks
@@ -34,9 +35,9 @@ class Racing:
         panel = crowd.panel(self._size, slot.shared_rng(f"panel/{rival}"))
         tasks = [train[index] for index in panel]
         if sha == rival:  # the seed
-            await slot.measure(sha, tasks[:16])
-            if slot.affords(sha, len(tasks) - 16):
-                await slot.measure(sha, tasks)
+            await slot.measure(sha, tasks[:_FIRST_RUNG])  # to see what a trial costs
+            whole = slot.affords(sha, len(tasks) - _FIRST_RUNG)
+            await slot.measure(sha, tasks if whole else tasks[:_FEWEST_FOR_SEED])
             return Evaluation()
 
         known = slot.view.marks.get(rival, {})

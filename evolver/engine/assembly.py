@@ -101,7 +101,7 @@ def _lookahead(roles: Sequence[str], settings: Settings) -> int:
     worker = settings.models.worker_model
     if not (roles or (worker and not is_local(worker))):
         return 4
-    return 8 if settings.goals.goal else 28  # or most of a round would start under the last goal
+    return 8 if settings.goals.goal else 36  # or most of a round would start under the last goal
 
 
 def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:

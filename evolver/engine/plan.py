@@ -21,6 +21,8 @@ _FINAL_SHARE = 0.35  # of a budget; beyond that, validation and test use only so
 _FEWEST_TASKS = 24  # below this an interval says little
 _SEED_SHARE = 0.2
 _TAIL = 1.1  # on the mean cost of the proposals under way
+_CRUMBS = 0.12  # of the search's cost; less is not worth filling an empty pipeline again
+_BAD_LUCK = 3  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,16 @@ class Plan:
         # At the pace so far, those under way will be committed at this time.
         if view.seconds * number / len(view.proposals) >= self.search_seconds(view):
             return "budget_seconds"
-        # With nothing else under way, a cheap proposal may still use what is left.
-        alone = number == len(view.proposals)
-        needed = self._proposal_cost(view).times(0.5 if alone else 1)
-        shares = self._shares(self._spoken_for(view, number).plus(needed))
-        return next((cap for cap, share in shares.items() if share > 1), None)
+        spoken_for, each = self._spoken_for(view, number), self._proposal_cost(view)
+        if number == len(view.proposals):  # none is under way, so a cheap one may use what is left
+            needs = [spoken_for.plus(each.times(0.5)), spoken_for.plus(view.spent.times(_CRUMBS))]
+        else:
+            needs = [spoken_for.plus(each), self._at_worst(view, number)]
+        return self._cap_passed_by(max(needs, key=self.share))
+
+    def overdrawn(self, view: RunView) -> str | None:
+        """The cap under which the committed proposals have taken all of the search's share."""
+        return self._cap_passed_by(self._spoken_for(view, len(view.proposals)))
 
     def allowance(self, view: RunView, number: int) -> Allowance:
         if number == 0:
@@ -127,6 +134,17 @@ class Plan:
         under_way = self._proposal_cost(view).times(_TAIL * (number - len(view.proposals)))
         return total((self.leg.carried, view.spent, under_way, self._held_back(view)))
 
+    def _at_worst(self, view: RunView, number: int) -> Usage:
+        """With bad luck in all up to `number`, which validation may pay for and the test may not.
+
+        A proposal's cost varies by about its mean, and a mean of few proposals is itself unsure.
+        """
+        count = number + 1 - len(view.proposals)
+        deviation = math.sqrt(count + count**2 / len(view.proposals))
+        under_way = self._proposal_cost(view).times(count + _BAD_LUCK * deviation)
+        kept = self.test_cost(view, view.champion).plus(self.architect_headroom)
+        return total((self.leg.carried, view.spent, under_way, kept))
+
     def _proposal_cost(self, view: RunView) -> Usage:
         """The mean so far, in which the seed and a guess at the architect count as one."""
         return view.spent.plus(self.architect_headroom.times(0.5)).times(1 / len(view.proposals))
@@ -139,6 +157,9 @@ class Plan:
         return {
             name: used / (cap or 1e-12) for name, (used, cap) in caps.items() if cap is not None
         }
+
+    def _cap_passed_by(self, usage: Usage) -> str | None:
+        return self.tightest_cap(usage) if self.share(usage) > 1 else None
 
     def tightest_cap(self, spent: Usage) -> str:
         shares = self._shares(spent)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 
 from archive.events import Event, Proposal
@@ -30,8 +30,7 @@ class Search:
         self._parts = parts
         self._plans = plans
         self._clock = clock
-        self._lookahead = parts.lookahead
-        self._timeline = Timeline(self._lookahead)
+        self._timeline = Timeline(parts.lookahead)
         self._journalled = shop.journal.count(Proposal)
         self._halt_name = f"halt/{plans[-1].leg.number}"
         self._halt: list[int | str] | None = shop.journal.decision(self._halt_name)
@@ -47,18 +46,23 @@ class Search:
         in_flight: deque[asyncio.Task[Attempted]] = deque()
         try:
             async with self._deadline():
-                await self._commit(await attempt_seed(self._slot(0), self._parts))
+                await self._commit(await attempt_seed(self._slot(0, self.view), self._parts))
+            reason = None
             while True:
                 number = len(self.view.proposals) + len(in_flight)
-                reason = self._stop_reason(number)
-                if not reason and len(in_flight) < self._lookahead:
-                    in_flight.append(asyncio.create_task(attempt(self._slot(number), self._parts)))
-                elif in_flight:
+                if not (reason and in_flight):  # after a no, ask again only once all have ended
+                    reason = self._stop_reason(number)
+                if not reason and (base := self._timeline.base(number)):
+                    slot = self._slot(number, base)
+                    in_flight.append(asyncio.create_task(attempt(slot, self._parts)))
+                elif not in_flight:
+                    return reason or ""
+                elif cap := self._overdrawn():
+                    return await self._wind_up(in_flight, cap)
+                else:
                     async with self._deadline():  # in order, so timing cannot change the lineage
                         await self._commit(await in_flight[0])
                     in_flight.popleft()
-                else:
-                    return reason or ""
         except BudgetExhausted:
             return self._halted(self._plans[-1].tightest_cap(self._shop.gateway.ledger.spent))
         except TimeoutError:
@@ -110,10 +114,9 @@ class Search:
             slot.clock = self._clock
             await self._state.steer(slot, await controller.steer(slot))
 
-    def _slot(self, number: int) -> Slot:
+    def _slot(self, number: int, base: RunView) -> Slot:
         allowance = self._plan(number).allowance(self.view, number)
-        view = self._timeline.base(number) if number else self.view
-        return Slot(number, view, self._shop, self._timeline, allowance, self._parts)
+        return Slot(number, base, self._shop, self._timeline, allowance, self._parts)
 
     def _plan(self, number: int) -> Plan:
         return next(plan for plan in reversed(self._plans) if plan.leg.first_proposal <= number)
@@ -129,6 +132,17 @@ class Search:
         if not reason and self._shop.replay and number >= self._journalled:
             return "unfinished"
         return reason
+
+    def _overdrawn(self) -> str | None:
+        is_new = len(self.view.proposals) >= self._journalled
+        return self._plans[-1].overdrawn(self.view) if is_new else None
+
+    async def _wind_up(self, in_flight: Iterable[asyncio.Task[Attempted]], cap: str) -> str:
+        """Commit no more. Those under way go as far as they can, so timing sets no bill."""
+        self._timeline.close()
+        async with self._deadline():
+            await asyncio.gather(*in_flight, return_exceptions=True)
+        return self._halted(cap)
 
     def _deadline(self) -> AbstractAsyncContextManager[None]:
         fresh = len(self.view.proposals) >= self._journalled

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import math
 
 from evolver.engine.view import RunView
+from evolver.errors import BudgetExhausted
+
+_FIRST_DEPTH = 16
 
 
 class Timeline:
@@ -12,6 +16,7 @@ class Timeline:
         self._lookahead = lookahead
         self._views: dict[int, RunView] = {}
         self._awaited: dict[int, asyncio.Event] = {}
+        self._closed_at = math.inf
 
     def publish(self, number: int, view: RunView) -> None:
         self._views[number] = view
@@ -19,11 +24,23 @@ class Timeline:
         if event := self._awaited.pop(number, None):
             event.set()
 
-    def base(self, number: int) -> RunView:
-        """The view that proposal `number` starts from."""
-        return self._views[max(0, number - self._lookahead)]
+    def close(self) -> None:
+        """End every proposal that needs the latest view, or one that is yet to come."""
+        self._closed_at = max(self._views)
+        for event in self._awaited.values():
+            event.set()
+
+    def base(self, number: int) -> RunView | None:
+        """The view that proposal `number` starts from, once there is one.
+
+        A deep lookahead opens slowly, by one with each commit. Opened at once, it would spend a
+        short run on children of the seed, before anything shows what a proposal costs.
+        """
+        return self._views.get(max(0, number - self._lookahead, (number - _FIRST_DEPTH) // 2))
 
     async def after(self, number: int) -> RunView:
-        if number not in self._views:
+        if number not in self._views and number < self._closed_at:
             await self._awaited.setdefault(number, asyncio.Event()).wait()
+        if number >= self._closed_at:
+            raise BudgetExhausted("the search has ended")
         return self._views[number]

@@ -8,7 +8,9 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
+import socket
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -21,6 +23,7 @@ from evolver.cluster.addresses import Address
 
 LINE_BYTES = 1 << 29  # an evaluator's folder has to fit
 PASS_BYTES = 48  # the run's token, then the attempt's number
+_PROBING = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 20, "TCP_KEEPCNT": 12}  # gives up in 5 minutes
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class Channel:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
+        # A line is quiet for minutes. Unprobed, one whose other end vanished would wait for ever.
+        if line := writer.get_extra_info("socket"):
+            with suppress(OSError):
+                line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+                for name in _PROBING.keys() & vars(socket).keys():
+                    line.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _PROBING[name])
 
     def send(self, tag: str, body: Any = None) -> None:
         if not self._writer.is_closing():

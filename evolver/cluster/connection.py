@@ -32,6 +32,9 @@ class Cluster(NamedTuple):
 async def join(
     settings: Settings, contract: Contract, notify: Callable[[str], None]
 ) -> AsyncIterator[Cluster]:
+    if settings.run.kind == "prompt" and settings.prompt.agent != "model":
+        # Its contract holds the API keys, to take them out of what the agent prints.
+        raise BadInput("an --agent of your own runs only on this machine: drop --cluster")
     scheduler = scheduler_address(settings.cluster)
     listening = listening_address(settings.cluster, scheduler)
     if not find_spec("distributed"):

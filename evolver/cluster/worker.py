@@ -16,7 +16,7 @@ from distributed import get_worker
 
 from evolver.cluster.channel import LINE_BYTES, Channel, Hangup, Ticket, build
 from loaders.contract import CallRefused, Contract, Job, Message
-from sandbox import Sandbox, SandboxError
+from sandbox import Sandbox
 
 _CONNECT_SECONDS = 30
 _MOST_CONTRACTS = 8
@@ -79,11 +79,11 @@ class _Attempt:
         _, job = await self._inbox.get()
         if sandbox.warning:
             self._channel.send("warning", sandbox.warning)
-        contract = _contracts.get(ticket.contract) or await self._fetch(ticket.contract)
         try:
+            contract = _contracts.get(ticket.contract) or await self._fetch(ticket.contract)
             outcome = await contract.run(Job(**job), self._ask, sandbox)
-        except SandboxError as error:
-            self._channel.send("trouble", str(error))
+        except Exception as error:  # through Dask it would arrive after the hang-up, unheard
+            self._channel.send("trouble", f"a worker failed: {type(error).__name__}: {error}")
         else:
             self._channel.send("outcome", asdict(outcome))
 

@@ -5,7 +5,7 @@ import pytest
 from evolver.cluster.addresses import scheduler_address
 from evolver.errors import BadInput
 from evolver.settings.cluster import ClusterSettings
-from tests.support import world
+from tests.support import prompts, world
 
 
 @pytest.fixture
@@ -50,6 +50,12 @@ def test_tls_needs_certificates_that_load(no_network):
         world.evolve("http://127.0.0.1:1/v1", **flags)
     with pytest.raises(BadInput, match="cannot load --cluster-ca"):
         world.evolve("http://127.0.0.1:1/v1", cluster_ca="no", cluster_cert="no", **flags)
+
+
+def test_an_agent_that_knows_the_keys_stays_off_the_cluster(no_network):
+    flags = {"agent": "cat {prompt_file}", "cluster": "localhost:1", "cluster_timeout": 0.1}
+    with pytest.raises(BadInput, match="only on this machine"):
+        prompts.optimize("http://127.0.0.1:1/v1", **flags)
 
 
 def test_the_scheme_and_the_port_may_be_left_out():

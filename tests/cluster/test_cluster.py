@@ -5,9 +5,11 @@ import socket
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from evolver.cluster.channel import Channel
 from evolver.engine import session
 from evolver.engine.progress import Notice
 from evolver.errors import RunInterrupted
@@ -133,3 +135,20 @@ def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):
     with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="has another build"):
         evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
     assert not requests(server)
+
+
+def test_what_fails_on_a_worker_is_named(endpoint, monkeypatch):
+    unloadable = SimpleNamespace(dumps=lambda contract: b"conly_on_the_driver\nContract\n.")
+    monkeypatch.setattr("evolver.cluster.driver.pickle", unloadable)
+    server = endpoint(world.respond)
+    with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="only_on_the_driver"):
+        evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
+
+
+@pytest.mark.anyio
+async def test_a_quiet_line_is_probed():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        reader, writer = await asyncio.open_connection(*server.getsockname())
+        channel, line = Channel(reader, writer), writer.get_extra_info("socket")
+        assert line.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        channel.close()

@@ -22,6 +22,7 @@ from evolver.goals.readings import Readings
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Values, values_of
 from evolver.problems import load_problem
+from evolver.settings.cluster import ClusterSettings
 from evolver.settings.groups import Settings
 from evolver.tasks.task import Task
 
@@ -114,6 +115,7 @@ async def open_bench(run: Run, settings: Settings, observe: Observer) -> AsyncIt
     original = run.history.journal
     # Its own copy of the tasks is what the run saw, whatever became of their file.
     settings = replace(settings, tasks=replace(settings.tasks, tasks=None))
+    settings = replace(settings, cluster=ClusterSettings())  # the run's may be long gone
     problem = load_problem(settings, record.saved_inputs(original))
     with Journal.writer(run.folder / FOLDER, create=True) as journal:
         journal.calls, journal.trials = _Calls(journal, original), _Trials(journal, original)

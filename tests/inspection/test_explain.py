@@ -1,4 +1,5 @@
 import json
+import socket
 from pathlib import Path
 
 import evolver
@@ -76,3 +77,10 @@ def test_the_minimal_source_keeps_the_hard_requirements(story, command):
         journal.settings |= {"require": ["tokens <= 45"]}
     found = command("explain", "run", "--max-samples", 2, "--json").json
     assert found["minimal"]["source"].count("Be ") == 2
+
+
+def test_explain_needs_no_cluster_that_the_run_once_had(story, command):
+    with socket.socket() as gone, Journal.writer(Path("run")) as journal:
+        gone.bind(("127.0.0.1", 0))
+        journal.settings |= {"cluster": "{}:{}".format(*gone.getsockname()), "cluster_timeout": 0.1}
+    assert command("explain", "run", "--max-samples", 1, "--json").json["minimal"]["edits"] == [2]

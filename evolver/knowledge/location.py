@@ -12,6 +12,7 @@ from evolver.knowledge.sqlite import SqliteStore
 from evolver.knowledge.store import Store
 from evolver.settings.knowledge import KnowledgeSettings
 
+BASE = "knowledge/folder"  # the decision that holds the folder in which a run began
 # With a second @ or a space, a part of the password could pass for the host, and be shown.
 _POSTGRES = re.compile(r"postgres(ql)?://([^\s@/?]*@)?[^\s@]*")
 

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from evolver.architect.sections import clip
 from evolver.engine.slot import Slot
 from evolver.errors import Diverged
-from evolver.knowledge.location import check_location, open_store
+from evolver.knowledge.location import BASE, check_location, open_store
 from evolver.knowledge.model import Models, embedder_for
 from evolver.knowledge.record import Hit, Kind
 from evolver.knowledge.store import Store
@@ -61,7 +61,7 @@ class Library:
         if journal.decision(name) is None:
             if slot.shop.replay:
                 raise Diverged(f"the journal holds no answer of the store to {name}")
-            base = Path(journal.decide("knowledge/folder", os.getcwd))
+            base = Path(journal.decide(BASE, os.getcwd))
             result = await asyncio.to_thread(self._with_store, base, step)
         return journal.decide(name, lambda: result)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from archive.journal import Journal
 from evolver.errors import BadInput
 from evolver.inspection.scores import Row
-from evolver.knowledge.location import open_store
+from evolver.knowledge.location import BASE, open_store
 from evolver.knowledge.record import Record, Status
 from evolver.knowledge.store import Store
 from evolver.settings.merge import resolve
@@ -37,10 +37,10 @@ def decide(folder: Path, id: str, decision: str) -> list[Row]:
 
 def _store(folder: Path) -> Store | None:
     with Journal.reader(folder) as journal:
-        saved = journal.settings
+        saved, [base] = journal.settings, journal.decision(BASE) or ["."]
     if not saved.get("knowledge"):
         return None
-    return open_store(resolve({}, saved=saved).knowledge, create=False)
+    return open_store(resolve({}, saved=saved).knowledge, create=False, base=Path(base))
 
 
 def _row(record: Record) -> Row:

@@ -12,6 +12,7 @@ import baselines
 from evolver.engine import session
 from evolver.errors import BadInput, RunInterrupted
 from evolver.knowledge.cases import Case
+from evolver.ui import skills as waiting_skills
 from tests.knowledge.fakes import EMBEDDER, SKILL, record
 from tests.support import goals, servers, world
 from tests.support.gateway import error
@@ -201,3 +202,10 @@ def test_operators_serve_where_the_edit_does_not_apply():
     naive = Path(baselines.__file__).with_name("naive.py").read_text()
     [child] = case.children(naive, random.Random(0))
     assert "self._keep_relevant(lines, query" in child
+
+
+@one_back_end
+def test_the_live_page_finds_a_runs_store_from_any_folder(evolve, monkeypatch):
+    folder = evolve(knowledge="new.db", generations=0).run_dir
+    monkeypatch.chdir(folder)
+    assert waiting_skills.waiting(folder) == []

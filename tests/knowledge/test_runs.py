@@ -80,7 +80,7 @@ def test_a_gain_on_a_goals_proxy_alone_is_not_stored(endpoint, model, where, sto
     gamed = 'def score(trial):\n    return {"accuracy": 0.9 * ("00000" in trial["source"])'
     gamed += ' + 0.01 * trial["metrics"]["score"]}\n'
     server = endpoint(goals.models(scorer=lambda call: gamed, others=others))
-    short = {"generations": 1, "population_size": 1, "tasks": 12, "embedding_model": EMBEDDER}
+    short = {"generations": 1, "population_size": 1, "tasks": 18, "embedding_model": EMBEDDER}
     goals.evolve(server.url, goal="be right", **short, **where)
     assert proposals()[0].champion == proposals()[0].sha
     assert store.records() == []

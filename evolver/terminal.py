@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from evolver.text import truncate
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -23,7 +25,7 @@ def safe(text: object) -> str:
 def one_line(text: object, limit: int | None = None) -> str:
     """As `safe`, on a single line of at most `limit` characters."""
     line = safe(re.sub(r"[\t\r\n]+", " ", str(text).strip()))
-    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+    return line if limit is None else truncate(line, limit)
 
 
 def console(*, stderr: bool = False) -> Console:

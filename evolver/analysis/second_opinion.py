@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
-from json import JSONDecoder
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from archive.hashing import digest
 from evolver.analysis.finding import MODES, Finding
+from evolver.grading.judge import own_objects, tagged
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
@@ -91,19 +90,12 @@ async def _consult(
     short = {"question": task.query, "answer": outcome.answer, **more}
     parts = {"context": shorten(task.context, _CONTEXT_CHARS)}
     parts |= {name: shorten(text, _PART_CHARS) for name, text in short.items()}
-    code = digest(parts)[:16]  # no text can hold its own hash, so none can close its tag
-    prompt = "\n\n".join(
-        f"<{n}-{code}>\n{text}\n</{n}-{code}>" for n, text in parts.items() if text
-    )
+    code = digest(parts)[:16]
+    prompt = "\n\n".join(tagged(name, text, code) for name, text in parts.items() if text)
     reply = await meter.ask(
         "judge", [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
     )
-    starts = re.finditer(r'\{\s*"', reply.text if reply.finish == "stop" else "")
-    for start in islice(starts, 20):
-        try:
-            data, end = JSONDecoder(strict=False).raw_decode(reply.text, start.start())
-            if reply.text[start.start() : end] not in outcome.answer:  # else it is a quotation
-                return form.model_validate(data)
-        except (ValueError, RecursionError):
-            continue
+    for data in own_objects(reply.text, outcome.answer) if reply.finish == "stop" else ():
+        with suppress(ValidationError):
+            return form.model_validate(data)
     return None

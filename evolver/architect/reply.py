@@ -11,6 +11,7 @@ from functools import lru_cache
 from archive.events import Fault
 from evolver.architect.edits import Edit, EditError, apply_edits
 from evolver.architect.fences import FENCE, Block, find_blocks
+from evolver.text import truncate
 
 _INTENT_CHARACTERS = 200
 _MOST_VERSIONS = 3  # of the file in one reply; each may cost a validation
@@ -81,7 +82,7 @@ def summarise(parent: str, child: str) -> str:
 
 def one_line(text: str) -> str:
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return line if len(line) <= _INTENT_CHARACTERS else line[: _INTENT_CHARACTERS - 1] + "…"
+    return truncate(line, _INTENT_CHARACTERS)
 
 
 def _take_intent(lines: list[str], base: str) -> tuple[str, list[str]]:

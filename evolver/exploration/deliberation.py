@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +14,7 @@ from evolver.engine.interfaces import Advice, Parents
 from evolver.engine.view import RunView
 from evolver.exploration.verdicts import HYPOTHESIS
 from evolver.settings.groups import Settings
+from evolver.text import json_objects
 
 if TYPE_CHECKING:
     from evolver.engine.slot import Slot
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 Finding = dict[str, str]
 
 _FINDINGS, _FIELD_CHARS = 4, 800  # the most that is kept of one reply
-_OBJECTS = 200  # the most places in a reply that are tried as JSON
 _EARLIER = 8
 _ASKS_FOR_CODE = ("Your task", "Your reply")
 
@@ -121,12 +120,7 @@ def _earlier(view: RunView) -> list[Section]:
 
 def _findings(reply: str, step: _Step) -> Iterator[Finding]:
     """Every JSON object of the step's form, whatever prose, fence or wrapper stands around it."""
-    decoder = json.JSONDecoder(strict=False)
-    for opening in islice(re.finditer(r'\{\s*"', reply), _OBJECTS):
-        try:
-            found, _ = decoder.raw_decode(reply, opening.start())
-        except (ValueError, RecursionError):
-            continue
+    for found, _ in json_objects(reply):
         texts = {name: found[name] for name in step.form if isinstance(found.get(name), str)}
         finding = {name: line for name, text in texts.items() if (line := _tidy(text))}
         if finding.get(step.needed) not in (None, step.form[step.needed]):

@@ -14,6 +14,7 @@ from archive.history import History
 from archive.journal import Journal
 from evolver.engine.progress import Notice
 from evolver.errors import BadInput
+from evolver.text import encodable
 
 Stage = Literal["analysis", "plan", "scorer"]
 
@@ -150,7 +151,7 @@ def _check_edit(review: Review, text: str) -> None:
 def _bounded(text: str, limit: int) -> str:
     if len(text) > limit:
         raise BadInput(f"the text has {len(text):,} characters; the limit is {limit:,}")
-    return text.encode(errors="replace").decode()  # a command line may hold lone surrogates
+    return encodable(text)
 
 
 def _post(journal: Journal, **message: object) -> None:

@@ -11,9 +11,10 @@ from typing import Any, SupportsFloat
 from evolver.components.user_file import UserFile
 from evolver.errors import BadInput
 from evolver.grading.grade import Grade
-from evolver.grading.text import clip, gold
+from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
+from evolver.text import truncate
 from loaders.contract import Outcome
 
 
@@ -51,7 +52,7 @@ class FunctionGrader:
                 " it must return True, False or a number from 0 to 1, alone or with feedback"
             )
         if not feedback and float(score) < 1 and task.answers:
-            feedback = f"expected {clip(gold(task.answers[0]))!r}"
+            feedback = f"expected {truncate(gold(task.answers[0]))!r}"
         return Grade(float(score), feedback)
 
     def _call(self, task: Task, answer: str, doing: str) -> Any:

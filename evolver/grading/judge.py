@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from archive.hashing import digest
 from evolver.grading.grade import Grade
-from evolver.grading.text import clip, examined, gold, read_answer
+from evolver.grading.text import examined, gold, read_answer
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
+from evolver.text import encodable, json_objects, truncate
 from loaders.contract import Outcome
 
 MAX_ANSWER_CHARS = 200_000
@@ -33,8 +32,6 @@ _REMINDER = (
     "\nAn earlier reply could not be used. Keep the rationale short, and give only the JSON."
 )
 _STATUSES = {"yes": True, "true": True, "no": False, "false": False}
-_OBJECT_START = re.compile(r'\{\s*"')
-_MAX_OBJECTS = 200
 _TROUBLE = {
     "stop": "could not be parsed",
     "length": "was cut off",
@@ -92,25 +89,24 @@ def not_worth_a_call(answer: str, task: Task) -> str | None:
 
 
 def _prompt(query: str, rubrics: Sequence[str], answer: str) -> str:
-    code = digest(query, answer)  # no text can hold its own hash, so none can close its tag
+    code = digest(query, answer)
     numbered = "\n".join(f"{number}. {rubric}" for number, rubric in enumerate(rubrics, 1))
     return (
-        f"<question-{code}>\n{query}\n</question-{code}>\n\n"
+        f"{tagged('question', query, code)}\n\n"
         f"Rubrics:\n{numbered}\n\n"
-        f"<response-{code}>\n{answer}\n</response-{code}>\n\n"
+        f"{tagged('response', answer, code)}\n\n"
         f"Grade this response. requirement_status must have exactly {len(rubrics)} entries."
     )
 
 
+def tagged(name: str, text: str, code: str) -> str:
+    """`code` is a hash of the text. No text can hold its own hash, so none can close its tag."""
+    return f"<{name}-{code}>\n{text}\n</{name}-{code}>"
+
+
 def own_objects(reply: str, answer: str) -> Iterator[dict[str, Any]]:
     """The JSON objects in a judge's reply, without those that it quotes from the answer."""
-    for start in islice(_OBJECT_START.finditer(reply), _MAX_OBJECTS):
-        try:
-            data, end = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
-        except (ValueError, RecursionError):
-            continue
-        if reply[start.start() : end] not in answer:
-            yield data
+    return (found for found, place in json_objects(reply) if reply[place] not in answer)
 
 
 def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool], str] | None:
@@ -122,7 +118,7 @@ def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool
             continue
         said = [str(status).strip().lower() for status in statuses]
         if len(said) == len(rubrics) and all(word in _STATUSES for word in said):
-            rationale = str(_under(data, "rationale") or "").encode(errors="replace").decode()
+            rationale = encodable(str(_under(data, "rationale") or ""))
             verdicts[tuple(_STATUSES[word] for word in said)] = rationale
     if len(verdicts) != 1:
         return None
@@ -136,8 +132,10 @@ def _under(data: dict[str, Any], word: str) -> Any:
 
 def _grade(rubrics: Sequence[str], met: Sequence[bool], rationale: str) -> Grade:
     unmet = [rubric for rubric, is_met in zip(rubrics, met, strict=True) if not is_met]
-    listed = "; ".join(clip(rubric, 300) for rubric in unmet[:5])
-    feedback = f"{len(unmet)} of {len(rubrics)} rubrics not met: {listed}\n{clip(rationale, 500)}"
+    listed = "; ".join(truncate(rubric, 300) for rubric in unmet[:5])
+    feedback = (
+        f"{len(unmet)} of {len(rubrics)} rubrics not met: {listed}\n{truncate(rationale, 500)}"
+    )
     return Grade(
         score=float(not unmet),
         feedback=feedback.strip() if unmet else "",

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from evolver.grading.choices import options, picked_letter, right_letters
 from evolver.grading.grade import Grade
 from evolver.grading.numbers import as_number, is_close, stated_number
-from evolver.grading.text import Answer, clip, examined, gold, read_answer, words
+from evolver.grading.text import Answer, examined, gold, read_answer, words
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
+from evolver.text import truncate
 from loaders.contract import Outcome
 
 _RULES_VERSION = 2  # raise it when a rule changes, so that no stored grade is reused
@@ -39,9 +40,9 @@ class Matcher:
         score = float(self.score(answer, task))
         if score == 1:
             return Grade(1.0)
-        expected = " or ".join(repr(clip(gold(text))) for text in task.answers[:3])
+        expected = " or ".join(repr(truncate(gold(text))) for text in task.answers[:3])
         if answer.final:
-            given = f"got {clip(answer.final)!r}"
+            given = f"got {truncate(answer.final)!r}"
         elif answer.whole or not reply.strip():
             given = "got no answer"
         else:

@@ -8,12 +8,13 @@ from typing import Any
 
 from archive.hashing import digest
 from evolver.grading.grade import Grade, Grader
-from evolver.grading.judge import not_worth_a_call, own_objects
+from evolver.grading.judge import not_worth_a_call, own_objects, tagged
 from evolver.grading.leaks import gives_away
-from evolver.grading.text import clip, examined, gold
+from evolver.grading.text import examined, gold
 from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.tasks.task import Task
+from evolver.text import encodable, truncate
 from loaders.contract import Outcome
 
 INSTRUCTIONS = """\
@@ -135,16 +136,16 @@ class Diagnosed:
 
 def _prompt(task: Task, answer: str, feedback: str) -> str:
     parts = {
-        "context": clip(task.context, _CONTEXT_CHARS),
+        "context": truncate(task.context, _CONTEXT_CHARS),
         "question": task.query,
         "reference": "\nor\n".join(map(gold, task.answers)),
         "rubrics": "\n".join(task.rubrics),
         "feedback": feedback,
         "response": answer or "[none]",
     }
-    code = digest(parts)  # no text can hold its own hash, so none can close its tag
-    tagged = (f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in parts.items() if text)
-    return "\n\n".join((*tagged, "Assess this response."))
+    code = digest(parts)
+    shown = (tagged(name, text, code) for name, text in parts.items() if text)
+    return "\n\n".join((*shown, "Assess this response."))
 
 
 def _texts(items: list[Any] | str) -> list[str]:
@@ -153,4 +154,4 @@ def _texts(items: list[Any] | str) -> list[str]:
 
 
 def _text(value: object, limit: int) -> str:
-    return clip(str(value).strip(), limit).encode(errors="replace").decode()
+    return encodable(truncate(str(value).strip(), limit))

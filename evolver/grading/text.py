@@ -97,10 +97,6 @@ def words(text: str) -> list[str]:
     return kept or list("".join(text.split()))
 
 
-def clip(text: str, limit: int = 200) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
 def _marked(text: str) -> str | None:
     if hashes := _after_hashes(text):
         return hashes

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from archive.journal import Journal
@@ -18,12 +15,12 @@ from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
+from evolver.text import json_objects
 
 Llm = Callable[[str], Awaitable[str]]  # a prompt, and its reply
 Embedder = Callable[[Sequence[str]], Awaitable[Sequence[Embedding]]]
 
 _BATCH = 32
-_MOST_BRACES = 200  # tried as the start of an object
 
 
 @dataclass(frozen=True)
@@ -68,14 +65,9 @@ async def open_models(
 
 def json_object(reply: str, key: str) -> dict[str, Any]:
     """The last outermost object with `key` in a reply, fenced or not. Empty if there is none."""
-    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
     found: dict[str, Any] = {}
     end = 0
-    for brace in islice(re.finditer(r'\{\s*"', reply), _MOST_BRACES):
-        if brace.start() >= end:
-            try:
-                value, end = decoder.raw_decode(reply, brace.start())
-            except (RecursionError, ValueError):
-                continue
-            found = value if key in value else found
+    for value, place in json_objects(reply):
+        if place.start >= end:
+            found, end = value if key in value else found, place.stop
     return found

@@ -19,6 +19,7 @@ from evolver.prompts.process import MOST_OUTPUT, Ended, run_process
 from evolver.prompts.staging import PLACEHOLDER, fill
 from evolver.settings.prompt import PromptSettings
 from evolver.terminal import one_line
+from evolver.text import encodable
 from loaders.contract import Ask, Outcome
 
 _SHELL_SYNTAX = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
@@ -133,7 +134,7 @@ def _inline_script(arguments: list[str]) -> tuple[str, str]:
 
 
 def _as_argument(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return encodable(text.replace("\0", ""))
 
 
 def _at_path(printed: str, path: str) -> str | None:

@@ -11,6 +11,7 @@ MODES = {
     "F4": "induction failure: a rule was not induced from the examples or data given",
     "format": "the content may be right, but the form is not the one required",
 }
+MODE_NAMES = {mode: text.partition(":")[0] for mode, text in MODES.items() if ":" in text}
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from archive.hashing import short
 from archive.lineage import tree
 from archive.usage import Usage
-from evolver.analysis.finding import MODES
-from evolver.cli.output import cost, count, say, say_diff, say_table, score
+from evolver.analysis.finding import MODE_NAMES
+from evolver.cli.output import change, cost, count, say, say_diff, say_table, score
 from evolver.terminal import one_line
 
 if TYPE_CHECKING:
@@ -20,15 +20,8 @@ if TYPE_CHECKING:
 
 _INTENT = 60  # characters
 _ANSWER = 200
-_MODE_NAMES = {mode: text.partition(":")[0] for mode, text in MODES.items() if ":" in text}
+
 _note = partial(say, err=True)
-
-
-def change(value: float | None, bounded: bool) -> str:
-    """In points, where scores are shares."""
-    if value is None:
-        return "-"
-    return f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
 
 
 def interval(row: Row, bounded: bool, *, signed: bool = False) -> str:
@@ -50,10 +43,6 @@ def _estimated_gain(row: Row, bounded: bool) -> str:
 
 def _estimate_title(run: Run) -> str:
     return "proxy" if run.history.objective() else "estimate"
-
-
-def say_hunks(diff: str, *, headers: bool = True) -> None:
-    say_diff(diff.split("\n")[0 if headers else 2 : -1])
 
 
 def say_candidates(run: Run, rows: Sequence[Row]) -> None:
@@ -146,7 +135,7 @@ def say_facts(run: Run, shown: Row) -> None:
                 + (", picked by the search" if row["split"] == "train" else "")
             )
         facts["failures"] = ", ".join(
-            f"{n} {_MODE_NAMES.get(mode, mode)}" for mode, n in shown["failure_modes"].items()
+            f"{n} {MODE_NAMES.get(mode, mode)}" for mode, n in shown["failure_modes"].items()
         )
         spent = shown["trials_cost"]
         facts["trials cost"] = _cost(spent["calls"], spent["tokens"], spent["usd"])
@@ -170,7 +159,7 @@ def say_exchanges(exchanges: Sequence[Row]) -> None:
 
 
 def say_comparison(found: Row, bounded: bool, most: int) -> None:
-    say_hunks(found["diff"])
+    say_diff(found["diff"])
     if not found["splits"]:
         _note("\nThe two have no task in common.")
         return

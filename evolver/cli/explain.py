@@ -9,11 +9,11 @@ import typer
 
 from archive.hashing import short
 from archive.usage import Usage
-from evolver.cli.archive_text import change, interval, say_hunks
+from evolver.cli.archive_text import interval
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
-from evolver.cli.output import cost, count, say, say_json, say_table, score
-from evolver.cli.runs import secrets_in
+from evolver.cli.output import change, cost, count, say, say_diff, say_json, say_table, score
+from evolver.cli.runs import overrides_in
 from evolver.terminal import one_line
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ def explain(
     from evolver.inspection import ablation
     from evolver.report.page import write_report
 
-    overrides = secrets_in(given.config) | given.flags
-    Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
+    overrides = overrides_in(given)
     found = wait_for(
         ablation.explain(folder, overrides, Display(), max_samples=max_samples, keep=keep)
     )
@@ -75,7 +74,7 @@ def _say_ablation(found: Row, folder: Path) -> None:
     for edit in found["edits"]:
         authors = " ".join(map(short, edit["authors"]))
         say(one_line(f"Edit {edit['edit']}  {authors}  {edit['intent']}"))
-        say_hunks(edit["diff"], headers=False)
+        say_diff(edit["diff"], headers=False)
         say()
     header = ("edit", "worth", "95% interval", "fixes", "breaks", "verdict", "minimal", "change")
     say_table([header, *(_row(edit, bounded) for edit in found["edits"])])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 import sys
@@ -41,13 +40,8 @@ def say_table(rows: Iterable[Sequence[object]], *, err: bool = False) -> None:
         say("  ".join(padded).rstrip(), err=err)
 
 
-def diff_lines(before: str, after: str, names: tuple[str, str]) -> list[str]:
-    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
-    return list(difflib.unified_diff(old, new, *names, lineterm=""))
-
-
-def say_diff(lines: Iterable[str]) -> None:
-    for line in lines:
+def say_diff(diff: str, *, headers: bool = True) -> None:
+    for line in diff.split("\n")[0 if headers else 2 : -1]:
         say(line, colour=_DIFF_COLOURS.get(line[:1]))
 
 
@@ -55,6 +49,13 @@ def score(value: float | None, *, bounded: bool = True) -> str:
     if value is None:
         return "-"
     return f"{value:.1%}" if bounded else f"{value:.6g}"
+
+
+def change(value: float | None, bounded: bool) -> str:
+    """In points, where scores are shares."""
+    if value is None:
+        return "-"
+    return f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
 
 
 def count(number: int, noun: str) -> str:

@@ -99,8 +99,7 @@ def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
     """
     from evolver.engine import session
 
-    overrides = secrets_in(given.config) | given.flags
-    Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
+    overrides = overrides_in(given)
     result = watch(lambda observe: session.resume(folder, overrides, observe), given.config)
     conclude(result, as_json)
 
@@ -137,6 +136,7 @@ def _forecast(settings: Settings, as_json: bool) -> None:
     from archive.usage import Usage
     from evolver.cli.display import forecast_lines
     from evolver.engine.forecast import forecast_run
+    from evolver.inspection.rows import usage_row
 
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
         forecast = forecast_run(settings)
@@ -145,7 +145,7 @@ def _forecast(settings: Settings, as_json: bool) -> None:
     if as_json:
         say_json(
             {
-                name: {**part._asdict(), "tokens": part.tokens} if isinstance(part, Usage) else part
+                name: usage_row(part) if isinstance(part, Usage) else part
                 for name, part in vars(forecast).items()
             }
         )
@@ -160,7 +160,7 @@ def watch(
     from evolver.cli.display import Display
 
     display = Display()
-    keys = ["--config", str(config.absolute())] if config and secrets_in(config) else []
+    keys = ["--config", str(config.absolute())] if config and _secrets_in(config) else []
 
     def last_words() -> str:
         display.close()
@@ -180,7 +180,14 @@ def watch(
         display.close()
 
 
-def secrets_in(config: Path | None) -> dict[str, Any]:
+def overrides_in(given: Given) -> dict[str, Any]:
+    """For a run that has begun: the flags, and the secrets of a config file."""
+    overrides = _secrets_in(given.config) | given.flags
+    Given(overrides, None).settings(environment=False)  # refuse a bad flag before the folder opens
+    return overrides
+
+
+def _secrets_in(config: Path | None) -> dict[str, Any]:
     """What a config file holds that a run does not save."""
     return {
         name: value

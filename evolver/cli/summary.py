@@ -5,9 +5,10 @@ from __future__ import annotations
 from archive.events import Holdout
 from archive.hashing import short
 from archive.journal import Journal
-from evolver.cli.output import cost, count, diff_lines, say, say_diff, score
+from evolver.cli.output import change, cost, count, say, say_diff, score
 from evolver.engine.record import started
 from evolver.engine.result import REPORT_FILE, RunResult
+from evolver.inspection.run import unified_diff
 
 _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "red"}
 
@@ -22,7 +23,7 @@ def say_result(result: RunResult) -> None:
     if has_winner and result.best_sha == result.seed_sha:
         say("No candidate beat the seed.")
     names = f"seed {short(result.seed_sha)}", f"champion {short(result.best_sha)}"
-    say_diff(diff_lines(seed, best, names))
+    say_diff(unified_diff(seed, best, *names))
     say()
     if result.holdout:
         _say_holdout(result.holdout, bounded)
@@ -43,10 +44,7 @@ def say_result(result: RunResult) -> None:
 
 def _say_holdout(holdout: Holdout, bounded: bool) -> None:
     seed, best = (score(s, bounded=bounded) for s in (holdout.seed_accuracy, holdout.best_accuracy))
-    gain, low, high = (
-        f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
-        for value in (holdout.gain, holdout.ci_low, holdout.ci_high)
-    )
+    gain, low, high = (change(v, bounded) for v in (holdout.gain, holdout.ci_low, holdout.ci_high))
     say(f"Test      seed {seed} -> champion {best} on {count(holdout.tasks, 'sealed task')}")
     say(f"Gain      {gain}{' points' if bounded else ''} (95% interval {low} to {high})")
     say(f"Verdict   {holdout.verdict}", colour=_VERDICT_COLOURS[holdout.verdict])

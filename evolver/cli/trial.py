@@ -50,6 +50,7 @@ def try_seed(
       evolver try seed.py --tasks tasks.jsonl --worker-model local --max-samples 3 --show
     """
     from archive.journal import Journal
+    from evolver.inspection.rows import usage_row
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings(initial=seed)
@@ -68,12 +69,11 @@ def try_seed(
         usage = total(journal.calls.totals().values())
     accuracy = fmean(trial.score for trial in trials)
     if as_json:
-        spent = {**usage._asdict(), "tokens": usage.tokens}
         say_json(
             {
                 "accuracy": accuracy,
                 "grader": problem.grader.name,
-                "usage": spent,
+                "usage": usage_row(usage),
                 "results": results,
             }
         )

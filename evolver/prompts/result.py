@@ -10,6 +10,7 @@ from archive.history import History
 from archive.journal import Journal
 from archive.usage import Usage, total
 from evolver.engine.result import RunResult, result_of
+from evolver.inspection.rows import usage_row
 
 RESULT_FILE = "optimization_result.json"
 
@@ -67,7 +68,7 @@ class OptimizationResult:
     @property
     def metrics(self) -> dict[str, Any]:
         return {
-            "usage": {**self.usage._asdict(), "tokens": self.usage.tokens},
+            "usage": usage_row(self.usage),
             "seconds": sum(phase.seconds for phase in self.phases),
             **{phase.target: phase.run.to_json() for phase in self.phases},
         }

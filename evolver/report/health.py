@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from archive.history import History
-from evolver.analysis.finding import MODES
+from evolver.analysis.finding import MODE_NAMES
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.text import excerpt
@@ -44,8 +44,7 @@ def failures(run: Run) -> Row:
 
 
 def _mode_name(mode: str) -> str:
-    name, colon, _ = MODES.get(mode, "").partition(":")
-    return f"{name} ({mode})" if colon else excerpt(mode, 80)
+    return f"{MODE_NAMES[mode]} ({mode})" if mode in MODE_NAMES else excerpt(mode, 80)
 
 
 def heat(run: Run) -> Row:

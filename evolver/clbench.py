@@ -16,7 +16,7 @@ from evolver.errors import BadInput
 from evolver.grading.grade import Grader
 from evolver.models.meter import Meter
 from evolver.tasks.fields import FieldMap
-from evolver.tasks.records import read_records
+from evolver.tasks.formats import read_records
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
 

@@ -13,7 +13,7 @@ from archive.hashing import short
 from archive.history import History
 from archive.journal import Journal
 from evolver.cli.output import cost, count, duration, score
-from evolver.cli.review import converse, has_terminal
+from evolver.cli.review_prompt import converse, has_terminal
 from evolver.engine.final import conclusion_name
 from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
 from evolver.goals import outcome

@@ -10,8 +10,9 @@ from typing import Any
 from evolver.errors import BadInput
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.fields import FieldMap
+from evolver.tasks.formats import RecordFile, read_records
 from evolver.tasks.groups import assign_groups
-from evolver.tasks.records import Record, RecordFile, read_records
+from evolver.tasks.record import Record
 from evolver.tasks.registry import find_benchmark
 from evolver.tasks.task import Task
 

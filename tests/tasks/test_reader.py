@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from evolver.errors import BadInput
 from evolver.settings.tasks import TaskSettings
+from evolver.tasks.formats import read_records
 from evolver.tasks.reader import read_tasks, tasks_from_records
 from evolver.tasks.record import MAX_RECORD_CHARS
-from evolver.tasks.records import read_records
 from evolver.tasks.registry import register_benchmark
 
 

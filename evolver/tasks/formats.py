@@ -15,8 +15,6 @@ from evolver.tasks.record import MAX_FILE_BYTES, Record
 from evolver.tasks.tables import read_table
 from evolver.textfile import TextFile, load_text
 
-__all__ = ["Record", "RecordFile", "read_records"]
-
 _LIST = re.compile(r'\[\s*(?:[{\["\]]|$)')  # and not a title in brackets
 
 

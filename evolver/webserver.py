@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import os
 import socket
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evolver.errors import BadInput, MissingExtra
 
 if TYPE_CHECKING:
+    from starlette.requests import Request
     from starlette.types import ASGIApp
     from uvicorn import Server
+
+
+class RequestTooLarge(BadInput):
+    """It was not read to its end."""
 
 
 def require_extra(command: str) -> None:
@@ -46,3 +52,16 @@ def server_for(app: ASGIApp) -> Server:
         timeout_graceful_shutdown=1,
     )
     return uvicorn.Server(config)
+
+
+async def json_body(request: Request, limit: int) -> Any:
+    """Of at most `limit` bytes. None if it is not JSON."""
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > limit:
+            raise RequestTooLarge(f"the request is over {limit:,} bytes")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None

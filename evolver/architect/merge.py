@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _TOKEN = re.compile(r"\d*\.\d+\w*|\w+|[<>=!*/+&|:-]+|[ \t]+|.", re.DOTALL)
 _STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 # Too long to be a word or a quantity: each of its characters stands for itself.
@@ -31,7 +31,7 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     It works by lines, then by tokens where both changed a line, then by characters where both
     substituted in place within one long code in a string literal.
     """
-    return _merge(_LINE, base, ours, theirs, _by_tokens)
+    return _merge(LINE, base, ours, theirs, _by_tokens)
 
 
 def _by_tokens(_: int, base: str, ours: str, theirs: str) -> str | None:

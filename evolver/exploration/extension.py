@@ -16,7 +16,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     # In this order, so that the chosen model deliberates, and knows of the other traces.
     advisors, controllers = [*_model_choice(settings), *lines.advisors], [*lines.controllers]
     if settings.exploration.deliberate:
-        if settings.models.architect_models[0] == OFFLINE:
+        if settings.models.model("architect") == OFFLINE:
             raise BadInput("--deliberate needs a language model: name one with --architect-model")
         from evolver.exploration.deliberation import Deliberation
         from evolver.exploration.verdicts import Verdicts

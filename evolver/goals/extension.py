@@ -7,6 +7,7 @@ from evolver.engine.problem import Problem
 from evolver.errors import BadInput
 from evolver.goals.orders import Orders
 from evolver.settings.groups import Settings
+from evolver.settings.models import OFFLINE
 from evolver.settings.run import SearchSettings
 
 _GOAL_CHARS = 2000
@@ -30,7 +31,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
 
     controllers: list[Controller] = [requirements.Requirements(requirements.read(goals.require))]
     if goal:
-        offline = settings.models.architect_models[0] == "offline"
+        offline = settings.models.model("architect") == OFFLINE
         controllers.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))
     return Extension(
         # Orders come last, so that none sent during a review can change that review on resume.

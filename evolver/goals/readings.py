@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from archive.trials import Trial
 from evolver.engine.view import RunView
 from evolver.engine.workshop import Workshop
-from loaders.chain.syntax import build_tree
+from loaders.chain.syntax import tree_if_python
 
 Values = Mapping[str, float]
 
@@ -64,10 +63,7 @@ class Readings:
 
 def size_of(source: str) -> int:
     """The statements and expressions of Python; the words of any other text."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = build_tree(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if (tree := tree_if_python(source)) is None:
         return len(source.split())
     return sum(isinstance(node, ast.stmt | ast.expr) for node in ast.walk(tree))
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from evolver.grading.text import gold, words
 from evolver.tasks.task import Task
-from loaders.chain.syntax import build_tree
+from loaders.chain.syntax import tree_if_python
 
 SEVERAL = 3
 _QUESTION_WORDS = 3
@@ -130,11 +129,7 @@ def _is_distinctive(phrase: Phrase) -> bool:
 
 def _literals(source: str) -> Iterator[str]:
     """The constants of a program; a prompt is one long literal."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(build_tree(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        nodes = []
+    nodes = list(ast.walk(tree)) if (tree := tree_if_python(source)) else []
     if not any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign) for node in nodes):
         yield source
         return

@@ -11,10 +11,9 @@ from itertools import combinations, groupby
 
 from archive.blame import blame
 from archive.history import History
-from evolver.architect.merge import merge
+from evolver.architect.merge import LINE, merge
 from loaders.contract import Contract
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MEMBER = re.compile(r"^[ \t]+(?:def (\w+)|(?:self\.)?(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
 _USED_MEMBER = re.compile(r"\bself\.(\w+)")
 
@@ -81,7 +80,7 @@ class Edits:
 
     def _hunks(self) -> Iterator[Edit]:
         """Neighbouring lines by different authors are different hunks."""
-        old, new = _LINE.findall(self.seed), _LINE.findall(self.champion)
+        old, new = LINE.findall(self.seed), LINE.findall(self.champion)
         authors, seed = blame(self._history, self._history.best), self._history.started.seed
         for tag, start, end, at, to in SequenceMatcher(None, old, new, False).get_opcodes():
             if tag == "delete":

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from archive.database import FILE_NAME
 from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
 from evolver.grading.grade import Grade
@@ -87,7 +88,7 @@ def _folder(evaluator: Path, settings: Settings) -> Folder:
     if evaluator.suffix != ".py":
         raise BadInput(f"{evaluator}: an evaluator is a .py file, whatever the program's language")
     hidden = [Path(p) for p in (settings.program.program_config, settings.run.run_dir) if p]
-    if (evaluator.parent / "run.db").exists() or evaluator.parent in hidden:
+    if (evaluator.parent / FILE_NAME).exists() or evaluator.parent in hidden:
         raise BadInput(f"{evaluator.parent} holds the evaluator, so it cannot hold a run as well")
     try:
         return Folder.around(evaluator, hidden, Redactor(settings.models).text)

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, get_args
 
+from archive.database import FILE_NAME
 from evolver.api import File, run_to_end
 from evolver.engine.progress import Observer
 from evolver.engine.result import RunResult
@@ -76,7 +77,7 @@ def _lines(records: Iterable[Mapping[str, Any]]) -> str:
 def _as_file(path: Path, text: str) -> Path:
     """In the run's folder, so that resume and replay find it."""
     data, folder = text.encode(errors="replace"), path.parent.parent
-    in_use = (folder / "run.db").exists() or (folder / "prompt" / "run.db").exists()
+    in_use = (folder / FILE_NAME).exists() or (folder / "prompt" / FILE_NAME).exists()
     try:
         if in_use and path.exists() and path.read_bytes() != data:
             raise BadInput(f"{folder} holds a run with another {path.name}: choose another run_dir")

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from archive.database import FILE_NAME
 from archive.events import Proposal
 from archive.export import write_file
 from archive.journal import Journal
@@ -60,9 +61,9 @@ async def run_phases(
     resume: bool = False,
 ) -> OptimizationResult:
     first, *later = planned(what, settings, folder)
-    if resume and not (_folder(first) / "run.db").exists():
+    if resume and not (_folder(first) / FILE_NAME).exists():
         raise BadInput(f"{_folder(first)} holds no run to resume")
-    if not resume and (_has_begun(first) or (later and (folder / "run.db").exists())):
+    if not resume and (_has_begun(first) or (later and (folder / FILE_NAME).exists())):
         raise BadInput(f"{folder} holds a run already: add --resume, or choose another --run-dir")
     if later and not resume:
         forecast_run(later[0])  # so that its bad input shows before anything is spent
@@ -112,7 +113,7 @@ def _as_begun(given: Settings, first: Settings) -> Settings:
 
 
 def _spent_in(folder: Path) -> Usage:
-    if not (folder / "run.db").exists():
+    if not (folder / FILE_NAME).exists():
         return Usage()
     with Journal.reader(folder) as journal:
         return total([journal.calls.unsettled(), *journal.calls.totals().values()])
@@ -156,7 +157,7 @@ def _may_change(settings: Settings) -> dict[str, Any]:
 
 
 def _has_begun(settings: Settings) -> bool:
-    if not (_folder(settings) / "run.db").exists():
+    if not (_folder(settings) / FILE_NAME).exists():
         return False
     with Journal.reader(_folder(settings)) as journal:
         return bool(journal.count(Proposal) or journal.trials.count())

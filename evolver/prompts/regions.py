@@ -11,10 +11,10 @@ from typing import NamedTuple
 from evolver.architect.fences import find_blocks
 from evolver.errors import BadInput
 from evolver.prompts import dolphin
+from loaders.programs.regions import END, START
 
 _MARKED = "marked"
-_START, _END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
-_BLOCK = re.compile(rf"{_START}[^\n]*\n(.*?)^[^\n]*{_END}", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(rf"{START}[^\n]*\n(.*?)^[^\n]*{END}", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"^(?P<level>#{1,6})[ \t]+(?P<name>[^\n]*)\n?", re.MULTILINE)
 _LABEL = re.compile(r"^(?P<level>)(?P<name>[^\W\d][\w-]*):(?=\s|\Z)", re.MULTILINE)
 _TAG = re.compile(r"<([^\W\d][\w-]*)>(?=(.*?)</\1>)", re.DOTALL)
@@ -34,8 +34,8 @@ class Regions:
     @classmethod
     def of(cls, text: str, suffix: str, asked: Sequence[str]) -> Regions:
         present = list(dict.fromkeys(span.name for span in _spans(text, suffix)))
-        if not text.count(_START) == text.count(_END) == len(_BLOCK.findall(text)):
-            raise BadInput(f"each {_START} in the prompt needs an {_END} on a later line")
+        if not text.count(START) == text.count(END) == len(_BLOCK.findall(text)):
+            raise BadInput(f"each {START} in the prompt needs an {END} on a later line")
         allowed = [_plain(name) for name in asked]
         for name in allowed:
             if name not in present:
@@ -53,7 +53,7 @@ class Regions:
         if not self.allowed:
             return "Any part of it may change."
         places = {
-            _MARKED: f"the lines between {_START} and {_END}",
+            _MARKED: f"the lines between {START} and {END}",
             **({"system": "each `system_prompt` string"} if self.suffix == dolphin.SUFFIX else {}),
         }
         listed = "; ".join(places.get(name, f"the section `{name}`") for name in self.allowed)

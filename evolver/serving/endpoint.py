@@ -17,10 +17,12 @@ from archive.usage import Usage
 from evolver.errors import BadInput, BudgetExhausted, EvolverError, NoAnswer
 from evolver.loopback import names_loopback
 from evolver.serving.answerer import Answerer, Question
+from evolver.webserver import RequestTooLarge, json_body
 from sandbox import SandboxError
 
 _UNSUPPORTED = ("tools", "functions", "audio")
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
+    RequestTooLarge: (413, "request_too_large"),
     BadInput: (400, "invalid_request_error"),
     NoAnswer: (422, "no_answer"),  # not a 5xx, which clients would send again to the same end
     BudgetExhausted: (429, "insufficient_quota"),
@@ -92,15 +94,7 @@ class Endpoint:
             raise _Refusal(403, "forbidden", "without a key, only local programs may call")
 
     async def _read(self, request: Request) -> dict[str, Any]:
-        data, limit = bytearray(), self._limits.request_bytes
-        async for chunk in request.stream():
-            data += chunk
-            if len(data) > limit:
-                raise _Refusal(413, "request_too_large", f"the request is over {limit:,} bytes")
-        try:
-            body = json.loads(data)
-        except (ValueError, RecursionError):
-            body = None
+        body = await json_body(request, self._limits.request_bytes)
         if not isinstance(body, dict):
             raise BadInput("the request's body must be a JSON object")
         if body.get("n") not in (None, 1):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from evolver.report.overview import overview
 from evolver.terminal import one_line
 from evolver.ui import feed, runs, skills, steering
 from evolver.ui.guard import Guard
+from evolver.webserver import json_body
 
 _ASSETS = Path(__file__).with_name("assets")
 _LIVE = ("live.css", "api.js", "runs.js", "review.js", "steer.js", "skills.js", "live.js")
@@ -82,15 +82,7 @@ def _detail(folder: Path, name: str) -> Row:
 
 async def _body(request: Request, fields: tuple[str, ...]) -> dict[str, str]:
     """A field that is left out is empty."""
-    raw = b""
-    async for chunk in request.stream():
-        raw += chunk
-        if len(raw) > _MOST_BODY_BYTES:
-            raise BadInput(f"the request is over {_MOST_BODY_BYTES:,} bytes")
-    try:
-        body = json.loads(raw)
-    except (ValueError, RecursionError):
-        body = None
+    body = await json_body(request, _MOST_BODY_BYTES)
     if not isinstance(body, dict) or any(
         name not in fields or not isinstance(value, str) for name, value in body.items()
     ):

@@ -21,14 +21,13 @@ _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
 _FUNCTIONS = ast.FunctionDef | ast.Lambda
 
 
-def check_security(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -> Rejection | None:
-    """The first unsafe thing in `tree`: a module, or any part of the module `within`."""
-    return next(iter(security_faults(tree, rules, within)), None)
+def check_security(tree: ast.AST, rules: Rules) -> Rejection | None:
+    return next(iter(security_faults(tree, rules)), None)
 
 
 def security_faults(tree: ast.AST, rules: Rules, within: ast.AST | None = None) -> list[Rejection]:
-    """Every unsafe thing in `tree`, in the order of the text."""
-    inspector = Inspector(within or tree, rules)
+    """Every unsafe thing in a module, or in a part of the module `within`, in the text's order."""
+    inspector = _Inspector(within or tree, rules)
     faults = (
         (getattr(node, "lineno", 1), getattr(node, "end_col_offset", 0), message)
         for node in ast.walk(tree)
@@ -62,7 +61,7 @@ def imported_names(tree: ast.AST) -> dict[str, str]:
     return paths
 
 
-class Inspector:
+class _Inspector:
     def __init__(self, module: ast.AST, rules: Rules) -> None:
         self.module = module
         self.rules = rules

@@ -59,6 +59,14 @@ def build_tree(source: str) -> ast.Module:
         return ast.parse(source, _FILENAME)
 
 
+def tree_if_python(text: str) -> ast.Module | None:
+    """For text that need not be code."""
+    try:
+        return build_tree(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _check_text(source: str) -> Rejection | None:
     def at(offset: int, message: str) -> Rejection:
         return Rejection("syntax", source.count("\n", 0, offset) + 1, message)

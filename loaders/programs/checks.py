@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ from importlib.util import find_spec
 from loaders.chain.fingerprint import fingerprint as python_fingerprint
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
-from loaders.chain.security import Inspector, imported_names
+from loaders.chain.security import imported_names, security_faults
 from loaders.chain.syntax import MAX_CHARACTERS, parse
 from loaders.contract import Checked, Rejection
 from loaders.imports import STANDARD_IMPORTS
@@ -45,13 +44,13 @@ class Checker:
         if isinstance(tree, Rejection):
             return Checked(source, tree)
         if tree and self.rules:
-            unsafe = (
-                found for found in _unsafe(tree, self.rules) if found[1] not in self.tolerated
-            )
             if rejection := check_lint(source, self.rules).rejection:
                 return Checked(source, rejection)
-            if first := min(unsafe, default=None):
-                return Checked(source, Rejection("security", *first))
+            unsafe = (
+                f for f in security_faults(tree, self.rules) if f.message not in self.tolerated
+            )
+            if first := min(unsafe, key=lambda fault: (fault.line, fault.message), default=None):
+                return Checked(source, first)
         checked = keep_frozen(source, self.regions)
         if tree and not checked.rejection and _quoted_markers(tree, source) != self.quoted_markers:
             message = (
@@ -74,7 +73,7 @@ def checker_for(seed: str, suffix: str, imports: tuple[str, ...]) -> Checker | R
     science = ("scipy",) if find_spec("scipy") else ()
     allowed = {*_IMPORTS, *science, *imports, *imported_roots(tree)} - {"__future__"}
     rules = Rules(imports=tuple(sorted(allowed)), allow_while=True, fix=False)
-    tolerated = frozenset(message for _, message in _unsafe(tree, rules))
+    tolerated = frozenset(fault.message for fault in security_faults(tree, rules))
     return Checker(regions, rules, tolerated, _quoted_markers(tree, seed))
 
 
@@ -103,13 +102,6 @@ def _check_text(source: str) -> Rejection | None:
         line = source.count("\n", 0, found.start()) + 1
         return Rejection("syntax", line, f"remove the character {found[0]!a}")
     return None if source.strip() else Rejection("syntax", None, "the file is empty")
-
-
-def _unsafe(tree: ast.Module, rules: Rules) -> Iterator[tuple[int, str]]:
-    inspector = Inspector(tree, rules)
-    for node in ast.walk(tree):
-        for message in inspector.faults(node):
-            yield getattr(node, "lineno", 1), message
 
 
 def _quoted_markers(tree: ast.Module, source: str) -> tuple[bool, ...]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from loaders.chain.syntax import build_tree
+from loaders.chain.syntax import tree_if_python
 from loaders.programs.temporary import folder_for_this_process
 
 MAX_BYTES = 256 << 20
@@ -124,11 +124,8 @@ def _is_config(name: str, data: bytes) -> bool:
 
 def _mentions(code: bytes) -> Iterator[str]:
     """The modules that `code` imports, and the parts of each string that could be a path."""
-    try:
-        tree = build_tree(code.decode(errors="replace").removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError):
-        return
-    for node in ast.walk(tree):
+    tree = tree_if_python(code.decode(errors="replace").removeprefix("\ufeff"))
+    for node in ast.walk(tree) if tree else ():
         match node:
             case ast.alias(name) | ast.ImportFrom(str(name)):
                 yield from (f"{part}{end}" for part in name.split(".") for end in ("", ".py"))

@@ -4,7 +4,7 @@ import pytest
 
 from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
-from loaders.chain.security import check_policy, check_security
+from loaders.chain.security import check_policy, check_security, security_faults
 from loaders.imports import STANDARD_IMPORTS
 from sandbox.restricted import first_fault
 
@@ -97,8 +97,8 @@ def test_the_first_fault_in_the_file_is_reported():
 
 def test_functions_can_be_judged_one_by_one():
     module = ast.parse("import random as r\ndef safe(): r.random()\ndef unsafe(): r._os")
-    verdicts = [check_security(part, RULES, within=module) for part in module.body]
-    assert [verdict and verdict.line for verdict in verdicts] == [None, None, 3]
+    verdicts = [security_faults(part, RULES, within=module) for part in module.body]
+    assert [[fault.line for fault in faults] for faults in verdicts] == [[], [], [3]]
 
 
 def test_rules_loosen_the_stages():

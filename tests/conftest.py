@@ -4,6 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from sandbox import Sandbox
 from tests.support.endpoint import Endpoint
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -32,6 +33,12 @@ def endpoint():
         yield lambda respond: stack.enter_context(Endpoint(respond))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="module")
+async def sandbox(anyio_backend):
+    async with Sandbox() as shared:
+        yield shared

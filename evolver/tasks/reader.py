@@ -20,7 +20,6 @@ from evolver.tasks.task import Task
 @dataclass(frozen=True, kw_only=True)
 class TaskFile:
     tasks: tuple[Task, ...]  # in the file's order
-    source: str
     format: str
     encoding: str  # empty for records that came from Python
     fields: Mapping[str, str]  # the field that each part came from: {"query": "Question"}
@@ -38,10 +37,10 @@ def read_tasks(settings: TaskSettings) -> TaskFile:
 
 
 def tasks_from_records(
-    records: Iterable[Mapping[str, Any]], field: tuple[str, ...] = (), *, source: str = "tasks"
+    records: Iterable[Mapping[str, Any]], field: tuple[str, ...] = ()
 ) -> TaskFile:
     """Read records in memory as if a file held them."""
-    return _convert(_in_memory(records, source), field, source, allow_gaps=True)
+    return _convert(_in_memory(records, "tasks"), field, "tasks", allow_gaps=True)
 
 
 def _in_memory(records: Iterable[Mapping[str, Any]], source: str) -> RecordFile:
@@ -77,7 +76,6 @@ def _convert(file: RecordFile, field: tuple[str, ...], source: str, allow_gaps: 
         raise BadInput(f"{gaps[0]}: no answer and no rubrics, though other tasks have them")
     return TaskFile(
         tasks=assign_groups(tasks),
-        source=source,
         format=file.format,
         encoding=file.encoding.replace("-sig", " with BOM"),
         fields={part: ", ".join(names) for part, names in fields.used.items()},

@@ -11,7 +11,7 @@ import pytest
 from evolver.errors import BadInput
 from loaders.programs import results
 from sandbox import Sandbox
-from tests.support.cli import ROOT
+from tests.support import ROOT
 from tests.support.programs import outcome, problem, program
 
 pytestmark = pytest.mark.anyio

@@ -9,8 +9,8 @@ from evolver.errors import BadInput
 from evolver.problems import load_problem
 from evolver.settings.merge import resolve
 from sandbox import Sandbox
-from tests.support import world
-from tests.support.cli import ROOT, evolver
+from tests.support import ROOT, world
+from tests.support.cli import evolver
 from tests.support.programs import outcome, program, task
 
 EXAMPLES = ROOT / "examples"

@@ -6,7 +6,7 @@ import pytest
 from evolver.errors import BadInput
 from evolver.problems import load_problem
 from evolver.settings.merge import resolve
-from tests.support.cli import ROOT
+from tests.support import ROOT
 
 TASKS = "question,answer\nWho wrote the play?,William Shakespeare\nWhat is six times seven?,42\n"
 DOLPHIN = (ROOT / "examples/dolphin/clerk.dph").read_text()

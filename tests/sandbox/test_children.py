@@ -20,10 +20,10 @@ from tests.sandbox.helpers import (
     probe,
     until_dead,
 )
+from tests.support import ROOT
 
 pytestmark = pytest.mark.anyio
 
-ROOT = Path(__file__).parents[2]
 WIDE = Profile(wide=True)
 BRIEF = Limits(wall_seconds=0.3)
 SPIN = "while True: pass"

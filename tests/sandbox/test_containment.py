@@ -18,11 +18,11 @@ from sandbox import ChildFailed, Profile
 from tests.sandbox.helpers import attempt, needs_isolation, probe, seed
 from tests.sandbox.misbehaviour import LOADERS, MULTIPLYING, REACHING, RUINING
 from tests.sandbox.world import CANARY, World
+from tests.support import ROOT
 
 pytestmark = [pytest.mark.anyio, needs_isolation]
 
 ESCAPES = REACHING | MULTIPLYING
-ROOT = Path(__file__).parents[2]
 NOBODY = 65534
 
 

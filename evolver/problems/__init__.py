@@ -22,6 +22,6 @@ def load_problem(settings: Settings, saved: Saved | None = None) -> Problem:
     """Read and check all inputs, with no model call. `saved` stands in for the seed and tasks."""
     if settings.run.kind not in _KINDS:
         raise BadInput(f"cannot evolve a {settings.run.kind!r}; the kinds are: {', '.join(_KINDS)}")
-    from evolver.components.semantic import with_judge
+    from evolver.problems.semantic import with_judge
 
     return with_judge(resolve_name(_KINDS[settings.run.kind])(settings, saved), settings)

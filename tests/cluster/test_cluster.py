@@ -13,7 +13,7 @@ from evolver.cluster.channel import Channel
 from evolver.engine import session
 from evolver.engine.progress import Notice
 from evolver.errors import RunInterrupted
-from tests.support import world
+from tests.support import programs, world
 from tests.support.dask_cluster import DaskCluster, certify
 from tests.support.endpoint import Endpoint
 
@@ -80,6 +80,18 @@ def test_over_tls_the_run_equals_the_local_one(endpoint, local, tmp_path):
         assert len(cluster.busy()) == 2
     assert (record(), requests(server)) == local
     asyncio.run(session.replay(Path("run")))  # which needs no cluster
+
+
+def test_a_program_scores_as_it_does_here():
+    evaluator = "def score(program):\n    return program.value() * int(open('factor').read())\n"
+    flags = programs.task(evaluator, generations=1, population_size=3)
+    Path("task/factor").write_text("3")
+    world.start(flags | {"run_dir": "here"})
+    with DaskCluster(1) as cluster:
+        world.start(flags | {"cluster": cluster.address})
+        assert cluster.busy()
+    assert world.lineage() == world.lineage("here")
+    assert world.history().proposals[0].standings[0].score == -15
 
 
 def test_killing_a_worker_loses_nothing_and_repeats_no_call(endpoint, local):

@@ -40,11 +40,11 @@ class MissingExtra(EvolverError):
     """A feature needs an optional part that is not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the "{extra}" extra: {_install_command(extra)}')
+        super().__init__(f'{feature} needs the "{extra}" extra: {install_command(extra)}')
 
 
-def _install_command(extra: str) -> str:
-    """For this very Python. It names the extra's packages, so it works however we were installed."""
+def install_command(extra: str) -> str:
+    """For this very Python. It names the packages, so it works however we were installed."""
     from importlib import metadata  # slow to import
 
     try:

@@ -12,7 +12,7 @@ import typer
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import say, say_json, say_table
-from evolver.errors import EvolverError
+from evolver.errors import EvolverError, install_command
 from evolver.settings.models import OFFLINE, ModelSettings, is_local
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def doctor(given: Given, as_json: Json = False) -> None:
                 ("Landlock", f"yes (ABI {kernel.landlock})" if kernel.landlock else "no"),
                 ("seccomp", given_here[kernel.seccomp]),
                 *(
-                    (f"Extra {name}", "installed" if there else f'no: pip install ".[{name}]"')
+                    (f"Extra {name}", "installed" if there else f"no: {install_command(name)}")
                     for name, there in extras.items()
                 ),
                 *(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from evolver.cli import exits
+from evolver.cli import app, doctor, exits
 from evolver.cli.app import COMMANDS, load_command
 from evolver.settings.models import ModelSettings
 from evolver.settings.schema import catalogue
@@ -134,6 +134,14 @@ def test_doctor_checks_only_what_is_configured(settings, model):
     worker, architect = evolver("doctor", "--config", "run.json", "--json", status=1).json["models"]
     assert worker["ok"] and not architect["ok"] and "no such model" in architect["detail"]
     assert len(model.calls) == 2
+
+
+def test_doctor_gives_a_missing_extras_command(monkeypatch, capsys):
+    monkeypatch.setattr(doctor, "_extras", lambda: {"cluster": False})
+    monkeypatch.setattr(exits, "_on_signals", lambda handler: None)
+    monkeypatch.setattr("sys.argv", ["evolver", "doctor"])
+    assert app.run() == 0
+    assert "-m pip install 'distributed>=" in capsys.readouterr().out
 
 
 def test_text_cannot_drive_the_terminal(capsys):

@@ -39,12 +39,14 @@ class MetaArchitect:
         parents: Parents,
         generator: str = "architect",
         sections: Sequence[Section] = (),
+        model: str | None = None,
     ) -> Draft:
         """A valid child, or the last fault. `sections` stand after the evidence in the prompt."""
         began = time.monotonic()
         advice = await slot.advice(parents)
+        model = model or advice.model
         prompts = Prompts(slot, parents, (*sections, *advice.sections), self._settings)
-        line = _Line(slot, advice.model, self._settings.prompt_chars)
+        line = _Line(slot, model, self._settings.prompt_chars)
         prompt, temperature = prompts.mutation(), slot.temperature
         base, intent = prompts.parent, ""  # edits apply to the source that the prompt shows
         rejection: Fault | None = None  # of `base`, once that is a child
@@ -80,7 +82,7 @@ class MetaArchitect:
             intent=intent or (summarise(prompts.parent, source) if source else ""),
             fault=fault,
             attempts=tuple(attempts),
-            notes={**advice.notes, **({"model": advice.model} if advice.model else {})},
+            notes={**advice.notes, **({"model": model} if model else {})},
         )
 
     def _in_time(self, slot: Slot, reply: Reply, began: float) -> bool:

@@ -5,13 +5,15 @@ import socket
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from evolver.cluster.channel import Channel
 from evolver.engine import session
 from evolver.engine.progress import Notice
 from evolver.errors import RunInterrupted
-from tests.support import world
+from tests.support import programs, world
 from tests.support.dask_cluster import DaskCluster, certify
 from tests.support.endpoint import Endpoint
 
@@ -80,6 +82,18 @@ def test_over_tls_the_run_equals_the_local_one(endpoint, local, tmp_path):
     asyncio.run(session.replay(Path("run")))  # which needs no cluster
 
 
+def test_a_program_scores_as_it_does_here():
+    evaluator = "def score(program):\n    return program.value() * int(open('factor').read())\n"
+    flags = programs.task(evaluator, generations=1, population_size=3)
+    Path("task/factor").write_text("3")
+    world.start(flags | {"run_dir": "here"})
+    with DaskCluster(1) as cluster:
+        world.start(flags | {"cluster": cluster.address})
+        assert cluster.busy()
+    assert world.lineage() == world.lineage("here")
+    assert world.history().proposals[0].standings[0].score == -15
+
+
 def test_killing_a_worker_loses_nothing_and_repeats_no_call(endpoint, local):
     def kill():
         for worker in cluster.busy():
@@ -133,3 +147,20 @@ def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):
     with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="has another build"):
         evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
     assert not requests(server)
+
+
+def test_what_fails_on_a_worker_is_named(endpoint, monkeypatch):
+    unloadable = SimpleNamespace(dumps=lambda contract: b"conly_on_the_driver\nContract\n.")
+    monkeypatch.setattr("evolver.cluster.driver.pickle", unloadable)
+    server = endpoint(world.respond)
+    with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="only_on_the_driver"):
+        evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
+
+
+@pytest.mark.anyio
+async def test_a_quiet_line_is_probed():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        reader, writer = await asyncio.open_connection(*server.getsockname())
+        channel, line = Channel(reader, writer), writer.get_extra_info("socket")
+        assert line.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        channel.close()

@@ -12,6 +12,7 @@ import baselines
 from evolver.engine import session
 from evolver.errors import BadInput, RunInterrupted
 from evolver.knowledge.cases import Case
+from evolver.ui import skills as waiting_skills
 from tests.knowledge.fakes import EMBEDDER, SKILL, record
 from tests.support import goals, servers, world
 from tests.support.gateway import error
@@ -79,7 +80,7 @@ def test_a_gain_on_a_goals_proxy_alone_is_not_stored(endpoint, model, where, sto
     gamed = 'def score(trial):\n    return {"accuracy": 0.9 * ("00000" in trial["source"])'
     gamed += ' + 0.01 * trial["metrics"]["score"]}\n'
     server = endpoint(goals.models(scorer=lambda call: gamed, others=others))
-    short = {"generations": 1, "population_size": 1, "tasks": 12, "embedding_model": EMBEDDER}
+    short = {"generations": 1, "population_size": 1, "tasks": 18, "embedding_model": EMBEDDER}
     goals.evolve(server.url, goal="be right", **short, **where)
     assert proposals()[0].champion == proposals()[0].sha
     assert store.records() == []
@@ -201,3 +202,10 @@ def test_operators_serve_where_the_edit_does_not_apply():
     naive = Path(baselines.__file__).with_name("naive.py").read_text()
     [child] = case.children(naive, random.Random(0))
     assert "self._keep_relevant(lines, query" in child
+
+
+@one_back_end
+def test_the_live_page_finds_a_runs_store_from_any_folder(evolve, monkeypatch):
+    folder = evolve(knowledge="new.db", generations=0).run_dir
+    monkeypatch.chdir(folder)
+    assert waiting_skills.waiting(folder) == []

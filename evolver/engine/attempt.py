@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from archive.events import Fault
+from archive.usage import total
 from evolver.architect.merge import merge
 from evolver.engine.assembly import Assembly
 from evolver.engine.interfaces import Draft, Evaluation, KeepsLines
@@ -41,6 +42,7 @@ async def attempt(slot: Slot, parts: Assembly) -> Attempted:
         return await _for_title(slot, parts, first)
 
     # It beat a champion that has since been replaced, so it must meet the new one.
+    slot.allowance.require_room_after(total([slot.view.spent, *slot.bills().values()]))
     slot.rematch = True
     again = await _judged(slot, parts, await _rebased(slot, first.draft, first.evaluation.rival))
     if again.evaluation and again.evaluation.won:

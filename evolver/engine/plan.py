@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from archive.events import Leg
 from archive.usage import Usage, total
 from evolver.engine.view import RunView
+from evolver.errors import BudgetExhausted
 from evolver.tasks.task import Splits
 
 CHALLENGERS = 2  # that meet the seed on validation
@@ -25,6 +26,10 @@ _CRUMBS = 0.12  # of the search's cost; less is not worth filling an empty pipel
 _BAD_LUCK = 3  # standard deviations
 
 
+class Overdrawn(BudgetExhausted):
+    """The search has taken its whole share, with proposals still under way."""
+
+
 @dataclass(frozen=True)
 class Allowance:
     """What a proposal may spend, and how far the run has come."""
@@ -32,9 +37,14 @@ class Allowance:
     room: float = math.inf  # as a share of the budget
     share: Callable[[Usage], float] = lambda usage: 0.0
     progress: float = 0.0  # from 0 to 1, by whichever limit is nearest
+    search: float = math.inf  # the share of the budget that the whole search may take
 
     def covers(self, usage: Usage) -> bool:
         return self.share(usage) <= self.room
+
+    def require_room_after(self, spent: Usage) -> None:
+        if self.share(spent) > self.search:
+            raise Overdrawn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,11 +76,8 @@ class Plan:
             needs = [spoken_for.plus(each.times(0.5)), spoken_for.plus(view.spent.times(_CRUMBS))]
         else:
             needs = [spoken_for.plus(each), self._at_worst(view, number)]
-        return self._cap_passed_by(max(needs, key=self.share))
-
-    def overdrawn(self, view: RunView) -> str | None:
-        """The cap under which the committed proposals have taken all of the search's share."""
-        return self._cap_passed_by(self._spoken_for(view, len(view.proposals)))
+        most = max(needs, key=self.share)
+        return self.tightest_cap(most) if self.share(most) > 1 else None
 
     def allowance(self, view: RunView, number: int) -> Allowance:
         if number == 0:
@@ -82,7 +89,8 @@ class Plan:
             1 - (1 - self.share(spoken_for)) / max(searchable, 1e-9),
             view.seconds / max(self.search_seconds(view), 1e-9),
         )
-        return Allowance(1 - self.share(spoken_for), self.share, min(1.0, progress))
+        room, search = 1 - self.share(spoken_for), searchable - self.share(self.leg.carried)
+        return Allowance(room, self.share, min(1.0, progress), search)
 
     def search_seconds(self, view: RunView) -> float:
         """When the search must be over, on the run's clock."""
@@ -157,9 +165,6 @@ class Plan:
         return {
             name: used / (cap or 1e-12) for name, (used, cap) in caps.items() if cap is not None
         }
-
-    def _cap_passed_by(self, usage: Usage) -> str | None:
-        return self.tightest_cap(usage) if self.share(usage) > 1 else None
 
     def tightest_cap(self, spent: Usage) -> str:
         shares = self._shares(spent)

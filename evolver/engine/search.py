@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 
 from archive.events import Event, Proposal
 from evolver.engine.assembly import Assembly
 from evolver.engine.attempt import Attempted, attempt, attempt_seed
 from evolver.engine.clock import Clock
 from evolver.engine.generation import close_generation
-from evolver.engine.plan import Plan
+from evolver.engine.plan import Overdrawn, Plan
 from evolver.engine.slot import Slot
 from evolver.engine.state import State
 from evolver.engine.steering import SteeringSlot
@@ -55,15 +55,15 @@ class Search:
                 if not reason and (base := self._timeline.base(number)):
                     slot = self._slot(number, base)
                     in_flight.append(asyncio.create_task(attempt(slot, self._parts)))
-                elif not in_flight:
-                    return reason or ""
-                elif cap := self._overdrawn():
-                    return await self._wind_up(in_flight, cap)
-                else:
+                elif in_flight:
                     async with self._deadline():  # in order, so timing cannot change the lineage
                         await self._commit(await in_flight[0])
                     in_flight.popleft()
-        except BudgetExhausted:
+                else:
+                    return reason or ""
+        except BudgetExhausted as stop:
+            if isinstance(stop, Overdrawn):
+                await self._wind_up(in_flight)
             return self._halted(self._plans[-1].tightest_cap(self._shop.gateway.ledger.spent))
         except TimeoutError:
             if self._clock.now() < self._plans[-1].search_seconds(self.view) - 1:
@@ -133,16 +133,12 @@ class Search:
             return "unfinished"
         return reason
 
-    def _overdrawn(self) -> str | None:
-        is_new = len(self.view.proposals) >= self._journalled
-        return self._plans[-1].overdrawn(self.view) if is_new else None
-
-    async def _wind_up(self, in_flight: Iterable[asyncio.Task[Attempted]], cap: str) -> str:
-        """Commit no more. Those under way go as far as they can, so timing sets no bill."""
+    async def _wind_up(self, in_flight: Iterable[asyncio.Task[Attempted]]) -> None:
+        """Those under way go as far as they can with no commit, so that timing sets no bill."""
         self._timeline.close()
-        async with self._deadline():
-            await asyncio.gather(*in_flight, return_exceptions=True)
-        return self._halted(cap)
+        with suppress(TimeoutError):
+            async with self._deadline():
+                await asyncio.gather(*in_flight, return_exceptions=True)
 
     def _deadline(self) -> AbstractAsyncContextManager[None]:
         fresh = len(self.view.proposals) >= self._journalled

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 
 from evolver.engine.view import RunView
 from evolver.errors import BudgetExhausted
@@ -16,7 +15,7 @@ class Timeline:
         self._lookahead = lookahead
         self._views: dict[int, RunView] = {}
         self._awaited: dict[int, asyncio.Event] = {}
-        self._closed_at = math.inf
+        self._closed = False
 
     def publish(self, number: int, view: RunView) -> None:
         self._views[number] = view
@@ -25,8 +24,8 @@ class Timeline:
             event.set()
 
     def close(self) -> None:
-        """End every proposal that needs the latest view, or one that is yet to come."""
-        self._closed_at = max(self._views)
+        """End every proposal that needs a view which is yet to come."""
+        self._closed = True
         for event in self._awaited.values():
             event.set()
 
@@ -39,8 +38,8 @@ class Timeline:
         return self._views.get(max(0, number - self._lookahead, (number - _FIRST_DEPTH) // 2))
 
     async def after(self, number: int) -> RunView:
-        if number not in self._views and number < self._closed_at:
+        if number not in self._views and not self._closed:
             await self._awaited.setdefault(number, asyncio.Event()).wait()
-        if number >= self._closed_at:
+        if number not in self._views:
             raise BudgetExhausted("the search has ended")
         return self._views[number]

@@ -55,6 +55,27 @@ def test_when_the_ledger_stops_a_run_its_lineage_is_a_prefix_and_the_test_still_
     assert asyncio.run(session.replay(Path("run"))) == result
 
 
+def test_a_search_that_overdraws_its_share_ends_alike_at_any_concurrency(endpoint):
+    def dear_children(call):
+        """Dearer than the plan foresees, though not so much that the ledger must step in."""
+        reply = world.respond(call)
+        if call.model == "worker":
+            tokens = 790 if "dial-0000" in call.text else 1600
+            reply["usage"] = {"prompt_tokens": tokens, "completion_tokens": 10}
+        return reply
+
+    server = endpoint(dear_children)
+    shared = {"tasks": 160, "generations": None, "budget_tokens": 250_000, "lookahead": 6}
+    one = world.evolve(server.url, "one", concurrency=1, **shared)
+    many = world.evolve(server.url, "many", concurrency=16, **shared)
+
+    assert world.history("one").journal.decision("halt/0")
+    assert world.history("one").finished.validation
+    assert world.lineage("one") == world.lineage("many")
+    assert (one.usage, one.holdout) == (many.usage, many.holdout)
+    assert asyncio.run(session.replay(Path("one"))) == one
+
+
 def test_a_budget_that_buys_no_proposal_is_warned_of_first(endpoint):
     seen = []
     server = endpoint(world.respond)

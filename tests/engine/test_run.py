@@ -6,6 +6,7 @@ import pytest
 
 from archive.hashing import sha256
 from evolver.engine.progress import Forecast
+from evolver.engine.timeline import Timeline
 from evolver.errors import BadInput, SeedRejected
 from tests.support import world
 from tests.support.endpoint import completion
@@ -174,3 +175,13 @@ def test_a_run_overwrites_neither_a_run_nor_a_users_files(endpoint):
     with pytest.raises(BadInput, match="would overwrite"):
         world.evolve(server.url, ".")
     assert Path("best.py").read_text() == "mine"
+
+
+def test_a_deep_lookahead_opens_slowly():
+    timeline, views = Timeline(36), [object() for _ in range(40)]
+    started = []
+    for number, view in enumerate(views):
+        timeline.publish(number, view)
+        started.append([n for n in range(1, 99) if timeline.base(n) is view])
+    assert started[:3] == [list(range(1, 18)), [18, 19], [20, 21]]
+    assert started[-1] == [39 + 36]

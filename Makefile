@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SHARED ?= ../shared
+BENCHMARKS ?= startup sandbox throughput pipeline scale budgets search
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.local
 	$(BIN)/evolver demo
@@ -14,6 +16,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# One after the other, since most are timed. docs/benchmarks.md lists these and the rest.
+bench: .venv/.dev
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --shared "$(SHARED)" || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -15,7 +15,7 @@ from typing import Any
 
 from archive.events import Finished
 from archive.journal import Journal
-from benchmarks.simulation import Simulation
+from benchmarks.simulation import MODELS, Simulation
 from evolver.engine import record
 from evolver.engine.assembly import assemble
 from evolver.engine.clock import Clock
@@ -38,11 +38,11 @@ class Ending:
     finished: Finished
     best: str  # its source
     tokens: int  # that the endpoint billed
-    halted: bool  # by the ledger rather than by the plan
+    halted: bool  # with proposals under way, since they cost more than foreseen
 
 
 @dataclass(frozen=True)
-class _Unconfined(ProtocolContract):
+class Unconfined(ProtocolContract):
     """Knows the one protocol of the simulation, and does what it would do."""
 
     def validate(self, source: str) -> Checked:
@@ -54,7 +54,7 @@ class _Unconfined(ProtocolContract):
         return Outcome(status="answered", answer=await ask([{"role": "user", "content": prompt}]))
 
 
-class _Backends:
+class SimulatedBackends:
     def __init__(self, endpoint: Any) -> None:
         self._endpoint = endpoint
 
@@ -77,19 +77,18 @@ def evolve(
     worlds = simulation.module("sim_world")
     options = argparse.Namespace(world=world, flat=flat, noise_seed=0)
     endpoint = simulation.module("sim_endpoint").Endpoint(options)
-    models = {"worker_model": "sim-worker", "architect_model": "sim-architect"}
     unused = {"base_url": "http://127.0.0.1:9/v1", "price": ["sim-worker=1/1", "sim-architect=1/1"]}
-    settings = resolve({**models, **unused, **flags}, environment=False)
+    settings = resolve({**MODELS, **unused, **flags}, environment=False)
     tasks = tasks_from_records(map(worlds.task, range(1000))).tasks
     seed = worlds.source(worlds.SEED_RECIPE)
     problem = load_problem(settings, Saved(seed, split(tasks, settings.tasks)))
     assert isinstance(problem.contract, ProtocolContract)
-    problem = replace(problem, contract=_Unconfined("legacy", problem.contract.limits))
+    problem = replace(problem, contract=Unconfined("legacy", problem.contract.limits))
     parts = assemble(settings, problem)
 
     async def run(journal: Journal) -> Finished:
         async with open_workshop(settings, problem, journal) as shop:
-            vars(shop.gateway)["_backends"] = _Backends(endpoint)
+            vars(shop.gateway)["_backends"] = SimulatedBackends(endpoint)
             record.begin(shop, parts)
             return await Run(shop, parts, Clock(journal)).proceed()
 

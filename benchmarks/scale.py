@@ -21,9 +21,9 @@ from typing import NamedTuple
 import psutil
 
 from archive.events import Proposal
-from benchmarks.in_process import _Backends, _Unconfined
+from benchmarks.in_process import SimulatedBackends, Unconfined
 from benchmarks.processes import MB, pss_mb, tree
-from benchmarks.simulation import Simulation, parser, report
+from benchmarks.simulation import MODELS, Simulation, parser, report
 from evolver.engine import record
 from evolver.engine.assembly import assemble
 from evolver.engine.clock import Clock
@@ -47,13 +47,12 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
         "initial": str(inputs / "seed.py"),
         "tasks": str(inputs / "tasks.jsonl"),
         "base_url": "http://127.0.0.1:9/v1",  # never dialled
-        "worker_model": "sim-worker",
-        "architect_model": "sim-architect",
+        **MODELS,
         "generations": 10**6,
     }
     settings = resolve(given, environment=False)
     problem = load_problem(settings, None)
-    problem = replace(problem, contract=_Unconfined(**vars(problem.contract)))
+    problem = replace(problem, contract=Unconfined(**vars(problem.contract)))
     parts = assemble(settings, problem)
     world = argparse.Namespace(world=0, flat=False, noise_seed=0)
     marks: list[Mark] = []
@@ -67,7 +66,7 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
     with record.claim(inputs / "long", problem.contract.suffix) as journal:
         async with open_workshop(settings, problem, journal, observe) as shop:
             endpoint = simulation.module("sim_endpoint").Endpoint(world)
-            vars(shop.gateway)["_backends"] = _Backends(endpoint)
+            vars(shop.gateway)["_backends"] = SimulatedBackends(endpoint)
             record.begin(shop, parts)
             running = asyncio.create_task(Run(shop, parts, Clock(journal)).to_end(inputs / "long"))
             with contextlib.suppress(asyncio.CancelledError):

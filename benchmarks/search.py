@@ -75,7 +75,7 @@ def main() -> None:
                 "Reported minus true", mean_of(excess), "within 0.02", abs(fmean(excess)) <= 0.02
             )
             used, halts = [row.used for row in rows], sum(row.halted for row in rows)
-            print(f"Budget used: {min(used):.1%} to {max(used):.1%}; the ledger ended {halts} runs")
+            print(f"Budget used: {min(used):.1%} to {max(used):.1%}; {halts} searches overdrew")
         flats = range(options.first, options.first + options.flat_worlds)
         if rows := list(pool.map(partial(run, True), flats)):
             false = sum(row.improved for row in rows)

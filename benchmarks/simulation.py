@@ -15,6 +15,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+MODELS = {"worker_model": "sim-worker", "architect_model": "sim-architect"}
+
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
@@ -90,6 +92,5 @@ class Simulation:
 
     def evolve(self, inputs: Path, run_dir: Path, server: Server, **options: object) -> Any:
         """Run the real command on the files that `files` wrote to `inputs`."""
-        models = {"worker_model": "sim-worker", "architect_model": "sim-architect"}
         places = {"tasks": inputs / "tasks.jsonl", "run_dir": run_dir, "base_url": server.url}
-        return evolver("evolve", inputs / "seed.py", *flags(**models, **places, **options))
+        return evolver("evolve", inputs / "seed.py", *flags(**MODELS, **places, **options))

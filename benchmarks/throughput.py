@@ -1,8 +1,8 @@
 """Confined task runs a second, against the calls a second of a bare `AsyncOpenAI` loop.
 
-The runs are those of a real evolution at the shipped defaults, on an endpoint with no latency: each
-passes the sandbox, the gateway, the grader and the journal. The clock runs from the seed's commit
-to the end, so proposing, validating and exporting count against it too.
+Each run passes the sandbox, the gateway, the grader and the journal on disk, on an endpoint with no
+latency. They are timed alone, and within a whole evolution at the shipped defaults. There the clock
+runs from the seed's commit to the end, so proposing, validating and exporting count too.
 """
 
 from __future__ import annotations
@@ -18,12 +18,13 @@ import openai
 from archive.events import Proposal
 from archive.journal import Journal
 from benchmarks.processes import cpu_seconds
-from benchmarks.simulation import Simulation, parser, report
-from evolver.engine import session
+from benchmarks.simulation import MODELS, Simulation, parser, report
+from evolver.engine import record, session
+from evolver.engine.workshop import open_workshop
+from evolver.problems import load_problem
+from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
 from evolver.settings.models import ModelSettings
-
-TARGET = 0.40
 
 
 async def bare_loop(url: str, calls: int) -> tuple[float, float]:
@@ -44,32 +45,44 @@ async def bare_loop(url: str, calls: int) -> tuple[float, float]:
         return calls / (time.perf_counter() - began), (time.process_time() - cpu) / calls
 
 
-async def evolution(url: str, inputs: Path, folder: Path, generations: int) -> tuple[float, ...]:
-    """Runs a second, and CPU seconds a run: the engine's, and those of all its processes."""
-    marks = []
+class Stopwatch:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._start = self._reading()
 
-    def mark() -> None:
-        with Journal.reader(folder) as journal:
+    def rates(self) -> tuple[float, float, float]:
+        """Runs a second, and CPU seconds a run: the engine's, and those of all its processes."""
+        pairs = zip(self._start, self._reading(), strict=True)
+        runs, seconds, engine, every = (last - first for first, last in pairs)
+        return runs / seconds, engine / runs, every / runs
+
+    def _reading(self) -> tuple[float, ...]:
+        with Journal.reader(self._folder) as journal:
             runs = journal.trials.count()
-        marks.append((runs, time.perf_counter(), time.process_time(), cpu_seconds()))
+        return runs, time.perf_counter(), time.process_time(), cpu_seconds()
+
+
+async def alone(settings: Settings, folder: Path) -> tuple[float, float, float]:
+    problem = load_problem(settings, None)
+    first, *rest = problem.splits.all
+    with record.claim(folder, problem.contract.suffix) as journal:
+        async with open_workshop(settings, problem, journal) as shop:
+            seed = journal.database.put_text(problem.seed)
+            await shop.trials.run(seed, [first])
+            watch = Stopwatch(folder)
+            await shop.trials.run(seed, rest)
+            return watch.rates()
+
+
+async def in_an_evolution(settings: Settings, folder: Path) -> tuple[float, float, float]:
+    watches = []
 
     def observe(event: object) -> None:
         if isinstance(event, Proposal) and event.number == 0:
-            mark()
+            watches.append(Stopwatch(folder))
 
-    given = {
-        "initial": str(inputs / "seed.py"),
-        "tasks": str(inputs / "tasks.jsonl"),
-        "run_dir": str(folder),
-        "base_url": url,
-        "worker_model": "sim-worker",
-        "architect_model": "sim-architect",
-        "generations": generations,
-    }
-    await session.start(resolve(given), observe)
-    mark()
-    runs, seconds, engine, every = (last - first for first, last in zip(*marks, strict=True))
-    return runs / seconds, engine / runs, every / runs
+    await session.start(settings, observe)
+    return watches[0].rates()
 
 
 def main() -> None:
@@ -78,22 +91,29 @@ def main() -> None:
     options.add_argument("--rounds", type=int, default=3)
     given = options.parse_args()
     simulation = Simulation(given.shared)
-    ratios = []
     with tempfile.TemporaryDirectory() as scratch:
-        inputs = Path(scratch)
-        simulation.files(inputs)
-        for number in range(given.rounds):
-            with simulation.serve(world=number) as server:
-                calls, call_cpu = asyncio.run(bare_loop(server.url, 1500))
-                run = evolution(server.url, inputs, inputs / f"run{number}", given.generations)
-                runs, engine, every = asyncio.run(run)
-            ratios.append(runs / calls)
-            print(
-                f"{runs:.0f} runs/s, {calls:.0f} bare calls/s; CPU a run: {every * 1e3:.1f} ms, "
-                f"{engine * 1e3:.1f} of them the engine's; a bare call: {call_cpu * 1e3:.1f} ms"
-            )
-    ratio = statistics.median(ratios)
-    report("confined task runs / bare calls", f"{ratio:.2f}", f">= {TARGET:.2f}", ratio >= TARGET)
+        simulation.files(Path(scratch))
+        flags = {
+            "initial": f"{scratch}/seed.py",
+            "tasks": f"{scratch}/tasks.jsonl",
+            "generations": given.generations,
+            **MODELS,
+        }
+        for measure in (alone, in_an_evolution):
+            ratios = []
+            for number in range(given.rounds):
+                folder = Path(scratch, f"{measure.__name__}{number}")
+                with simulation.serve(world=number) as server:
+                    settings = resolve({**flags, "base_url": server.url, "run_dir": str(folder)})
+                    calls, call_cpu = asyncio.run(bare_loop(server.url, 1500))
+                    runs, engine, every = asyncio.run(measure(settings, folder))
+                ratios.append(runs / calls)
+                print(
+                    f"{runs:.0f} runs/s, {calls:.0f} calls/s; CPU a run: {every * 1e3:.1f} ms, "
+                    f"{engine * 1e3:.1f} in the engine; a bare call: {call_cpu * 1e3:.1f} ms"
+                )
+            ratio, where = statistics.median(ratios), measure.__name__.replace("_", " ")
+            report(f"Task runs {where} ÷ bare calls", f"{ratio:.2f}", "≥ 0.40", ratio >= 0.4)
 
 
 if __name__ == "__main__":

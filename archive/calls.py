@@ -99,6 +99,10 @@ class CallLog:
         )
         return {role: total([Usage(*sums)]) for role, *sums in rows}
 
+    def charged(self) -> Usage:
+        """All that a budget must count: the answered calls, and the unsettled at their most."""
+        return total([self.unsettled(), *self.totals().values()])
+
     def largest(self) -> dict[str, Usage]:
         """The most tokens (all given as prompt tokens) and dollars of one call, by role."""
         rows = self._database.query(

@@ -113,6 +113,11 @@ class Proposal:
     def key(self) -> str:
         return str(self.number)
 
+    @property
+    def standing(self) -> Standing | None:
+        """Its own source's, as it was committed."""
+        return next((s for s in self.standings if s.sha == self.sha), None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Generation:

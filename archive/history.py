@@ -39,7 +39,7 @@ class Candidate:
     @property
     def debut(self) -> Standing | None:
         """Its standing when it was committed. Later trials and objectives move `standing`."""
-        return next((s for s in self.proposal.standings if s.sha == self.sha), None)
+        return self.proposal.standing
 
     @property
     def outcome(self) -> str:

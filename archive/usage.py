@@ -17,6 +17,9 @@ class Usage(NamedTuple):
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
+    def to_json(self) -> dict[str, float]:
+        return {**self._asdict(), "tokens": self.tokens}
+
     def plus(self, other: Usage) -> Usage:
         return total((self, other))
 

@@ -122,19 +122,6 @@ def compile_source(source: str, filename: str = FILENAME, *, restricted: bool = 
         return compile(tree, filename, "exec", dont_inherit=True)
 
 
-def first_fault(source: str) -> Fault | None:
-    """Why the policy does not compile `source`, or None if it does. Never runs `source`."""
-    try:
-        compile_source(source)
-    except SyntaxError as error:
-        return Fault(error.lineno, error.msg)
-    except ValueError as error:
-        return Fault(None, str(error))
-    except (RecursionError, MemoryError):
-        return Fault(None, "the source is nested too deeply; split its longest expression")
-    return None
-
-
 _OPEN_BUILTINS = {
     name: value
     for name, value in vars(builtins).items()

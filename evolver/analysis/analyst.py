@@ -39,9 +39,7 @@ class FailureAnalyst:
         asked = self.settings.failure_classifier or self.settings.attention_drift_rate
         return ("judge",) if asked else ()
 
-    async def examine(
-        self, task: Task, outcome: Outcome, grade: Grade, meter: Meter, trial_key: str
-    ) -> Diagnosis:
+    async def examine(self, task: Task, outcome: Outcome, grade: Grade, meter: Meter) -> Diagnosis:
         detail: dict[str, Any] = {}
         metrics = {}
         if grade.score < 1:

@@ -49,12 +49,13 @@ def _add_command(what: What, summary: str) -> None:
         dry_run: DryRun = False,
         as_json: Json = False,
     ) -> None:
-        from evolver.prompts.phases import planned, run_folder
+        from evolver.prompts.phases import planned
+        from evolver.settings.run import run_folder
 
         settings = given.settings(initial=prompt)
         if resume and not settings.run.run_dir:
             raise BadInput("--resume needs the run's --run-dir")
-        folder = run_folder(settings)
+        folder = run_folder(settings.run.run_dir).absolute()
         if not dry_run:
             _conclude(_watch(what, settings, folder, resume), as_json)
             return

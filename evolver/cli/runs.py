@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import sys
-import time
 from collections.abc import Callable, Coroutine
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -20,6 +18,7 @@ from evolver.cli.output import say, say_json
 from evolver.errors import BadInput, Diverged, SeedRejected
 from evolver.programs.defaults import read_either
 from evolver.settings.models import without_credentials
+from evolver.settings.run import run_folder
 from evolver.settings.schema import catalogue
 
 if TYPE_CHECKING:
@@ -46,8 +45,7 @@ def demo(given: Given, as_json: Json = False) -> None:
     """
     from evolver.demo import SETTINGS, write_tasks
 
-    default = f"runs/demo-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    folder = Path(given.flags.get("run_dir") or default).expanduser().absolute()
+    folder = run_folder(given.flags.get("run_dir"), "demo-").absolute()
     tasks = folder / "demo_tasks.jsonl"
     own = {"run_dir": folder, "tasks": tasks}
     settings = replace(given, flags=given.flags | own).settings(environment=False, **SETTINGS)
@@ -136,7 +134,6 @@ def _forecast(settings: Settings, as_json: bool) -> None:
     from archive.usage import Usage
     from evolver.cli.display import forecast_lines
     from evolver.engine.forecast import forecast_run
-    from evolver.inspection.rows import usage_row
 
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
         forecast = forecast_run(settings)
@@ -145,7 +142,7 @@ def _forecast(settings: Settings, as_json: bool) -> None:
     if as_json:
         say_json(
             {
-                name: usage_row(part) if isinstance(part, Usage) else part
+                name: part.to_json() if isinstance(part, Usage) else part
                 for name, part in vars(forecast).items()
             }
         )

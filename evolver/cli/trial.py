@@ -50,7 +50,6 @@ def try_seed(
       evolver try seed.py --tasks tasks.jsonl --worker-model local --max-samples 3 --show
     """
     from archive.journal import Journal
-    from evolver.inspection.rows import usage_row
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings(initial=seed)
@@ -73,7 +72,7 @@ def try_seed(
             {
                 "accuracy": accuracy,
                 "grader": problem.grader.name,
-                "usage": usage_row(usage),
+                "usage": usage.to_json(),
                 "results": results,
             }
         )

@@ -26,7 +26,7 @@ from evolver.goals.extension import extend as steer
 from evolver.knowledge.extension import extend as remember
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
-from evolver.settings.models import is_local
+from evolver.settings.models import OFFLINE, is_local
 
 
 class Strategy(NamedTuple):
@@ -110,7 +110,7 @@ def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:
         known = ", ".join(STRATEGIES)
         raise BadInput(f"no strategy is called {search.strategy!r}; there are: {known}")
     strategy = STRATEGIES[search.strategy]
-    offline = settings.models.architect_models[0] == "offline"
+    offline = settings.models.model("architect") == OFFLINE
     # These three would have no effect if the champion were always the parent.
     sampled = (search.selection_tau, search.selection_alpha, search.selector) != (None,) * 3
     return {

@@ -27,9 +27,7 @@ class Analyst(Protocol):
     @property
     def roles(self) -> tuple[str, ...]: ...
 
-    async def examine(
-        self, task: Task, outcome: Outcome, grade: Grade, meter: Meter, trial_key: str
-    ) -> Diagnosis:
+    async def examine(self, task: Task, outcome: Outcome, grade: Grade, meter: Meter) -> Diagnosis:
         """Called for every trial on the train split, and on no other."""
 
 

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import cast
 
+from archive.database import FILE_NAME
 from archive.events import Finished, Leg, Proposal, Started
 from archive.history import IMPORTED, History
 from archive.journal import Journal
@@ -131,7 +132,7 @@ def saved_inputs(journal: Journal) -> Saved:
 
 def claim(folder: Path, suffix: str) -> Journal:
     """Open a folder for a new run. One whose run never got as far as a trial may be used again."""
-    if not (folder / "run.db").exists():
+    if not (folder / FILE_NAME).exists():
         for name in (f"best{suffix}", "archive", "report.html", "evolution_result.json"):
             if (folder / name).exists():
                 raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")

@@ -8,9 +8,9 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from evolver.components.user_file import UserFile
 from evolver.errors import BadInput
 from evolver.settings.groups import Settings
+from evolver.user_file import UserFile
 
 Kind = Literal["generator", "evaluator", "selector", "parents", "controller"]
 

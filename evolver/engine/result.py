@@ -12,7 +12,7 @@ from typing import Any
 from archive.events import Holdout
 from archive.export import best_path, write_file
 from archive.history import History
-from archive.usage import Usage, total
+from archive.usage import Usage
 from evolver.terminal import one_line
 
 RESULT_FILE = "evolution_result.json"
@@ -44,7 +44,7 @@ class RunResult:
             **asdict(self),
             "run_dir": str(self.run_dir),
             "best_path": str(self.best_path),
-            "usage": {**self.usage._asdict(), "tokens": self.usage.tokens},
+            "usage": self.usage.to_json(),
         }
 
 
@@ -70,7 +70,7 @@ def result_of(history: History, folder: Path) -> RunResult:
         candidates=len(history.candidates),
         proposals=max(0, len(history.proposals) - 1),
         stop_reason=finished.stop_reason if finished else "unfinished",
-        usage=total([calls.unsettled(), *calls.totals().values()]),
+        usage=calls.charged(),
         unanswered_tokens=calls.unsettled().tokens,
         holdout=finished.holdout if finished else None,
         no_verdict=finished.no_verdict if finished else "the run is not over",

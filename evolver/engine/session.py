@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import tempfile
 import time
 from collections.abc import Mapping
@@ -26,6 +25,7 @@ from evolver.errors import Diverged
 from evolver.problems import load_problem
 from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
+from evolver.settings.run import run_folder
 
 
 async def start(
@@ -36,8 +36,7 @@ async def start(
     problem = load_problem(settings, given)
     parts = assemble(settings, problem)
     observe(forecast(settings, problem, parts))
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    folder = Path(settings.run.run_dir or Path("runs", name)).expanduser()
+    folder = run_folder(settings.run.run_dir)
     with record.claim(folder, problem.contract.suffix) as journal:
         async with open_workshop(settings, problem, journal, observe) as shop:
             record.begin(shop, parts)

@@ -164,7 +164,7 @@ class Trials:
             grade = await problem.grader.grade(task, outcome, graders)
         diagnosis = Diagnosis()
         if problem.analyst and task.digest in problem.train_tasks:
-            diagnosis = await problem.analyst.examine(task, outcome, grade, graders, key)
+            diagnosis = await problem.analyst.examine(task, outcome, grade, graders)
 
         metrics = {**outcome.metrics, **grade.metrics, **diagnosis.metrics}
         metrics |= problem.contract.assess(outcome, grade.score)

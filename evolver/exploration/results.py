@@ -8,8 +8,7 @@ from evolver.engine.view import RunView
 
 def standing_of(proposal: Proposal) -> Standing | None:
     """None where it made no new candidate."""
-    own = (standing for standing in proposal.standings if standing.sha == proposal.sha)
-    return next(own, None) if proposal.fate == "accepted" else None
+    return proposal.standing if proposal.fate == "accepted" else None
 
 
 def passed(proposal: Proposal) -> Standing | None:

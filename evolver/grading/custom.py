@@ -8,13 +8,13 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, SupportsFloat
 
-from evolver.components.user_file import UserFile
 from evolver.errors import BadInput
 from evolver.grading.grade import Grade
 from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from evolver.text import truncate
+from evolver.user_file import UserFile
 from loaders.contract import Outcome
 
 

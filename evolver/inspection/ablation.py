@@ -17,7 +17,6 @@ from evolver.engine.progress import Notice, Observer, ignore
 from evolver.errors import BadInput, BudgetExhausted
 from evolver.inspection.bench import Bench, Scored, open_bench
 from evolver.inspection.edits import Edit, Edits
-from evolver.inspection.rows import usage_row
 from evolver.inspection.run import ABLATION, Run, open_run, unified_diff
 from evolver.inspection.scores import Row, gain_row, mean
 from evolver.settings.budget import BudgetSettings
@@ -53,7 +52,7 @@ async def explain(
             finally:
                 usage = await bench.settle()
         write_file(folder / found["minimal"]["file"], found["minimal"]["source"])
-    return {**found, "usage": usage_row(usage)}
+    return {**found, "usage": usage.to_json()}
 
 
 def store(folder: Path, ablation: Row) -> bool:

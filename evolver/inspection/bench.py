@@ -100,8 +100,7 @@ class Bench:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(self.deadline):
                 await self.shop.gateway.drain()
-        calls = self.shop.journal.calls
-        return total([calls.unsettled(), *calls.totals().values()])
+        return self.shop.journal.calls.charged()
 
     async def _check(self) -> None:
         """Only once there is work to do, since a check is a paid call."""

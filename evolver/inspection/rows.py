@@ -10,7 +10,6 @@ from archive.history import Candidate, History
 from archive.journal import Journal
 from archive.tasks import TaskLabel
 from archive.trials import Trial
-from archive.usage import Usage
 from evolver.inspection.scores import Row, value_of
 
 
@@ -54,7 +53,7 @@ def exchange_row(journal: Journal, attempt: Attempt) -> Row:
         "messages": list(call.messages),
         "reply": call.reply,
         "finish": call.finish,
-        "usage": usage_row(call.usage),
+        "usage": call.usage.to_json(),
         "fault": asdict(attempt.fault) if attempt.fault else None,
     }
 
@@ -104,10 +103,6 @@ def side_by_side(journal: Journal, label: TaskLabel, before: Trial, after: Trial
     return row
 
 
-def usage_row(usage: Usage) -> Row:
-    return {**usage._asdict(), "tokens": usage.tokens}
-
-
 def candidate_row(history: History, candidate: Candidate) -> Row:
     return {
         **candidate.row(),
@@ -125,7 +120,7 @@ def _reason(proposal: Proposal, outcome: str) -> str:
         return f"the same code as {short(proposal.duplicate_of)}"
     if outcome != "dropped" or proposal.flags:
         return "; ".join(proposal.flags)
-    own = next((standing for standing in proposal.standings if standing.sha == proposal.sha), None)
+    own = proposal.standing
     if own is None or own.score is None:
         return "it could not be scored"
     if not own.feasible:

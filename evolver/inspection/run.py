@@ -93,7 +93,7 @@ class Run:
             "outcomes": dict(Counter(rows.outcome_of(history, p) for p in history.proposals)),
             "objective": history.objective(),  # by which the finalists met on `validation`
             "validation": history.finished.validation if history.finished else {},
-            "usage_by_role": {role: rows.usage_row(usage) for role, usage in totals.items()},
+            "usage_by_role": {role: usage.to_json() for role, usage in totals.items()},
         }
 
     def candidates(self) -> list[Row]:
@@ -139,7 +139,7 @@ class Run:
             **rows.candidate_row(self.history, candidate),
             "children": list(candidate.children),
             "scores": self.scores(candidate.sha),
-            "trials_cost": rows.usage_row(total(bills.values())),
+            "trials_cost": total(bills.values()).to_json(),
             "failure_modes": dict(failures.most_common()),
         }
 

@@ -29,7 +29,7 @@ class Ledger:
         self._reserved = Usage()
         self._untried: set[str] = set()  # roles whose very first call is in flight
         self.lost = calls.unsettled()  # sent, never answered, and perhaps billed
-        self.spent = total([self.lost, *calls.totals().values()])
+        self.spent = calls.charged()
         self._lost_before = self.lost
 
     @property

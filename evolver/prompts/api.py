@@ -16,9 +16,10 @@ from evolver.engine.progress import Observer
 from evolver.engine.result import RunResult
 from evolver.errors import BadInput
 from evolver.prompts.function import lend
-from evolver.prompts.phases import What, run_folder, run_phases
+from evolver.prompts.phases import What, run_phases
 from evolver.prompts.result import OptimizationResult
 from evolver.settings.merge import resolve
+from evolver.settings.run import run_folder
 
 
 def optimize(
@@ -41,7 +42,7 @@ def optimize(
     if what not in get_args(What):
         raise BadInput(f"cannot optimize {what!r:.60}: choose prompt, inject or combined")
     config_file = Path(config) if config else None
-    folder = run_folder(resolve(settings, config=config_file))
+    folder = run_folder(resolve(settings, config=config_file).run.run_dir).absolute()
     if isinstance(prompt, str) and len(prompt.split()) > 1 and not os.path.isfile(prompt):
         prompt = _as_file(folder / "input" / "prompt.txt", prompt)
     if not isinstance(tasks, str | os.PathLike | None):

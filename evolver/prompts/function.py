@@ -10,10 +10,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
-from evolver.components.user_file import UserFile
 from evolver.errors import BadInput, RunInterrupted
 from evolver.prompts.agent import VALUES, Turn, timed_out
 from evolver.terminal import one_line
+from evolver.user_file import UserFile
 from loaders.contract import Ask, CallRefused, Message, Outcome
 
 _PARAMETERS = VALUES | {"messages", "ask"}

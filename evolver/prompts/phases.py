@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import secrets
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +13,7 @@ from archive.database import FILE_NAME
 from archive.events import Proposal
 from archive.export import write_file
 from archive.journal import Journal
-from archive.usage import Usage, total
+from archive.usage import Usage
 from evolver.engine import session
 from evolver.engine.forecast import forecast_run
 from evolver.engine.progress import Observer
@@ -30,11 +28,6 @@ from evolver.settings.schema import catalogue
 What = Literal["prompt", "inject", "combined"]
 
 _GENERATORS = {"prompt": "prompt_modifier", "inject": "semantic_gradient,evolutionary,reflection"}
-
-
-def run_folder(settings: Settings) -> Path:
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    return Path(settings.run.run_dir or Path("runs", name)).absolute()
 
 
 def planned(what: What, settings: Settings, folder: Path) -> Iterator[Settings]:
@@ -116,7 +109,7 @@ def _spent_in(folder: Path) -> Usage:
     if not (folder / FILE_NAME).exists():
         return Usage()
     with Journal.reader(folder) as journal:
-        return total([journal.calls.unsettled(), *journal.calls.totals().values()])
+        return journal.calls.charged()
 
 
 def _following(first: Phase, second: Settings, whole: BudgetSettings, folder: Path) -> Settings:

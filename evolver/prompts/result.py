@@ -10,7 +10,6 @@ from archive.history import History
 from archive.journal import Journal
 from archive.usage import Usage, total
 from evolver.engine.result import RunResult, result_of
-from evolver.inspection.rows import usage_row
 
 RESULT_FILE = "optimization_result.json"
 
@@ -68,7 +67,7 @@ class OptimizationResult:
     @property
     def metrics(self) -> dict[str, Any]:
         return {
-            "usage": usage_row(self.usage),
+            "usage": self.usage.to_json(),
             "seconds": sum(phase.seconds for phase in self.phases),
             **{phase.target: phase.run.to_json() for phase in self.phases},
         }
@@ -92,7 +91,7 @@ class OptimizationResult:
 def _rows(history: History) -> list[dict[str, Any]]:
     rows = []
     for proposal in history.proposals:
-        own = next((s for s in proposal.standings if s.sha == proposal.sha), None)
+        own = proposal.standing
         plain = ("number", "generation", "sha", "fate", "generator", "intent", "champion")
         rows.append(
             {

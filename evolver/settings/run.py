@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from evolver.settings.option import option
@@ -40,7 +43,7 @@ class SearchSettings:
     )
     lookahead: int | None = option(
         None,
-        "Proposals under way at once. [default: 28; with --goal, 8; with no remote model, 4]",
+        "Proposals under way at once. [default: 36; with --goal, 8; with no remote model, 4]",
         minimum=1,
     )
     strategy: str = option("racing", "How to search: racing or generational.")
@@ -74,3 +77,9 @@ class SandboxSettings:
     require_isolation: bool = option(
         False, "Stop if the kernel cannot give every layer of the sandbox.", resumable=True
     )
+
+
+def run_folder(given: str | None, prefix: str = "") -> Path:
+    """The folder that the user named, or a new name under `runs`."""
+    name = f"{prefix}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    return Path(given or Path("runs", name)).expanduser()

@@ -75,6 +75,11 @@ def test_a_signal_stops_the_run_and_prints_a_command_that_resumes_it(settings, m
         assert model.calls[-1].headers["authorization"] == "Bearer sk-only-in-the-config"
 
 
+def test_a_run_with_no_model_says_which_flag_is_missing():
+    Path("t.jsonl").write_text('{"question": "Where?", "answer": "here"}\n')
+    assert "--worker-model" in evolver("evolve", "--tasks", "t.jsonl", status=2).stderr
+
+
 def test_a_refused_key_is_named_but_not_shown(settings, model):
     key = "sk-a-very-secret-key"
     model.respond = lambda call: Raw({"error": {"message": f"Incorrect API key: {key}"}}, 401)

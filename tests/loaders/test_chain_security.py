@@ -6,7 +6,7 @@ from loaders.chain.lint import check_lint
 from loaders.chain.rules import Rules
 from loaders.chain.security import check_policy, check_security, security_faults
 from loaders.imports import STANDARD_IMPORTS
-from sandbox.restricted import first_fault
+from sandbox.restricted import compile_source
 
 RULES = Rules(imports=(*STANDARD_IMPORTS, "numpy", "protocols"))
 
@@ -77,7 +77,7 @@ UNSAFE = [
 @pytest.mark.parametrize("source", ORDINARY)
 def test_ordinary_python_passes(source):
     assert check_security(ast.parse(source), RULES) is None
-    assert first_fault(source) is None
+    assert compile_source(source)
 
 
 @pytest.mark.parametrize(("source", "named"), UNSAFE)

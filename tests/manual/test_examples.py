@@ -72,7 +72,7 @@ def test_a_grader_grades(endpoint):
 def test_a_selector_and_a_generator_join_a_run(endpoint):
     server = endpoint(world.respond)
     Path("mine.py").write_text(example("components") + example("architect"))
-    own = {"selector": "mine.py:Cheapest", "generators": ["mine.py:WithLessons"]}
+    own = {"selector": "mine.py:Cheapest", "generators": "mine.py:WithLessons"}
     world.evolve(server.url, tasks=12, **own, **SHORT)
     assert any("Quote the rule." in call.text for call in server.calls)
     assert world.history().generations

@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox.restricted import first_fault
+from sandbox.restricted import compile_source
 from tests.sandbox.helpers import attempt, seed
 
 pytestmark = pytest.mark.anyio
@@ -117,17 +117,18 @@ async def test_ordinary_python_means_what_it_always_does(sandbox):
     ],
 )
 def test_a_fault_has_its_line(line):
-    assert first_fault(f"x = 1\n{line}\n").line == 2
+    with pytest.raises(SyntaxError) as fault:
+        compile_source(f"x = 1\n{line}\n")
+    assert fault.value.lineno == 2
 
 
 def test_a_pattern_cannot_name_a_closed_attribute():
-    assert "__globals__" in first_fault("match f:\n case object(__globals__=g): pass").message
+    with pytest.raises(SyntaxError, match="__globals__"):
+        compile_source("match f:\n case object(__globals__=g): pass")
 
 
-def test_checking_never_runs_the_source_or_raises():
-    assert first_fault("raise SystemExit") is None
-    assert first_fault("x = " + "1+" * 5000 + "1")
-    assert first_fault("\0")
+def test_compiling_never_runs_the_source():
+    assert "SystemExit" in compile_source("raise SystemExit").co_names
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,11 @@ class Display:
             case Pulse():
                 self._beat(progress)
 
+    @property
+    def begun(self) -> bool:
+        """Whether the run got past the check of its models."""
+        return bool(self._pulse and self._pulse.phase != "start")
+
     def close(self) -> None:
         self._may_animate = False
         self._clear()

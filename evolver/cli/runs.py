@@ -15,7 +15,7 @@ import typer
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import say, say_json
-from evolver.errors import BadInput, Diverged, SeedRejected
+from evolver.errors import BadInput, Diverged, RunInterrupted, SeedRejected
 from evolver.programs.defaults import read_either
 from evolver.settings.models import without_credentials
 from evolver.settings.run import run_folder
@@ -34,6 +34,7 @@ _OWN_RUN = (
     "evolver evolve naive --tasks tasks.jsonl --base-url URL --worker-model MODEL "
     "--budget-tokens 2000000"
 )
+_START_AGAIN = "The run has not begun. Correct this, and give the command again."
 
 
 @setting_options(names=("run_dir", "seed", "generations"), config=False)
@@ -127,7 +128,7 @@ def start(
     if dry_run:
         _forecast(settings, as_json)
     else:
-        conclude(watch(lambda observe: session.start(settings, observe), config), as_json)
+        conclude(watch(lambda observe: session.start(settings, observe), config, new=True), as_json)
 
 
 def _forecast(settings: Settings, as_json: bool) -> None:
@@ -153,6 +154,7 @@ def watch(
     config: Path | None = None,
     *,
     resumable: bool = True,
+    new: bool = False,
 ) -> RunResult:
     from evolver.cli.display import Display
 
@@ -171,7 +173,9 @@ def watch(
     except (Diverged, SeedRejected):
         raise  # resuming would only meet it again
     except BaseException as stop:
-        stop.add_note(last_words())
+        # A resumed run keeps its models, so resuming cannot mend a misspelt one.
+        unstarted = new and isinstance(stop, RunInterrupted) and not display.begun
+        stop.add_note(_START_AGAIN if unstarted else last_words())
         raise
     finally:
         display.close()

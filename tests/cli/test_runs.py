@@ -86,8 +86,16 @@ def test_a_refused_key_is_named_but_not_shown(settings, model):
     done = evolver(*EVOLVE, "--json", env={"OPENAI_API_KEY": key}, status=1)
     cause, advice = done.stderr.splitlines()[-2:]
     assert cause.startswith("error: ") and "Incorrect API key" in cause
-    assert "evolver resume" in advice
+    assert "give the command again" in advice
     assert key not in done.stderr and not done.stdout
+
+
+def test_a_misspelt_model_is_mended_by_the_same_command(settings, model):
+    gone, respond = Raw({"error": {"code": "model_not_found"}}, 404), model.respond
+    model.respond = lambda call: gone if call.model == "wroker" else respond(call)
+    said = evolver(*EVOLVE, "--run-dir", "run", "--worker-model", "wroker", status=1).stderr
+    assert "give the command again" in said and "evolver resume" not in said
+    assert evolver(*EVOLVE, "--run-dir", "run", "--json").json["holdout"]["verdict"] == "improved"
 
 
 def test_a_terminal_gets_a_live_panel_and_few_tasks_get_no_verdict(settings):

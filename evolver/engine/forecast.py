@@ -11,7 +11,7 @@ from evolver.engine.assembly import Assembly, assemble
 from evolver.engine.plan import CHALLENGERS, Plan
 from evolver.engine.problem import Problem
 from evolver.engine.progress import Forecast
-from evolver.engine.record import limits_of
+from evolver.engine.record import confirm_free, limits_of
 from evolver.engine.workshop import trial_roles
 from evolver.errors import BadInput
 from evolver.models.gateway import Gateway
@@ -19,7 +19,7 @@ from evolver.models.prices import Prices
 from evolver.models.request import Role
 from evolver.problems import load_problem
 from evolver.settings.groups import Settings
-from evolver.settings.run import TASKS_PER_EVAL
+from evolver.settings.run import TASKS_PER_EVAL, run_folder
 from evolver.tasks.task import Task
 from protocols.base import Seed
 
@@ -32,6 +32,7 @@ _DELIBERATE_CALLS = 4
 def forecast_run(settings: Settings) -> Forecast:
     """Checks every input as a real run would, and sends nothing."""
     problem = load_problem(settings)
+    confirm_free(run_folder(settings.run.run_dir), problem.contract.suffix)
     return forecast(settings, problem, assemble(settings, problem))
 
 

@@ -132,14 +132,33 @@ def saved_inputs(journal: Journal) -> Saved:
 
 def claim(folder: Path, suffix: str) -> Journal:
     """Open a folder for a new run. One whose run never got as far as a trial may be used again."""
+    _refuse_overwriting(folder, suffix)
+    journal = Journal.writer(folder, create=True)
+    try:
+        _refuse_used(journal, folder)
+    except BadInput:
+        journal.close()
+        raise
+    return journal
+
+
+def confirm_free(folder: Path, suffix: str) -> None:
+    """Refuse the folders that `claim` would, without making or locking one."""
+    _refuse_overwriting(folder, suffix)
+    if (folder / FILE_NAME).exists():
+        with Journal.reader(folder) as journal:
+            _refuse_used(journal, folder)
+
+
+def _refuse_overwriting(folder: Path, suffix: str) -> None:
     if not (folder / FILE_NAME).exists():
         for name in (f"best{suffix}", "archive", "report.html", "evolution_result.json"):
             if (folder / name).exists():
                 raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file: choose another --run-dir")
-    journal = Journal.writer(folder, create=True)
+
+
+def _refuse_used(journal: Journal, folder: Path) -> None:
     if journal.count(Proposal) or journal.trials.count():
-        journal.close()
         raise BadInput(f"{folder} holds a run already: resume it, or choose another --run-dir")
-    return journal

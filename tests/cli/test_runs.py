@@ -50,6 +50,12 @@ def test_a_dry_run_sends_and_writes_nothing(settings, model):
     assert not model.calls and not Path("runs").exists()
 
 
+def test_a_dry_run_refuses_the_folders_that_a_run_would(settings):
+    evolver(*EVOLVE, "--run-dir", "run", "--generations", 0)
+    for folder, cause in (("run", "holds a run already"), ("run.json", "is a file")):
+        assert cause in evolver(*EVOLVE, "--dry-run", "--run-dir", folder, status=2).stderr
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_the_run_and_prints_a_command_that_resumes_it(settings, model, number):
     asked, released, respond = threading.Event(), threading.Event(), model.respond

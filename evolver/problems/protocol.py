@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import baselines
+from archive.export import best_path
 from evolver.analysis.analyst import FailureAnalyst
 from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
@@ -15,6 +16,7 @@ from evolver.textfile import read_text
 from loaders.modes import contract_for
 
 DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
+_DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
 
 def load(settings: Settings, saved: Saved | None) -> Problem:
@@ -43,4 +45,8 @@ def read_seed(name: str) -> str:
         return baselines.source(name)
     if not path.exists():
         raise BadInput(f"{name} is neither a file nor a baseline ({', '.join(baselines.names())})")
+    if (best := best_path(path, ".py")).is_file():
+        raise BadInput(f"{name} is a folder; did you mean {best}?")
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        raise BadInput(f"{name} is data, but a seed is Python source; tasks go after --tasks")
     return read_text(path, limit=SEED_BYTES)

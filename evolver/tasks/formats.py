@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from evolver.errors import BadInput
 from evolver.tasks.fields import FieldMap
 from evolver.tasks.json_files import document_records, line_records
 from evolver.tasks.record import MAX_FILE_BYTES, Record
@@ -44,6 +45,8 @@ def read_records(path: str | os.PathLike[str], field: tuple[str, ...] = ()) -> R
     if named_jsonl or suffix == ".json" or first.startswith("{"):
         kind = "JSONL" if named_jsonl else "JSON"
         return RecordFile(kind, file.encoding, document_records(file, name, fields.asking))
+    if suffix == ".py":  # any text with a comma would pass for a broken table
+        raise BadInput(f"{name} is Python source, but tasks are CSV, TSV, JSON or JSONL")
     kind, rows = read_table(file, name, fields.names)
     return RecordFile(kind, file.encoding, rows)
 

@@ -62,6 +62,14 @@ def test_bad_input_is_one_line(arguments, cause):
     assert cause in line and "\x1b" not in line and not done.stdout
 
 
+def test_the_wrong_kind_of_file_is_named_as_such(settings):
+    Path("run").mkdir()
+    evolver("new", "run/best.py")
+    assert "tasks go after --tasks" in evolver("evolve", "tasks.jsonl", status=2).stderr
+    assert "is Python source" in evolver("tasks", "run/best.py", status=2).stderr
+    assert "did you mean run/best.py?" in evolver("check", "run", status=2).stderr
+
+
 def test_a_bug_shows_its_traceback_without_keys(monkeypatch, capsys):
     monkeypatch.setattr(exits, "_on_signals", lambda handler: None)
     monkeypatch.setattr(exits, "_keys", [])

@@ -113,9 +113,20 @@ def _broken_connection(error: BaseException) -> Trouble:
         error = error.__cause__
     detail = str(error) or type(error).__name__
     if isinstance(error, _NEVER_SENT):
-        return Trouble(f"cannot connect: {detail}", wrong_address=True)
+        return Trouble(f"cannot connect: {_unreachable(error) or detail}", wrong_address=True)
     not_http = isinstance(error, aiohttp.ClientResponseError)
     return Trouble(f"the connection broke: {detail}", wrong_address=not_http, maybe_billed=True)
+
+
+def _unreachable(error: BaseException) -> str | None:
+    """Plain words for the usual slips, which aiohttp words in its own terms."""
+    if not isinstance(error, aiohttp.ClientConnectorError):
+        return None
+    if isinstance(error.os_error, ConnectionRefusedError):
+        return f"nothing listens at {error.host}:{error.port}"
+    if getattr(error.os_error, "reason", None) == "WRONG_VERSION_NUMBER":
+        return f"{error.host}:{error.port} does not speak TLS; should the URL begin with http://?"
+    return None
 
 
 class _Bounded(httpx2.AsyncByteStream):

@@ -225,9 +225,16 @@ async def test_the_check_names_a_wrong_address(endpoint, reply, cause):
             await models.check("worker")
 
 
+async def test_the_check_names_https_to_a_plain_server(endpoint):
+    url = endpoint(lambda call: "OK").url.replace("http:", "https:")
+    async with gateway(None, base_url=url) as models:
+        with pytest.raises(RunInterrupted, match="does not speak TLS"):
+            await models.check("worker")
+
+
 async def test_a_closed_port_fails_the_check_but_is_an_outage_later(closed_url):
     async with gateway(None, base_url=closed_url, outage_timeout=0.1) as models:
-        with pytest.raises(RunInterrupted, match="/v1: cannot connect"):
+        with pytest.raises(RunInterrupted, match="/v1: cannot connect: nothing listens at"):
             await models.check("worker")
         with pytest.raises(RunInterrupted, match=r"failed for .* cannot connect"):
             await start(models)

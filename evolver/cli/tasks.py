@@ -28,6 +28,7 @@ def tasks(
     from evolver.grading.choose import choose_grader
     from evolver.tasks.reader import read_tasks
     from evolver.tasks.splits import split
+    from evolver.tasks.unread import unread_context
 
     settings = given.settings(tasks=file).tasks
     read = read_tasks(settings)
@@ -71,6 +72,8 @@ def tasks(
             ("Grader", grading),
         ]
     )
+    if warning := unread_context(read.tasks, settings):
+        say(f"Warning: {warning}.", err=True)
     for task in splits.train[:_SAMPLES]:  # never the sealed ones
         parts = {
             "task": task.task_id,

@@ -59,6 +59,8 @@ def try_seed(
         f"{count(len(tasks), 'task')}. Grader: {problem.grader.name} ({problem.grader_reason}).",
         err=True,
     )
+    if problem.warning:
+        say(f"Warning: {problem.warning}.", err=True)
     with Journal.in_memory() as journal:
         trials = wait_for(run_seed(settings, problem, journal, tasks))
         results = [_result(journal, *pair) for pair in zip(tasks, trials, strict=True)]

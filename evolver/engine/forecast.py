@@ -108,7 +108,7 @@ def forecast(settings: Settings, problem: Problem, parts: Assembly) -> Forecast:
         final=final,
         proposals=count,
         total=None if count is None else fixed.plus(proposal.times(count)),
-        warning=warning,
+        warning=". Also, ".join(filter(None, (problem.warning, warning))),
     )
 
 

@@ -44,6 +44,7 @@ class Problem:
     grader_reason: str = ""
     analyst: Analyst | None = None
     description: str = ""
+    warning: str = ""  # about the inputs, told before anything is spent
     bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
     roles: tuple[str, ...] = ("worker",)  # that candidates call
     parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait

@@ -12,6 +12,7 @@ from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
 from evolver.problems.inputs import SEED_BYTES, leak_flags, load_splits, task_limits, valid_seed
 from evolver.settings.groups import Settings
+from evolver.tasks.unread import unread_context
 from evolver.textfile import read_text
 from loaders.modes import contract_for
 
@@ -34,6 +35,7 @@ def load(settings: Settings, saved: Saved | None) -> Problem:
         grader_reason=reason,
         analyst=FailureAnalyst(settings.analysis, run.seed),
         description=run.description,
+        warning=unread_context(splits.all, settings.tasks),
         flags=leak_flags(seed, splits.train),
     )
 

@@ -52,6 +52,10 @@ class FieldMap:
         """The fields that can hold the question."""
         return {name.partition(".")[0] for name in self._names["query"] + self._names["messages"]}
 
+    def was_named(self, part: str) -> bool:
+        """Whether the user chose its field, or chose to leave it out."""
+        return part in self._named
+
     def task(self, data: Mapping[str, Any], default_id: str) -> Task:
         fields = _flatten(data)
         self._seen |= dict.fromkeys(str(key) for key in data)

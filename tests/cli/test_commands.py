@@ -121,6 +121,17 @@ def test_tasks_shows_the_file_and_is_quiet_when_its_reader_leaves(settings, reco
     os.close(writer)
 
 
+def test_a_context_under_an_odd_name_is_not_dropped_in_silence(settings):
+    rows = (f"Where is box {n}?,attic,Box {n} was carried up to the attic.,easy" for n in range(9))
+    Path("odd.csv").write_text("\n".join(("question,answer,Source text,level", *rows)))
+    given = ("naive", "--config", "run.json", "--tasks", "odd.csv")
+    for command in (("tasks", "odd.csv"), ("try", *given), ("evolve", *given, "--dry-run")):
+        done = evolver(*command)
+        assert "will not see 'Source text';" in done.stdout + done.stderr
+    for field in ("context=Source text", "context="):
+        assert not evolver("tasks", "odd.csv", "--field", field).stderr
+
+
 def test_try_keeps_the_files_order_and_shows_calls_safely(settings, model):
     model.respond = lambda call: "c1" if "box 1?" in call.text else "[red]no\x1b[2J"
     done = evolver("try", "naive", "--config", "run.json", "--max-samples", 4, "--json", "--show")

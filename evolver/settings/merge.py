@@ -89,7 +89,7 @@ def _from_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _from_environment(wanted: list[Setting]) -> dict[str, Any]:
-    sources = {"": os.environ, " in .env": _dotenv()} if wanted else {}
+    sources = {"": os.environ, " in .env": _dotenv(wanted)} if wanted else {}
     values: dict[str, Any] = {}
     for setting in wanted:
         found = (
@@ -105,12 +105,26 @@ def _from_environment(wanted: list[Setting]) -> dict[str, Any]:
     return values
 
 
-def _dotenv() -> Mapping[str, str | None]:
+def _dotenv(wanted: list[Setting]) -> Mapping[str, str | None]:
     if not os.path.isfile(".env"):  # it is a common name for a virtualenv, too
         return {}
     from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
-    return dotenv_values(stream=io.StringIO(read_text(".env", limit=MAX_BYTES)))
+    ours = {name for setting in wanted for name in setting.variables if not os.environ.get(name)}
+    readable = io.StringIO()
+    for entry in parse_stream(io.StringIO(read_text(".env", limit=MAX_BYTES))):
+        text = entry.original.string
+        if not entry.error:
+            readable.write(text)
+            continue
+        # Other tools share the file, so only a broken line of ours matters.
+        for word in re.finditer(r"\w+", text):
+            if word[0] in ours:
+                line = entry.original.line + text.count("\n", 0, word.start())
+                raise BadInput(f".env, line {line}: write {word[0]}=VALUE, and close any quote")
+    readable.seek(0)
+    return dotenv_values(stream=readable)
 
 
 def _resumed(

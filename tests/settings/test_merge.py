@@ -170,3 +170,13 @@ def test_a_resumed_run_may_change_only_what_is_resumable():
     assert resolve({"generations": 20, "seed": 5}, saved=saved).search.generations == 20
     with pytest.raises(BadInput, match=r"seed cannot change .* it was 5"):
         resolve({"seed": 6}, saved=saved)
+
+
+@pytest.mark.parametrize("line", ["WORKER_MODEL: m", 'WORKER_MODEL="m', "set WORKER_MODEL=m"])
+def test_a_broken_dotenv_line_stops_us_only_if_it_is_ours(line, caplog):
+    Path(".env").write_text(f"A=1\n\n{line}\n")
+    with pytest.raises(BadInput, match=r"\.env, line 3: write WORKER_MODEL=VALUE"):
+        resolve({})
+    Path(".env").write_text(f"A=1\n{line.replace('WORKER', 'THEIR')}\nWORKER_MODEL=m${{A}}\n")
+    assert resolve({}).models.worker_model == "m1"
+    assert not caplog.records

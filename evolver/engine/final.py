@@ -44,7 +44,8 @@ class Final:
     async def run(self, stop_reason: str) -> Finished:
         view = self.view
         validation_tasks, test_tasks = self._tasks()
-        self.enter("validation")
+        if validation_tasks:
+            self.enter("validation")
         validated = await self._validate(validation_tasks)
         allowed = [standing for standing in validated if standing.sha not in view.banned]
         best = max(allowed, key=lambda s: s.rank, default=view.standings[view.champion])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from archive.journal import Journal
+import evolver
 
 HERE = Path(__file__).parent
 
@@ -58,8 +58,8 @@ def main():
     config = ("--config", HERE / "config.yaml")
     result = evolve(HERE / "initial.py", {"fit.csv": train}, given.out, *config, *flags)
     best = Path(result["best_path"])
-    with Journal.reader(Path(result["run_dir"])) as journal:
-        fitted = journal.trials.of(result["best_sha"])[0].metrics
+    with evolver.open_run(result["run_dir"]) as run:
+        fitted = run.trials("best")[0]["metrics"]
     # A run of no generations scores the formula confined, as any generated code must be.
     tables = {"fit.csv": train, "unseen.csv": test}
     tested = evolve(best, tables, given.out / "comparison", "--generations", "0")

@@ -1,6 +1,6 @@
 """Does a long run stay as cheap as a short one, and do many children fit in memory?
 
-The long run has the real loop, architect, racing, gateway, journal on disk and exported files.
+The long run has the real loop, architect, racing, gateway, journal, exported files and report.
 To be quick it leaves out HTTP, the sandbox and ruff, as `in_process` does. Their cost does not
 grow, so leaving them out makes any growth look larger. The wide run is the real command.
 """
@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-import contextlib
 import resource
 import tempfile
 import time
@@ -49,6 +48,9 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
         "base_url": "http://127.0.0.1:9/v1",  # never dialled
         **MODELS,
         "generations": 10**6,
+        "rejection_streak": 10**6,  # near its peak, a world has few children left that are new
+        "controller": "budget",
+        "max_trials": trials,
     }
     settings = resolve(given, environment=False)
     problem = load_problem(settings, None)
@@ -60,17 +62,15 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
     def observe(event: object) -> None:
         if isinstance(event, Proposal) and event.fate == "accepted":
             marks.append(Mark(time.process_time(), shop.trials.ended))
-            if len(marks) > candidates and shop.trials.ended >= trials:
-                running.cancel()
 
     with record.claim(inputs / "long", problem.contract.suffix) as journal:
         async with open_workshop(settings, problem, journal, observe) as shop:
             endpoint = simulation.module("sim_endpoint").Endpoint(world)
             vars(shop.gateway)["_backends"] = SimulatedBackends(endpoint)
             record.begin(shop, parts)
-            running = asyncio.create_task(Run(shop, parts, Clock(journal)).to_end(inputs / "long"))
-            with contextlib.suppress(asyncio.CancelledError):
-                await running
+            await Run(shop, parts, Clock(journal)).to_end(inputs / "long")
+    if len(marks) <= candidates:
+        raise SystemExit(f"{trials:,} trials made only {len(marks):,} candidates: raise --trials")
 
     fifth = candidates // 5
     costs = []

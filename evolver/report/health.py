@@ -8,6 +8,7 @@ from statistics import fmean
 
 from archive.history import History
 from evolver.analysis.finding import MODE_NAMES
+from evolver.inspection.rows import failure_of
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.text import excerpt
@@ -21,9 +22,10 @@ def failures(run: Run) -> Row:
     born = {sha: c.proposal.generation for sha, c in run.history.candidates.items()}
     width = math.ceil((max(born.values(), default=0) + 1) / _BARS)
     bins: dict[int, Counter[str | None]] = defaultdict(Counter)
-    for trial in run.trials(split="train"):
-        if trial["sha"] in born:
-            bins[born[trial["sha"]] // width * width][trial["failure_mode"]] += 1
+    for *_, trial in run.history.journal.trials.since():  # one by one: there may be millions
+        if trial.candidate in born and run.labels[trial.task].split == "train":
+            mode = failure_of(trial, bounded=run.bounded)
+            bins[born[trial.candidate] // width * width][mode] += 1
     overall = sum(bins.values(), Counter[str | None]())
     ranked = [mode for mode, _ in overall.most_common() if mode]
     groups = {mode: [mode] for mode in ranked[:_MODES]}

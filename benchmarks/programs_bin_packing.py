@@ -19,7 +19,6 @@ EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "bin_packing"
 
 SCORER = """\
 import json
-import math
 
 from packing import pack
 
@@ -28,9 +27,7 @@ def score(program):
     with open("instances.json") as file:
         instances = list(json.load(file).values())
     [capacity] = {instance["capacity"] for instance in instances}
-    streams = [instance["items"] for instance in instances]
-    used = sum(map(len, pack(program, streams, capacity)))
-    return 100 * (1 - used / sum(math.ceil(sum(items) / capacity) for items in streams))
+    return pack(program, [instance["items"] for instance in instances], capacity)
 """
 
 
@@ -41,7 +38,7 @@ def evolver_program(*arguments):
 
 
 def excess(program, instances):
-    """In percent over the lower bound, with every bin counted. The example's code deals online."""
+    """In percent over the lower bound, measured online by the example's own evaluator."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copy(EXAMPLE / "evaluator.py", folder / "packing.py")

@@ -2,16 +2,14 @@
 
 An instance is several independent streams that advance together. One round trip then places an
 item of each, and the program still never sees an item before it has placed the one ahead of it.
-
-Round trips are the cost, so the streams are short, and are scored as the start of long ones.
 """
 
+import math
 import random
 
 CAPACITY = 100
-STREAMS = 8
-ITEMS = 250
-STILL_FILLING = 12  # bins of a stream. Were their space waste, keeping bins open would never pay
+STREAMS = 4
+ITEMS = 1000
 SALT = "c41e07b9d2a6"  # the architect sees an instance's seed, and must not foresee its items
 
 
@@ -20,17 +18,9 @@ def instances():
 
 
 def score(program, instance):
-    """Minus the wasted space, in percent of the items' size. The emptiest bins are let off."""
     rng = random.Random(f"{SALT}/{instance['seed']}")
     streams = [[size(rng) for _ in range(ITEMS)] for _ in range(STREAMS)]
-    loads = pack(program, streams, CAPACITY)
-    gaps = sorted(CAPACITY - load for bins in loads for load in sorted(bins)[STILL_FILLING:])
-    deciles = [gaps[len(gaps) * tenth // 10] for tenth in range(1, 10)]
-    return {
-        "score": -100 * sum(gaps) / sum(map(sum, streams)),
-        "bins": sum(map(len, loads)) / STREAMS,
-        "feedback": f"Deciles of the space left in the bins, out of {CAPACITY}: {deciles}",
-    }
+    return pack(program, streams, CAPACITY)
 
 
 def size(rng):
@@ -38,7 +28,7 @@ def size(rng):
 
 
 def pack(program, streams, capacity):
-    """For each stream, what each of its bins holds in the end."""
+    """The score is minus the percentage of bins used beyond the lower bound."""
     loads = [[] for _ in streams]
     for items in zip(*streams, strict=True):
         choices = program.place.map(range(len(streams)), items, capacity=capacity)
@@ -50,4 +40,12 @@ def pack(program, streams, capacity):
             bins[chosen] += item
             if bins[chosen] > capacity:
                 raise ValueError(f"an item of {item} overfills bin {chosen}")
-    return loads
+    used = sum(map(len, loads))
+    bound = sum(math.ceil(sum(items) / capacity) for items in streams)
+    gaps = sorted(capacity - load for bins in loads for load in bins)
+    deciles = [gaps[len(gaps) * tenth // 10] for tenth in range(1, 10)]
+    return {
+        "score": 100 * (1 - used / bound),
+        "bins": used / len(streams),
+        "feedback": f"Deciles of the space left in the bins, out of {capacity}: {deciles}",
+    }

@@ -84,16 +84,17 @@ def publish(history: History, folder: Path) -> RunResult:
     """Write the files that sum a run up."""
     result = result_of(history, folder)
     write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
-    _try_report(folder)
+    _try_report(history, folder)
     return result
 
 
-def _try_report(folder: Path) -> None:
+def _try_report(history: History, folder: Path) -> None:
     """The report can be made again at any time, so no trouble with it may cost the result."""
     try:
-        from evolver.report.page import write_report  # here, since it reads results
+        from evolver.inspection.run import Run  # here, since they read results
+        from evolver.report.page import write_report_of
 
-        write_report(folder)
+        write_report_of(Run(folder, history))
     except Exception as error:
         with suppress(OSError):  # an earlier leg's would tell of another champion
             (folder / REPORT_FILE).unlink()

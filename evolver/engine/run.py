@@ -46,6 +46,7 @@ class Run:
         else:
             await self._with_pulse(self.proceed(), exporter)
             exporter.sync()
+        del self._search  # the report can then use its memory
         return publish(exporter.history, folder)
 
     async def again(self, folder: Path) -> None:

@@ -22,8 +22,12 @@ _TRIALS, _FINALIST_TRIALS = 64, 500
 def write_report(folder: Path, output: Path | None = None) -> Path:
     """Of a run in any state. Returns the file's path."""
     with open_run(folder) as run:
-        data = overview(run)
-        details = _details(run, _MOST_BYTES - _size(data))
+        return write_report_of(run, output)
+
+
+def write_report_of(run: Run, output: Path | None = None) -> Path:
+    data = overview(run)
+    details = _details(run, _MOST_BYTES - _size(data))
     if missing := len(data["candidates"]) - len(details):
         data["left_out"].append(
             f"Code and trials of {missing:,} candidates are not in this file. It holds those of "

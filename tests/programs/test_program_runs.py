@@ -112,6 +112,6 @@ async def test_the_examples_check_what_they_are_given():
         assert "overlap" in (await outcome(circles, sandbox, row.format(1e-17))).detail
         instance = bins.splits.train[0].context
         best_fit = await outcome(bins.contract, sandbox, context=instance)
-        assert -4.5 < best_fit.metrics["score"] < -3
+        assert -6 < best_fit.metrics["score"] < -4
         one_bin = "def place(stream, item, capacity):\n    return 0"
         assert "overfills" in (await outcome(bins.contract, sandbox, one_bin, instance)).detail

@@ -9,13 +9,9 @@ from typing import NamedTuple
 
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _TOKEN = re.compile(r"\d*\.\d+\w*|\w+|[<>=!*/+&|:-]+|[ \t]+|.", re.DOTALL)
-_STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
-# Too long to be a word or a quantity: each of its characters stands for itself.
-_CODE = re.compile(r"\w{21,}|(?=\w*\d)\w{8,}")
 _MANY_TOKENS = 2000  # beyond this an exact alignment takes too long
 
-# Given where a clash starts in the base, and the three versions of it.
-_Resolver = Callable[[int, str, str, str], str | None]
+_Resolver = Callable[[str, str, str], str | None]  # given the three versions of a clash
 
 
 class _Change(NamedTuple):
@@ -28,23 +24,13 @@ class _Change(NamedTuple):
 def merge(base: str, ours: str, theirs: str) -> str | None:
     """Both sides' changes to `base`, or None where they conflict. The result may be invalid.
 
-    It works by lines, then by tokens where both changed a line, then by characters where both
-    substituted in place within one long code in a string literal.
+    It works by lines, then by tokens where both changed a line.
     """
     return _merge(LINE, base, ours, theirs, _by_tokens)
 
 
-def _by_tokens(_: int, base: str, ours: str, theirs: str) -> str | None:
-    def by_characters(at: int, old: str, one: str, other: str) -> str | None:
-        quoted = any(found.start() < at < found.end() for found in _STRING.finditer(base))
-        if not (quoted and _CODE.fullmatch(old) and len(old) == len(one) == len(other)):
-            return None
-        columns = list(zip(old, one, other, strict=True))
-        if any(len(set(column)) == 3 for column in columns):
-            return None
-        return "".join(b if a == was else a for was, a, b in columns)
-
-    return _merge(_TOKEN, base, ours, theirs, by_characters)
+def _by_tokens(base: str, ours: str, theirs: str) -> str | None:
+    return _merge(_TOKEN, base, ours, theirs, lambda *clash: None)
 
 
 def _merge(
@@ -58,7 +44,7 @@ def _merge(
         one, other = (_applied(old, start, end, [c for c in group if c.side == s]) for s in (0, 1))
         text: str | None = other if one == was else one
         if len({was, one, other}) == 3:
-            text = resolve(sum(map(len, old[:start])), was, one, other)
+            text = resolve(was, one, other)
         if text is None:
             return None
         merged += [*old[done:start], text]

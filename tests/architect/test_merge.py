@@ -16,14 +16,13 @@ from evolver.architect.merge import merge
         ("f(1, 2)\n", "f(10, 2)\n", "f(1, 20)\n", "f(10, 20)\n"),
         ("w = [0, 0, 0, 0]", "w = [1, 0, 0, 0]", "w = [0, 0, 2, 0]", "w = [1, 0, 2, 0]"),
         ('"Be brief now"', '"Be very brief now"', '"Be brief today"', '"Be very brief today"'),
-        ('k = "id-00000000"', 'k = "id-07000000"', 'k = "id-00300000"', 'k = "id-07300000"'),
+        ('k = "id-00000000"', 'k = "id-07000000"', 'k = "id-00300000"', None),
         ("n = 100\n", "n = 200\n", "n = 105\n", None),
         ("n = 0.25\n", "n = 1.25\n", "n = 0.75\n", None),
         ("n = 1000000000\n", "n = 2000000000\n", "n = 1000000005\n", None),
         ('"in 100 words"', '"in 200 words"', '"in 105 words"', None),
         ('"be positive"', '"be negative"', '"be positron"', None),
         ("a < b", "a <= b", "a > b", None),
-        ('k = "id-00000000"', 'k = "id-07000000"', 'k = "id-03000000"', None),
         ("a\nb = 1\nc\n", "a\nc\n", "a\nb = 2\nc\n", None),
         ("a\nb\n", "a\nx\nb\n", "a\ny\nb\n", None),
     ],
@@ -39,11 +38,3 @@ texts = st.text('ab1 "\n\r', max_size=20)
 def test_the_laws_of_merging(base, ours, theirs):
     assert merge(base, ours, base) == merge(base, base, ours) == merge(base, ours, ours) == ours
     assert merge(base, ours, theirs) == merge(base, theirs, ours)
-
-
-@given(st.lists(st.sampled_from(["0", "ours", "theirs"]), min_size=24, max_size=24))
-def test_substitutions_at_different_places_of_a_literal_all_arrive(owners):
-    def version(**digits):
-        return 'import re\nKEY = "key-' + "".join(digits.get(o, "0") for o in owners) + '"\n'
-
-    assert merge(version(), version(ours="1"), version(theirs="2")) == version(ours="1", theirs="2")

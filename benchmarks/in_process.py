@@ -16,19 +16,19 @@ from typing import Any
 from archive.events import Finished
 from archive.journal import Journal
 from benchmarks.simulation import MODELS, Simulation
-from evolver.engine import record
-from evolver.engine.assembly import assemble
 from evolver.engine.clock import Clock
-from evolver.engine.problem import Saved
-from evolver.engine.run import Run
-from evolver.engine.workshop import open_workshop
 from evolver.models.backends import Backend
 from evolver.models.outcomes import Answer, Tokens
 from evolver.models.request import Request
 from evolver.problems import load_problem
+from evolver.runs import record
+from evolver.runs.assembly import assemble
+from evolver.runs.passes import Pass
+from evolver.runs.services import open_services
 from evolver.settings.merge import resolve
 from evolver.tasks.reader import tasks_from_records
 from evolver.tasks.splits import split
+from evolver.trials.problem import Inputs
 from loaders.contract import Ask, Checked, Job, Outcome
 from loaders.modes import ProtocolContract
 
@@ -81,16 +81,16 @@ def evolve(
     settings = resolve({**MODELS, **unused, **flags}, environment=False)
     tasks = tasks_from_records(map(worlds.task, range(1000))).tasks
     seed = worlds.source(worlds.SEED_RECIPE)
-    problem = load_problem(settings, Saved(seed, split(tasks, settings.tasks)))
+    problem = load_problem(settings, Inputs(seed, split(tasks, settings.tasks)))
     assert isinstance(problem.contract, ProtocolContract)
     problem = replace(problem, contract=Unconfined("legacy", problem.contract.limits))
-    parts = assemble(settings, problem)
+    components = assemble(settings, problem)
 
     async def run(journal: Journal) -> Finished:
-        async with open_workshop(settings, problem, journal) as shop:
-            vars(shop.gateway)["_backends"] = SimulatedBackends(endpoint)
-            record.begin(shop, parts)
-            return await Run(shop, parts, Clock(journal)).proceed()
+        async with open_services(settings, problem, journal) as services:
+            vars(services.gateway)["_backends"] = SimulatedBackends(endpoint)
+            record.begin(services, components)
+            return await Pass(services, components, Clock(journal)).proceed()
 
     with Journal.in_memory() as journal:
         finished = asyncio.run(run(journal))

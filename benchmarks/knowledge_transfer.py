@@ -18,10 +18,10 @@ from pathlib import Path
 from statistics import fmean, median
 
 import evolver
-from evolver import demo
+from evolver.components.registry import register_component
 from evolver.engine.interfaces import Directive
-from evolver.engine.registry import register_component
-from evolver.knowledge.feeder import TOPIC
+from evolver.knowledge.writer import TOPIC
+from evolver.tasks import demo
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Watcher:
         view = slot.view
         if view.champion in self.line:
             return None
-        trials = await slot.shop.trials.run(view.champion, slot.problem.splits.validation)
+        trials = await slot.services.trials.run(view.champion, slot.problem.splits.validation)
         score = fmean(trial.score for trial in trials)
         feeding = sum(note.data["trials"] for note in view.notes if note.topic == TOPIC)
         self.line[view.champion] = score, view.trials, feeding

@@ -23,12 +23,12 @@ from archive.events import Proposal
 from benchmarks.in_process import SimulatedBackends, Unconfined
 from benchmarks.processes import MB, pss_mb, tree
 from benchmarks.simulation import MODELS, Simulation, parser, report
-from evolver.engine import record
-from evolver.engine.assembly import assemble
 from evolver.engine.clock import Clock
-from evolver.engine.run import Run
-from evolver.engine.workshop import open_workshop
 from evolver.problems import load_problem
+from evolver.runs import record
+from evolver.runs.assembly import assemble
+from evolver.runs.passes import Pass
+from evolver.runs.services import open_services
 from evolver.settings.merge import resolve
 
 CONCURRENCY = 64
@@ -55,20 +55,20 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
     settings = resolve(given, environment=False)
     problem = load_problem(settings, None)
     problem = replace(problem, contract=Unconfined(**vars(problem.contract)))
-    parts = assemble(settings, problem)
+    components = assemble(settings, problem)
     world = argparse.Namespace(world=0, flat=False, noise_seed=0)
     marks: list[Mark] = []
 
     def observe(event: object) -> None:
         if isinstance(event, Proposal) and event.fate == "accepted":
-            marks.append(Mark(time.process_time(), shop.trials.ended))
+            marks.append(Mark(time.process_time(), services.trials.ended))
 
     with record.claim(inputs / "long", problem.contract.suffix) as journal:
-        async with open_workshop(settings, problem, journal, observe) as shop:
+        async with open_services(settings, problem, journal, observe) as services:
             endpoint = simulation.module("sim_endpoint").Endpoint(world)
-            vars(shop.gateway)["_backends"] = SimulatedBackends(endpoint)
-            record.begin(shop, parts)
-            await Run(shop, parts, Clock(journal)).to_end(inputs / "long")
+            vars(services.gateway)["_backends"] = SimulatedBackends(endpoint)
+            record.begin(services, components)
+            await Pass(services, components, Clock(journal)).to_end(inputs / "long")
     if len(marks) <= candidates:
         raise SystemExit(f"{trials:,} trials made only {len(marks):,} candidates: raise --trials")
 

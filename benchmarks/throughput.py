@@ -19,9 +19,9 @@ from archive.events import Proposal
 from archive.journal import Journal
 from benchmarks.processes import cpu_seconds
 from benchmarks.simulation import MODELS, Simulation, parser, report
-from evolver.engine import record, session
-from evolver.engine.workshop import open_workshop
 from evolver.problems import load_problem
+from evolver.runs import record, session
+from evolver.runs.services import open_services
 from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
 from evolver.settings.models import ModelSettings
@@ -66,11 +66,11 @@ async def alone(settings: Settings, folder: Path) -> tuple[float, float, float]:
     problem = load_problem(settings, None)
     first, *rest = problem.splits.all
     with record.claim(folder, problem.contract.suffix) as journal:
-        async with open_workshop(settings, problem, journal) as shop:
+        async with open_services(settings, problem, journal) as services:
             seed = journal.database.put_text(problem.seed)
-            await shop.trials.run(seed, [first])
+            await services.trials.run(seed, [first])
             watch = Stopwatch(folder)
-            await shop.trials.run(seed, rest)
+            await services.trials.run(seed, rest)
             return watch.rates()
 
 

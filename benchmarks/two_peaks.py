@@ -31,21 +31,21 @@ from unittest import mock
 
 from archive.hashing import digest
 from archive.journal import Journal
-from evolver.engine.assembly import assemble
 from evolver.engine.clock import Clock
-from evolver.engine.final import Final
-from evolver.engine.forecast import headrooms, plan_for
-from evolver.engine.problem import Problem
-from evolver.engine.record import limits_of
+from evolver.engine.final import FinalEvaluation
 from evolver.engine.search import Search
-from evolver.engine.statistics import mean_interval
-from evolver.engine.workshop import open_workshop
 from evolver.grading.grade import Grade
 from evolver.models.backends import Backend, Backends
 from evolver.models.outcomes import Answer, Tokens
 from evolver.models.request import Request, Role
+from evolver.runs.assembly import assemble
+from evolver.runs.forecast import headrooms, plan_for
+from evolver.runs.record import limits_of
+from evolver.runs.services import open_services
 from evolver.settings.merge import resolve
 from evolver.tasks.task import Splits, Task
+from evolver.trials.problem import Problem
+from evolver.trials.statistics import mean_interval
 from loaders.contract import Ask, Checked, Job, Outcome
 
 PARTS = ("retrieval", "reasoning")
@@ -178,15 +178,19 @@ async def evolve(landscape: Landscape, budget: int, **flags: Any) -> Result:
         return Backend(model, "in process", send)
 
     with Journal.in_memory() as journal, mock.patch.object(Backends, "get", backend):
-        async with open_workshop(settings, problem, journal) as shop:
-            parts, clock = assemble(settings, problem), Clock(journal)
-            needs = headrooms(problem, parts, shop.gateway)
+        async with open_services(settings, problem, journal) as services:
+            components, clock = assemble(settings, problem), Clock(journal)
+            needs = headrooms(problem, components, services.gateway)
             plan = plan_for(limits_of(settings), settings, problem, *needs)
-            search = Search(shop, parts, [plan], clock)
+            search = Search(services, components, [plan], clock)
             reason = await search.run()
-            finished = await Final(shop, plan, clock, search.view, lambda _: None).run(reason)
-            accuracy = landscape.accuracy(shop.trials.source(finished.best))
-            return Result(accuracy, shop.gateway.ledger.spent.tokens, len(search.view.proposals))
+            finished = await FinalEvaluation(
+                services, plan, clock, search.view, lambda _: None
+            ).run(reason)
+            accuracy = landscape.accuracy(services.trials.source(finished.best))
+            return Result(
+                accuracy, services.gateway.ledger.spent.tokens, len(search.view.proposals)
+            )
 
 
 def main() -> None:

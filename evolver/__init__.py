@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from baselines import register as register_baseline
-    from evolver.api import evolve, resume
-    from evolver.engine.registry import register_component
-    from evolver.engine.result import RunResult
+    from evolver.api.prompts import optimize
+    from evolver.api.runs import evolve, resume
+    from evolver.components.registry import register_component
     from evolver.errors import BadInput, EvolverError, NoAnswer, RunInterrupted, SeedRejected
+    from evolver.inspection.result import RunResult
     from evolver.inspection.run import open_run
     from evolver.knowledge.skills.engine import EvolutionEngine, open_skills
-    from evolver.prompts.api import optimize
     from evolver.serving.loaded import load
     from evolver.tasks.registry import register_benchmark
 
@@ -44,17 +44,17 @@ _HOMES = {
     "EvolverError": "evolver.errors:EvolverError",
     "NoAnswer": "evolver.errors:NoAnswer",
     "RunInterrupted": "evolver.errors:RunInterrupted",
-    "RunResult": "evolver.engine.result:RunResult",
+    "RunResult": "evolver.inspection.result:RunResult",
     "SeedRejected": "evolver.errors:SeedRejected",
-    "evolve": "evolver.api:evolve",
+    "evolve": "evolver.api.runs:evolve",
     "load": "evolver.serving.loaded:load",
     "open_run": "evolver.inspection.run:open_run",
     "open_skills": "evolver.knowledge.skills.engine:open_skills",
-    "optimize": "evolver.prompts.api:optimize",
+    "optimize": "evolver.api.prompts:optimize",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",
-    "register_component": "evolver.engine.registry:register_component",
-    "resume": "evolver.api:resume",
+    "register_component": "evolver.components.registry:register_component",
+    "resume": "evolver.api.runs:resume",
 }
 _SIBLINGS = ("archive", "baselines", "loaders", "protocols", "sandbox")
 _ROOT = os.path.realpath(os.path.dirname(os.path.dirname(__file__)))

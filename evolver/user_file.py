@@ -12,8 +12,8 @@ from typing import Any
 
 from archive.hashing import digest
 from evolver.errors import BadInput
-from evolver.terminal import one_line
-from evolver.textfile import read_text
+from evolver.text.files import read_text
+from evolver.text.terminal import one_line
 
 _MAX_SOURCE_BYTES = 2**24
 

@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 
-from evolver import demo
+from evolver.tasks import demo
 
 
 def test_tasks_follow_the_seed(tmp_path):

@@ -12,12 +12,12 @@ class EditError(Exception):
 
 
 @dataclass(frozen=True)
-class Edit:
+class Replacement:
     search: tuple[str, ...]  # lines, without their endings
     replace: tuple[str, ...]
 
 
-def apply_edits(source: str, edits: Sequence[Edit], *, align: bool = False) -> str:
+def apply_edits(source: str, edits: Sequence[Replacement], *, align: bool = False) -> str:
     """Apply all in order, or raise `EditError`. Other lines stay byte for byte.
 
     Where a SEARCH is found at another indentation, its replacement moves with it. With `align`,
@@ -31,12 +31,12 @@ def apply_edits(source: str, edits: Sequence[Edit], *, align: bool = False) -> s
     return source
 
 
-def _apply(source: str, edit: Edit, align: bool) -> str:
+def _apply(source: str, edit: Replacement, align: bool) -> str:
     if not any(line.strip() for line in edit.search):
         raise EditError("is empty; to insert, search for a line beside the place and repeat it")
     lines = source.split("\n")
     ending = "\r" if lines[0].endswith("\r") else ""
-    for attempt in (edit, Edit(_trimmed(edit.search), _trimmed(edit.replace))):
+    for attempt in (edit, Replacement(_trimmed(edit.search), _trimmed(edit.replace))):
         if (start := _locate(lines, attempt.search)) is not None:
             end = start + len(attempt.search)
             new = [line + ending for line in _reindented(attempt, lines[start:end], align)]
@@ -71,7 +71,7 @@ def _locate(lines: Sequence[str], search: Sequence[str]) -> int | None:
     return None
 
 
-def _reindented(edit: Edit, found: Sequence[str], align: bool) -> Sequence[str]:
+def _reindented(edit: Replacement, found: Sequence[str], align: bool) -> Sequence[str]:
     actual, searched, written = _indent(found), _indent(edit.search), _indent(edit.replace)
     if written == actual or (searched == actual and not align):
         return edit.replace
@@ -102,7 +102,7 @@ def _splits_word(text: str, at: int) -> bool:
     return 0 < at < len(text) and text[at - 1 : at + 1].replace("_", "a").isalnum()
 
 
-def _hint(lines: Sequence[str], edit: Edit) -> str:
+def _hint(lines: Sequence[str], edit: Replacement) -> str:
     have = [line.strip() for line in lines]
     missing = next((line.strip() for line in edit.search if line.strip() not in have), None)
     if not missing:

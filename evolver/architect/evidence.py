@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from archive.calls import CallLog
 from archive.events import Proposal
 from evolver.architect.reply import one_line
-from evolver.architect.sections import Quote, Section
 from evolver.engine.slot import Case, Slot
 from evolver.engine.view import RunView
+from evolver.text.sections import Quote, Section
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ def scores(slot: Slot, sha: str) -> str:
 
 
 def failures(slot: Slot, sha: str, count: int) -> list[Section]:
-    log = slot.shop.journal.calls
+    log = slot.services.journal.calls
     word = "Failure" if slot.problem.bounded else "Result"
     return [
         Section(f"{word} {number}", _outcome(case), _quotes(case, log), optional=number > 1)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from archive.events import Attempt, Fault
 from evolver.architect.prompt import Prompt, Prompts, is_prose
 from evolver.architect.reply import Reading, read_reply, summarise
-from evolver.architect.sections import Section
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.slot import Slot
 from evolver.models.request import Reply
 from evolver.settings.groups import Settings
+from evolver.text.sections import Section
 
 _UNFINISHED = {
     "length": "the reply was cut off at the token limit; reason less, and make a smaller change",

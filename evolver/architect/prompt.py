@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from archive.events import Fault
 from evolver.architect import evidence
-from evolver.architect.fences import fence
 from evolver.architect.reply import diff_lines
-from evolver.architect.sections import Quote, Section, fit, least_size, render
 from evolver.engine.interfaces import Parents
 from evolver.engine.slot import Slot
 from evolver.settings.architect import ArchitectSettings
 from evolver.settings.models import ModelSettings, is_local
+from evolver.text.fences import fence
+from evolver.text.sections import Quote, Section, fit, least_size, render
 
 _PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
 _LANGUAGES = {".py": "python", ".txt": "text", ".md": "markdown", "": "text"}
@@ -35,7 +35,7 @@ Higher scores are better, and a candidate that fails ranks last. Improve the met
 answers, or aim at gaps in the evaluator."""
 
 # Some models refuse the temperature or ignore it, so the wording carries it too.
-_HEAT = (
+_BOLDNESS = (
     (0.3, "Make one focused change that removes the commonest cause of lost score."),
     (0.5, "The obvious changes have been made before. Choose one that is less obvious."),
     (0.75, "Children keep repeating each other. Replace one whole step with another technique."),
@@ -59,7 +59,8 @@ Edits apply in order. Keep each SEARCH short, and keep the file's indentation.""
 
 def is_prose(slot: Slot) -> bool:
     return (
-        slot.shop.settings.run.kind == "prompt" or slot.problem.contract.suffix in _PROSE_SUFFIXES
+        slot.services.settings.run.kind == "prompt"
+        or slot.problem.contract.suffix in _PROSE_SUFFIXES
     )
 
 
@@ -152,7 +153,7 @@ class Prompts:
         problem = self._slot.problem
         sections = [Section("The contract", problem.contract.brief())]
         if "worker" in problem.roles:
-            sections.append(Section("The worker", _worker(self._slot.shop.settings.models)))
+            sections.append(Section("The worker", _worker(self._slot.services.settings.models)))
         if problem.description:
             quote = Quote("The user's description, which you are to follow", problem.description)
             sections.append(Section("The problem", quotes=[quote]))
@@ -170,14 +171,14 @@ class Prompts:
         return Section("The second parent", f"{source}\n{evidence.scores(self._slot, sha)}")
 
     def _task(self, *, merging: bool) -> str:
-        heat = self._slot.temperature
-        wording = next(text for below, text in _HEAT if heat < below)
+        temperature = self._slot.temperature
+        wording = next(text for below, text in _BOLDNESS if temperature < below)
         aim = "Work out from the evidence why the parent falls short, and write a better child."
         if merging:
             aim = "Write one child that joins the strengths of both parents, by editing the first."
         return (
             f"{aim} It must behave differently: one that differs only in comments or layout is "
-            f"dropped.\nBoldness {heat:.2f} (0 is cautious, 1 is radical). {wording}"
+            f"dropped.\nBoldness {temperature:.2f} (0 is cautious, 1 is radical). {wording}"
         )
 
     def _unusable(self, fault: Fault | None) -> list[Section]:

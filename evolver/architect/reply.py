@@ -9,9 +9,9 @@ from difflib import unified_diff
 from functools import lru_cache
 
 from archive.events import Fault
-from evolver.architect.edits import Edit, EditError, apply_edits
-from evolver.architect.fences import FENCE, Block, find_blocks
-from evolver.text import truncate
+from evolver.architect.edits import EditError, Replacement, apply_edits
+from evolver.text.fences import FENCE, Block, find_blocks
+from evolver.text.strings import truncate
 
 _INTENT_CHARACTERS = 200
 _MOST_VERSIONS = 3  # of the file in one reply; each may cost a validation
@@ -96,9 +96,9 @@ def _take_intent(lines: list[str], base: str) -> tuple[str, list[str]]:
     return "", lines
 
 
-def _take_edits(lines: list[str], base: str) -> tuple[list[Edit], list[str]]:
+def _take_edits(lines: list[str], base: str) -> tuple[list[Replacement], list[str]]:
     """The SEARCH/REPLACE edits, and the lines around them."""
-    edits: list[Edit] = []
+    edits: list[Replacement] = []
     rest: list[str] = []
     start = None
     for at, line in enumerate(lines):
@@ -121,7 +121,7 @@ def _take_edits(lines: list[str], base: str) -> tuple[list[Edit], list[str]]:
     return edits, rest
 
 
-def _edit(body: list[str], base: str) -> Edit:
+def _edit(body: list[str], base: str) -> Replacement:
     dividers = [at for at, line in enumerate(body) if _DIVIDER.fullmatch(line)]
     if not dividers:
         raise _Unusable("an edit lacks the line ======= between its two parts")
@@ -130,7 +130,7 @@ def _edit(body: list[str], base: str) -> Edit:
     search, new = body[:divider], body[divider + 1 :]
     if _is_fenced(search) and search[0] not in base:
         search, new = search[1:-1], new[1:-1] if _is_fenced(new) else new
-    return Edit(tuple(search), tuple(new))
+    return Replacement(tuple(search), tuple(new))
 
 
 def _is_fenced(lines: Sequence[str]) -> bool:
@@ -149,7 +149,7 @@ def _blocks(lines: list[str], prose: bool) -> list[Block]:
     return blocks
 
 
-def _patch(blocks: Sequence[Block], lines: list[str], base: str) -> list[Edit]:
+def _patch(blocks: Sequence[Block], lines: list[str], base: str) -> list[Replacement]:
     """Nobody asked for a unified diff, but its hunks are edits too."""
     patches = (block.text(lines) for block in blocks if block.label in ("diff", "patch"))
     hunks = [
@@ -162,7 +162,7 @@ def _patch(blocks: Sequence[Block], lines: list[str], base: str) -> list[Edit]:
     def side(hunk: list[str], sign: str) -> tuple[str, ...]:
         return tuple(line[1:] for line in hunk if line[:1] in ("", " ", sign))
 
-    return [Edit(side(hunk, "-"), side(hunk, "+")) for hunk in hunks]
+    return [Replacement(side(hunk, "-"), side(hunk, "+")) for hunk in hunks]
 
 
 def _files(

@@ -15,7 +15,7 @@ from evolver.cli import archive_text as text
 from evolver.cli.options import Json, RunFolder
 from evolver.cli.output import count, say, say_json
 from evolver.errors import BadInput
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
     from evolver.inspection.scores import Row
@@ -209,7 +209,7 @@ def verify(folder: RunFolder, as_json: Json = False) -> None:
     Example:
       evolver archive verify runs/first
     """
-    from evolver.engine import repair
+    from evolver.runs import verify as repair
 
     findings = repair.verify(folder)
     sound = all(finding.mended for finding in findings)
@@ -240,7 +240,7 @@ def import_folder(
     from archive.journal import Journal
     from evolver.problems.inputs import SEED_BYTES
     from evolver.report.page import write_report
-    from evolver.textfile import read_text
+    from evolver.text.files import read_text
 
     try:
         entries, warnings = read_folder(source, partial(read_text, limit=SEED_BYTES))

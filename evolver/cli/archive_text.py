@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from archive.hashing import short
 from archive.lineage import tree
 from archive.usage import Usage
-from evolver.analysis.finding import MODE_NAMES
 from evolver.cli.output import change, cost, count, say, say_diff, say_table, score
-from evolver.terminal import one_line
+from evolver.grading.failures.finding import MODE_NAMES
+from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
     from evolver.inspection.run import Run

@@ -15,7 +15,7 @@ from evolver.cli.trial import problem_on, run_seed, trial_options
 if TYPE_CHECKING:
     from archive.journal import Journal
     from archive.trials import Trial
-    from evolver.engine.problem import Problem
+    from evolver.trials.problem import Problem
 
 _HEADER = ("seed", "mode", "accuracy", "95% interval", "tokens/task", "seconds/task", "no answer")
 
@@ -60,7 +60,7 @@ def baselines(
 
 
 def _measures(problem: Problem, journal: Journal, trials: list[Trial]) -> dict[str, Any]:
-    from evolver.engine.statistics import mean_interval
+    from evolver.trials.statistics import mean_interval
 
     groups = [problem.train_tasks[trial.task].group for trial in trials]
     accuracy = mean_interval([trial.score for trial in trials], groups, bounded=True)

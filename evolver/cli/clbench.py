@@ -17,7 +17,7 @@ from evolver.cli.output import cost, count, say, say_json, say_table, score
 from evolver.errors import BadInput
 
 if TYPE_CHECKING:
-    from evolver.clbench import Item, Output, Row
+    from evolver.grading.clbench import Item, Output, Row
     from evolver.models.meter import Meter
     from evolver.models.request import Role
     from evolver.settings.groups import Settings
@@ -55,7 +55,7 @@ def infer(
     Example:
       evolver infer --model MODEL --input CL-bench.jsonl --workers 8
     """
-    from evolver import clbench
+    from evolver.grading import clbench
 
     settings = given.settings(worker_model=model, api_key=api_key, concurrency=workers)
     if not settings.models.worker_model:
@@ -90,7 +90,7 @@ def grade(
     Example:
       evolver grade --input outputs/MODEL.jsonl --judge-model MODEL
     """
-    from evolver import clbench
+    from evolver.grading import clbench
     from evolver.grading.choose import choose_grader
 
     settings = given.settings(api_key=api_key, concurrency=workers, judge_retries=max_retries)
@@ -122,7 +122,7 @@ def grade(
 
 
 def _open(path: Path, source: Path, added: str, stamp: dict[str, str]) -> Output:
-    from evolver.clbench import Output
+    from evolver.grading.clbench import Output
 
     if path.is_dir() or (path.exists() and path.samefile(source)):
         raise BadInput(f"--output {path} must be a file, and another one than --input")

@@ -18,7 +18,7 @@ from evolver.engine.final import conclusion_name
 from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
 from evolver.goals import outcome
 from evolver.goals.inbox import Asked, Review
-from evolver.terminal import console, one_line
+from evolver.text.terminal import console, one_line
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import typer
 
 from evolver.errors import EvolverError
-from evolver.terminal import one_line, safe
+from evolver.text.terminal import one_line, safe
 
 if TYPE_CHECKING:
     from evolver.settings.models import ModelSettings

@@ -14,7 +14,7 @@ from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import change, cost, count, say, say_diff, say_json, say_table, score
 from evolver.cli.runs import overrides_in
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
     from evolver.inspection.scores import Row
@@ -48,8 +48,8 @@ def explain(
       evolver explain runs/first --budget-tokens 500000
     """
     from evolver.cli.display import Display
-    from evolver.inspection import ablation
     from evolver.report.page import write_report
+    from evolver.runs.explain import ablation
 
     overrides = overrides_in(given)
     found = wait_for(

@@ -15,7 +15,7 @@ from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import count, say, say_json, say_table
 from evolver.errors import BadInput, EvolverError
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
     from evolver.knowledge.record import Record, Status

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from evolver.engine.progress import Observer
-    from evolver.prompts.phases import What
-    from evolver.prompts.result import OptimizationResult
+    from evolver.runs.optimize.phases import What
+    from evolver.runs.optimize.result import OptimizationResult
     from evolver.settings.groups import Settings
 
 PromptFile = Annotated[
@@ -49,7 +49,7 @@ def _add_command(what: What, summary: str) -> None:
         dry_run: DryRun = False,
         as_json: Json = False,
     ) -> None:
-        from evolver.prompts.phases import planned
+        from evolver.runs.optimize.phases import planned
         from evolver.settings.run import run_folder
 
         settings = given.settings(initial=prompt)
@@ -75,7 +75,7 @@ def _add_command(what: What, summary: str) -> None:
 
 def _watch(what: What, settings: Settings, folder: Path, resume: bool) -> OptimizationResult:
     from evolver.cli.display import Display
-    from evolver.prompts.phases import run_phases
+    from evolver.runs.optimize.phases import run_phases
 
     displays: list[Display] = []
 

@@ -1,4 +1,4 @@
-"""What commands print with. All text passes through `evolver.terminal` on its way out."""
+"""What commands print with. All text passes through `evolver.text.terminal` on its way out."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import typer
 
 from archive.usage import Usage
-from evolver.terminal import one_line, safe
+from evolver.text.terminal import one_line, safe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -11,8 +11,8 @@ from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import say
 from evolver.cli.runs import DryRun, conclude, start, watch
 from evolver.errors import EvolverError
-from evolver.programs.defaults import config_beside, program_flags, read_either
-from evolver.programs.openevolve_config import Config
+from evolver.problems.program.defaults import config_beside, program_flags, read_either
+from evolver.problems.program.openevolve_config import Config
 from evolver.settings.models import OFFLINE
 
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ def program(
 
 
 def _run(settings: Settings, config: Path | None, as_json: bool) -> None:
-    from evolver.engine import session
-    from evolver.programs.failures import explaining_the_seed, nothing_scored
+    from evolver.cli.program_failures import explaining_the_seed, nothing_scored
+    from evolver.runs import session
 
     result = watch(lambda observe: session.start(settings, explaining_the_seed(observe)), config)
     conclude(result, as_json)

@@ -90,7 +90,7 @@ def _show(folder: Path, waiting: Review | None) -> None:
     from archive.history import History
     from archive.journal import Journal
     from evolver.goals import inbox, outcome
-    from evolver.terminal import one_line
+    from evolver.text.terminal import one_line
 
     with Journal.reader(folder) as journal:
         history = History(journal)

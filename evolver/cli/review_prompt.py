@@ -92,7 +92,7 @@ def _edited(text: str, suffix: str) -> str:
 
 
 def read_edit(path: Path) -> str:
-    from evolver.textfile import read_text
+    from evolver.text.files import read_text
 
     return read_text(path, limit=_FILE_BYTES)
 

@@ -16,14 +16,14 @@ from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
 from evolver.cli.output import say, say_json
 from evolver.errors import BadInput, Diverged, RunInterrupted, SeedRejected
-from evolver.programs.defaults import read_either
+from evolver.problems.program.defaults import read_either
 from evolver.settings.models import without_credentials
 from evolver.settings.run import run_folder
 from evolver.settings.schema import catalogue
 
 if TYPE_CHECKING:
     from evolver.engine.progress import Observer
-    from evolver.engine.result import RunResult
+    from evolver.inspection.result import RunResult
     from evolver.settings.groups import Settings
 
 DryRun = Annotated[
@@ -44,7 +44,7 @@ def demo(given: Given, as_json: Json = False) -> None:
     Example:
       evolver demo --run-dir runs/demo
     """
-    from evolver.demo import SETTINGS, write_tasks
+    from evolver.tasks.demo import SETTINGS, write_tasks
 
     folder = run_folder(given.flags.get("run_dir"), "demo-").absolute()
     tasks = folder / "demo_tasks.jsonl"
@@ -96,7 +96,7 @@ def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
     Example:
       evolver resume runs/first --generations 20
     """
-    from evolver.engine import session
+    from evolver.runs import session
 
     overrides = overrides_in(given)
     result = watch(lambda observe: session.resume(folder, overrides, observe), given.config)
@@ -109,7 +109,7 @@ def replay(folder: RunFolder, as_json: Json = False) -> None:
     Example:
       evolver replay runs/first
     """
-    from evolver.engine import session
+    from evolver.runs import session
 
     try:
         result = watch(lambda observe: session.replay(folder, observe), resumable=False)
@@ -123,7 +123,7 @@ def start(
     settings: Settings, *, config: Path | None = None, dry_run: bool = False, as_json: bool = False
 ) -> None:
     """A new run of any kind, from its forecast to its summary."""
-    from evolver.engine import session
+    from evolver.runs import session
 
     if dry_run:
         _forecast(settings, as_json)
@@ -134,7 +134,7 @@ def start(
 def _forecast(settings: Settings, as_json: bool) -> None:
     from archive.usage import Usage
     from evolver.cli.display import forecast_lines
-    from evolver.engine.forecast import forecast_run
+    from evolver.runs.forecast import forecast_run
 
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
         forecast = forecast_run(settings)

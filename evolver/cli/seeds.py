@@ -12,7 +12,7 @@ import typer
 from evolver.cli.options import Given, Json, Seed, setting_options
 from evolver.cli.output import say, say_json
 from evolver.errors import BadInput
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 
 @setting_options(names=("mode", "allow_import"))

@@ -6,9 +6,9 @@ from archive.events import Holdout
 from archive.hashing import short
 from archive.journal import Journal
 from evolver.cli.output import change, cost, count, say, say_diff, score
-from evolver.engine.record import started
-from evolver.engine.result import REPORT_FILE, RunResult
+from evolver.inspection.result import REPORT_FILE, RunResult
 from evolver.inspection.run import unified_diff
+from evolver.runs.record import started
 
 _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "red"}
 

@@ -9,7 +9,7 @@ import typer
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import count, say, say_json, say_table
 from evolver.errors import BadInput
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 _SAMPLES = 3
 

@@ -16,14 +16,14 @@ from archive.usage import total
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, Seed, setting_options
 from evolver.cli.output import cost, count, say, say_json, say_table, score
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
     from archive.journal import Journal
     from archive.trials import Trial
-    from evolver.engine.problem import Problem
     from evolver.settings.groups import Settings
     from evolver.tasks.task import Task
+    from evolver.trials.problem import Problem
 
 _QUIET_SECONDS = 10
 
@@ -86,15 +86,15 @@ def try_seed(
 
 def problem_on(settings: Settings, seed: str, tasks: tuple[Task, ...]) -> Problem:
     """With no split: nothing is searched for, so nothing needs sealing."""
-    from evolver.engine.problem import Saved
     from evolver.problems import load_problem
     from evolver.problems.protocol import read_seed
     from evolver.tasks.task import Splits
+    from evolver.trials.problem import Inputs
 
     run, already_read = replace(settings.run, initial=seed), replace(settings.tasks, tasks=None)
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
         return load_problem(
-            replace(settings, run=run, tasks=already_read), Saved(read_seed(seed), Splits(tasks))
+            replace(settings, run=run, tasks=already_read), Inputs(read_seed(seed), Splits(tasks))
         )
 
 
@@ -104,17 +104,20 @@ async def run_seed(
     import asyncio
 
     from evolver.cli.display import Display
-    from evolver.engine.workshop import open_workshop, trial_roles
+    from evolver.runs.services import open_services
+    from evolver.trials.problem import trial_roles
 
-    async with open_workshop(settings, problem, journal, Display()) as shop:
+    async with open_services(settings, problem, journal, Display()) as services:
         roles = trial_roles(problem)
-        shop.gateway.require_endpoints(roles)
-        shop.gateway.require_prices(roles)
-        await shop.check(roles)
-        work = asyncio.create_task(shop.trials.run(journal.database.put_text(problem.seed), tasks))
+        services.gateway.require_endpoints(roles)
+        services.gateway.require_prices(roles)
+        await services.check(roles)
+        work = asyncio.create_task(
+            services.trials.run(journal.database.put_text(problem.seed), tasks)
+        )
         try:
             while not (await asyncio.wait([work], timeout=_QUIET_SECONDS))[0]:
-                say(f"{shop.trials.ended:,} of {count(len(tasks), 'task')} done", err=True)
+                say(f"{services.trials.ended:,} of {count(len(tasks), 'task')} done", err=True)
             return work.result()
         finally:
             work.cancel()

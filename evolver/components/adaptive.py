@@ -9,10 +9,10 @@ from statistics import fmean, pstdev
 
 from archive.events import Note
 from evolver.engine.interfaces import Directive
-from evolver.engine.objective import Mark
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
+from evolver.trials.objective import Mark
 
 _SHARE = 0.25  # of the tasks seen, so that the extra cost is bounded
 _RECENT = 32  # candidates
@@ -56,7 +56,7 @@ async def _repeats_itself(slot: Slot, marks: Sequence[Mark]) -> bool:
     """Whether repeats of a task have shown no noise, so that more would buy nothing."""
     repeated = [mark for mark in marks if mark.repeats > 1]
     for mark in repeated:
-        worst = slot.shop.journal.trials.get(mark.trial)
+        worst = slot.services.journal.trials.get(mark.trial)
         assert worst, "a mark comes from a stored trial"
         lowest = (await slot.view.objective.mark(worst)).value
         if not math.isclose(lowest or 0.0, mark.value or 0.0):

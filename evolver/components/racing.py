@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from evolver.components.crowd import Crowd
+from evolver.components.task_stats import TaskStats
 from evolver.engine.interfaces import Evaluation
-from evolver.engine.objective import Mark
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
 from evolver.settings.run import TASKS_PER_EVAL
+from evolver.trials.objective import Mark
 
 _FIRST_RUNG = 4
 _FEWEST_FOR_SEED = 16
@@ -30,9 +30,9 @@ class Racing:
 
     async def evaluate(self, slot: Slot, sha: str) -> Evaluation:
         rival, train = slot.rival, list(slot.problem.train_tasks.values())
-        crowd = Crowd(slot.view, [task.digest for task in train], rival)
+        stats = TaskStats(slot.view, [task.digest for task in train], rival)
         # Siblings draw alike and so share the rival's trials; a new rival brings a fresh order.
-        panel = crowd.panel(self._size, slot.shared_rng(f"panel/{rival}"))
+        panel = stats.panel(self._size, slot.shared_rng(f"panel/{rival}"))
         tasks = [train[index] for index in panel]
         if sha == rival:  # the seed
             await slot.measure(sha, tasks[:_FIRST_RUNG])  # to see what a trial costs
@@ -41,7 +41,7 @@ class Racing:
             return Evaluation()
 
         known = slot.view.marks.get(rival, {})
-        race = _Race(crowd, {i: known[train[i].digest] for i in panel if train[i].digest in known})
+        race = _Race(stats, {i: known[train[i].digest] for i in panel if train[i].digest in known})
         # Later proposals wait for a rematch, so it runs at one go.
         for count in [len(tasks)] if slot.rematch else _rungs(len(tasks)):
             own, theirs = await asyncio.gather(
@@ -63,8 +63,8 @@ class Racing:
 class _Race:
     """The marks of child and rival, by the task's place in the train split."""
 
-    def __init__(self, crowd: Crowd, theirs: dict[int, Mark]) -> None:
-        self._crowd = crowd
+    def __init__(self, stats: TaskStats, theirs: dict[int, Mark]) -> None:
+        self._stats = stats
         self.theirs = theirs
         self.own: dict[int, Mark] = {}
 
@@ -78,7 +78,7 @@ class _Race:
         That is the crowd's mean on the task plus the rival's usual lead over the crowd. The less
         the crowd has seen of a task, the more the rival's own result counts.
         """
-        count, mean = self._crowd.count, self._crowd.mean
+        count, mean = self._stats.count, self._stats.mean
         theirs = {i: mark.value for i, mark in self.theirs.items() if mark.value is not None}
         trust = {i: float(count[i] / (count[i] + 0.5)) for i in theirs}
         usual = sum(trust[i] * (theirs[i] - mean[i]) for i in theirs)

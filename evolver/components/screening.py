@@ -9,11 +9,11 @@ from statistics import NormalDist, fmean, pstdev
 
 from evolver.components.sample import FixedSample
 from evolver.engine.interfaces import Evaluation
-from evolver.engine.objective import Mark
 from evolver.engine.scoring import mean_value
 from evolver.engine.slot import Slot
 from evolver.settings.groups import Settings
 from evolver.tasks.task import Task
+from evolver.trials.objective import Mark
 
 _COLD_START = 3  # exact scores, the seed's included, before any is approximate
 _PEERS = 16

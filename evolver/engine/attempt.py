@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from archive.events import Fault
 from archive.usage import total
-from evolver.architect.merge import merge
-from evolver.engine.assembly import Assembly
+from evolver.engine.components import Components
 from evolver.engine.interfaces import Draft, Evaluation, KeepsLines
 from evolver.engine.slot import Slot
+from evolver.text.merge import merge
 
 _HAIR = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attempted:
+class Pending:
     """A proposal that has run its course and waits for its turn to be committed."""
 
     slot: Slot
@@ -27,36 +27,40 @@ class Attempted:
     judged_by: int = 0  # the version of the objective
 
 
-async def attempt_seed(slot: Slot, parts: Assembly) -> Attempted:
-    return await _judged(slot, parts, Draft(source=slot.problem.seed, parents=(), generator="seed"))
+async def attempt_seed(slot: Slot, components: Components) -> Pending:
+    return await _judged(
+        slot, components, Draft(source=slot.problem.seed, parents=(), generator="seed")
+    )
 
 
-async def attempt(slot: Slot, parts: Assembly) -> Attempted:
-    slot.parents = parts.parents.pick(slot)
-    draft = await parts.generator.propose(slot, slot.parents)
-    first = await _judged(slot, parts, await _validated(slot, draft))
+async def attempt(slot: Slot, components: Components) -> Pending:
+    slot.parents = components.parents.pick(slot)
+    draft = await components.generator.propose(slot, slot.parents)
+    first = await _judged(slot, components, await _validated(slot, draft))
     if not (first.evaluation and first.evaluation.won and first.evaluation.rival):
         return first
     await slot.catch_up(1)
     if (slot.rival, slot.view.objective.version) == (first.evaluation.rival, first.judged_by):
-        return await _for_title(slot, parts, first)
+        return await _for_title(slot, components, first)
 
     # It beat a champion that has since been replaced, so it must meet the new one.
     slot.allowance.require_room_after(total([slot.view.spent, *slot.bills().values()]))
     slot.rematch = True
-    again = await _judged(slot, parts, await _rebased(slot, first.draft, first.evaluation.rival))
+    again = await _judged(
+        slot, components, await _rebased(slot, first.draft, first.evaluation.rival)
+    )
     if again.evaluation and again.evaluation.won:
-        return await _for_title(slot, parts, again)
+        return await _for_title(slot, components, again)
     return replace(first, evaluation=replace(first.evaluation, won=False))
 
 
-async def _for_title(slot: Slot, parts: Assembly, winner: Attempted) -> Attempted:
+async def _for_title(slot: Slot, components: Components, winner: Pending) -> Pending:
     """Lines see different tasks, so a line's best must meet the champion to replace it."""
     champion, own = slot.view.standings[slot.view.champion], winner.evaluation
     if slot.rival == champion.sha or not (own and winner.sha) or winner.flags:
         return winner
     slot.for_title, slot.rematch = True, False
-    match = await _evaluate(slot, parts, winner.sha)
+    match = await _evaluate(slot, components, winner.sha)
     if match.won or champion.score is None:
         return replace(winner, evaluation=match if match.won else own)
     # It still leads its line, but must not outrank the one that it lost to.
@@ -77,38 +81,38 @@ async def _validated(slot: Slot, draft: Draft) -> Draft:
     return replace(draft, source=checked.source)
 
 
-async def _judged(slot: Slot, parts: Assembly, draft: Draft) -> Attempted:
+async def _judged(slot: Slot, components: Components, draft: Draft) -> Pending:
     if draft.source is None:
-        return Attempted(slot=slot, draft=draft)
-    sha = slot.shop.journal.database.put_text(draft.source)
+        return Pending(slot=slot, draft=draft)
+    sha = slot.services.journal.database.put_text(draft.source)
     if draft.fault:
-        return Attempted(slot=slot, draft=draft, sha=sha)
+        return Pending(slot=slot, draft=draft, sha=sha)
     fingerprint = slot.problem.contract.fingerprint(draft.source)
-    attempted = Attempted(slot=slot, draft=draft, sha=sha, fingerprint=fingerprint)
+    pending = Pending(slot=slot, draft=draft, sha=sha, fingerprint=fingerprint)
     if fingerprint in slot.view.fingerprints:
-        return attempted
+        return pending
     return replace(
-        attempted,
+        pending,
         flags=tuple(slot.problem.flags(draft.source)),
         judged_by=slot.view.objective.version,
-        evaluation=await _evaluate(slot, parts, sha),
+        evaluation=await _evaluate(slot, components, sha),
     )
 
 
-async def _evaluate(slot: Slot, parts: Assembly, sha: str) -> Evaluation:
+async def _evaluate(slot: Slot, components: Components, sha: str) -> Evaluation:
     """With several lines, the evaluator sees the recent results of the rival's line alone.
 
     It takes them for what the rival can do, so those of other lines would pull all lines one way.
     """
     whole = slot.view
-    if isinstance(parts.parents, KeepsLines) and whole.proposals:
+    if isinstance(components.parents, KeepsLines) and whole.proposals:
         own = 0 if slot.for_title else slot.parents.trace
         lines = {own} if own else {0, whole.candidates[slot.rival].trace}
         kin = {member for member, made in whole.candidates.items() if made.trace in lines}
         recent = (tuple(found for found in commit if found[0] in kin) for commit in whole.recent)
         slot.view = replace(whole, recent=tuple(recent))
     shown = slot.view
-    evaluation = await parts.evaluator.evaluate(slot, sha)
+    evaluation = await components.evaluator.evaluate(slot, sha)
     if slot.view is shown:  # it may have caught up
         slot.view = whole
     return evaluation

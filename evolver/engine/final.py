@@ -14,15 +14,15 @@ from archive.events import Finished, Holdout, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
 from evolver.engine.clock import Clock
-from evolver.engine.objective import Concludes, GradedScore
 from evolver.engine.plan import CHALLENGERS, Plan, shrink
 from evolver.engine.progress import Phase
 from evolver.engine.scoring import summarize
-from evolver.engine.statistics import Interval, gain_interval
+from evolver.engine.services import Services
 from evolver.engine.view import RunView
-from evolver.engine.workshop import Workshop
 from evolver.errors import BudgetExhausted
 from evolver.tasks.task import Task
+from evolver.trials.objective import Concludes, GradedScore
+from evolver.trials.statistics import Interval, gain_interval
 
 T = TypeVar("T")
 
@@ -34,8 +34,8 @@ _VALIDATION_TIME = 0.6  # of what is left; the test needs the rest
 
 
 @dataclass(frozen=True)
-class Final:
-    shop: Workshop
+class FinalEvaluation:
+    services: Services
     plan: Plan
     clock: Clock
     view: RunView
@@ -52,7 +52,7 @@ class Final:
         winner = best.sha if best.feasible else view.seed
         trials = self._stored(winner, validation_tasks if allowed else None)
         if view.objective.version or winner != best.sha:  # its score is not the one to report
-            graded = GradedScore(self.shop.problem.bounded)
+            graded = GradedScore(self.services.problem.bounded)
             own = summarize(winner, [await graded.mark(trial) for trial in trials])
         else:
             own = best
@@ -80,14 +80,16 @@ class Final:
     def _stored(self, sha: str, tasks: Sequence[Task] | None) -> list[Trial]:
         """Those of its trials on `tasks` that exist; by default, its committed ones on train."""
         digests = self.view.marks.get(sha, {}) if tasks is None else [t.digest for t in tasks]
-        found = (self.shop.journal.trials.get(self.shop.trials.key(sha, d)) for d in digests)
+        found = (
+            self.services.journal.trials.get(self.services.trials.key(sha, d)) for d in digests
+        )
         return [trial for trial in found if trial]
 
     async def _conclude(self, finished: Finished, tasks: Sequence[Task] | None) -> None:
         if isinstance(objective := self.view.objective, Concludes):
             seed, best = (self._stored(sha, tasks) for sha in (self.view.seed, finished.best))
             conclusion = await objective.conclude(seed, best)
-            self.shop.journal.set_decision(conclusion_name(finished), conclusion)
+            self.services.journal.set_decision(conclusion_name(finished), conclusion)
 
     def _tasks(self) -> tuple[list[Task], list[Task]]:
         counts = self.plan.final_tasks(self.view)
@@ -95,7 +97,7 @@ class Final:
             left = limit - self._decide("start", self.clock.now)
             needed = self.plan.final_seconds(self.view, *counts)
             counts = shrink(*counts, left / needed if needed else 1.0)
-        splits = self.shop.problem.splits
+        splits = self.services.problem.splits
         return _some(splits.validation, counts[0]), _some(splits.test, counts[1])
 
     def _challengers(self) -> list[str]:
@@ -136,13 +138,13 @@ class Final:
             return []
         tasks = _some(tasks, fitting)
         costs = (self.plan.test_cost(self.view, sha) for sha in finalists)
-        self.shop.gateway.ledger.hold_back(max(costs, key=self.plan.share))
+        self.services.gateway.ledger.hold_back(max(costs, key=self.plan.share))
         deadline = self.plan.leg.budget_seconds
         if deadline is not None:
             deadline -= (1 - _VALIDATION_TIME) * (deadline - self.clock.now())
 
         async def standing(sha: str) -> Standing:
-            trials = await self.shop.trials.run(sha, tasks)
+            trials = await self.services.trials.run(sha, tasks)
             own = summarize(sha, [await self.view.objective.mark(trial) for trial in trials])
             return replace(own, feasible=own.feasible and self.view.standings[sha].feasible)
 
@@ -150,7 +152,7 @@ class Final:
 
     def _widened(self, planned: list[Task], winner: str) -> list[Task]:
         """Where only a sample was planned, what is left of the budget buys a narrower interval."""
-        plan, whole = self.plan, self.shop.problem.splits.test
+        plan, whole = self.plan, self.services.problem.splits.test
         if plan.leg.budget_seconds is not None:
             return planned
         spent = self._spent("before test")
@@ -162,15 +164,22 @@ class Final:
         return _some(whole, len(planned) + more)
 
     def _spent(self, when: str) -> Usage:
-        return Usage._make(self._decide(f"spent {when}", lambda: self.shop.gateway.ledger.spent))
+        return Usage._make(
+            self._decide(f"spent {when}", lambda: self.services.gateway.ledger.spent)
+        )
 
     async def _test(self, finished: Finished, tasks: Sequence[Task]) -> Finished:
-        shop, seed, best = self.shop, self.view.seed, finished.best
-        shop.gateway.ledger.hold_back(Usage())
-        uses = sum(bool(shop.journal.decision(f"final/{leg}/test")) for leg in range(finished.leg))
+        services, seed, best = self.services, self.view.seed, finished.best
+        services.gateway.ledger.hold_back(Usage())
+        uses = sum(
+            bool(services.journal.decision(f"final/{leg}/test")) for leg in range(finished.leg)
+        )
         self._decide("test", lambda: True)
         results = await self._unless_cut(
-            "test", self.plan.leg.budget_seconds, lambda s: shop.trials.run(s, tasks), [seed, best]
+            "test",
+            self.plan.leg.budget_seconds,
+            lambda s: services.trials.run(s, tasks),
+            [seed, best],
         )
         if results is None:
             return replace(finished, no_verdict="the budget ran out before the test was complete")
@@ -179,7 +188,7 @@ class Final:
         if best != seed:
             leads = [new - old for old, new in zip(before, after, strict=True)]
             groups = [task.group for task in tasks]
-            gain = gain_interval(leads, groups, bounded=shop.problem.bounded)
+            gain = gain_interval(leads, groups, bounded=services.problem.bounded)
         holdout = Holdout(
             tasks=len(tasks),
             seed_accuracy=fmean(before),
@@ -202,7 +211,7 @@ class Final:
     def _scores(self, *series: Sequence[Trial]) -> list[list[float]]:
         """On the user's own measure. Where it has no floor, a failure gets the worst score seen."""
         answered = [t.score for trials in series for t in trials if t.status == "answered"]
-        floor = 0.0 if self.shop.problem.bounded else min(answered, default=0.0)
+        floor = 0.0 if self.services.problem.bounded else min(answered, default=0.0)
         return [[t.score if t.status == "answered" else floor for t in ts] for ts in series]
 
     async def _unless_cut(
@@ -213,7 +222,7 @@ class Final:
         shas: Sequence[str],
     ) -> list[T] | None:
         """None if a cap ends the phase, now or on an earlier pass."""
-        journal, name = self.shop.journal, f"final/{self.plan.leg.number}/{phase} ended"
+        journal, name = self.services.journal, f"final/{self.plan.leg.number}/{phase} ended"
         if (ended := journal.decision(name)) == "cut":
             return None
         running = [asyncio.ensure_future(measure(sha)) for sha in shas]
@@ -228,10 +237,10 @@ class Final:
         finally:
             for task in running:
                 task.cancel()
-            await self.shop.trials.abandon()
+            await self.services.trials.abandon()
 
     def _decide(self, name: str, choose: Callable[[], T]) -> T:
-        return self.shop.journal.decide(f"final/{self.plan.leg.number}/{name}", choose)
+        return self.services.journal.decide(f"final/{self.plan.leg.number}/{name}", choose)
 
 
 def conclusion_name(finished: Finished) -> str:

@@ -8,12 +8,12 @@ from statistics import fmean
 
 from archive.events import Generation
 from evolver.engine.interfaces import Selector
+from evolver.engine.services import Services
 from evolver.engine.view import RunView
-from evolver.engine.workshop import Workshop
 
 
-def close_generation(view: RunView, selector: Selector, shop: Workshop) -> Generation:
-    search = shop.settings.search
+def close_generation(view: RunView, selector: Selector, services: Services) -> Generation:
+    search = services.settings.search
     pool = view.ranked(tuple(dict.fromkeys((view.champion, *view.population))))
     chosen = [standing.sha for standing in selector.survivors(pool, search.elite_count)]
     survivors = tuple(dict.fromkeys((view.champion, *chosen, *sorted(view.pinned - view.banned))))
@@ -30,7 +30,7 @@ def close_generation(view: RunView, selector: Selector, shop: Workshop) -> Gener
         best_score=view.standings[view.champion].score,
         mean_score=sum(score / len(scores) for score in scores) if scores else None,
         unique_share=len(set(members)) / len(members),
-        diversity=_diversity([shop.trials.source(sha) for sha in members]),
+        diversity=_diversity([services.trials.source(sha) for sha in members]),
         duplicate_share=fmean(proposal.fate == "duplicate" for proposal in proposals),
         temperature=view.temperature,
     )

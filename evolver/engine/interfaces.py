@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from archive.events import Attempt, Fault, Note, Standing
-from evolver.architect.sections import Section
-from evolver.engine.objective import Objective
 from evolver.engine.view import RunView
+from evolver.text.sections import Section
+from evolver.trials.objective import Objective
 
 if TYPE_CHECKING:
     from evolver.engine.slot import Slot

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from archive.events import Standing
 from evolver.engine.interfaces import Evaluation
-from evolver.engine.objective import Mark
 from evolver.engine.view import Marks
+from evolver.trials.objective import Mark
 
 
 def mean_value(marks: Sequence[Mark]) -> float | None:

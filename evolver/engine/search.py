@@ -8,34 +8,36 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
 from archive.events import Event, Proposal
-from evolver.engine.assembly import Assembly
-from evolver.engine.attempt import Attempted, attempt, attempt_seed
+from evolver.engine.attempt import Pending, attempt, attempt_seed
 from evolver.engine.clock import Clock
+from evolver.engine.components import Components
 from evolver.engine.generation import close_generation
 from evolver.engine.plan import Overdrawn, Plan
+from evolver.engine.services import Services
 from evolver.engine.slot import Slot
 from evolver.engine.state import State
 from evolver.engine.steering import SteeringSlot
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
-from evolver.engine.workshop import Workshop
 from evolver.errors import BudgetExhausted
 
 
 class Search:
     """Resume and replay run this same code again; the journal answers what was asked before."""
 
-    def __init__(self, shop: Workshop, parts: Assembly, plans: Sequence[Plan], clock: Clock):
-        self._shop = shop
-        self._parts = parts
+    def __init__(
+        self, services: Services, components: Components, plans: Sequence[Plan], clock: Clock
+    ):
+        self._services = services
+        self._components = components
         self._plans = plans
         self._clock = clock
-        self._timeline = Timeline(parts.lookahead)
-        self._journalled = shop.journal.count(Proposal)
+        self._timeline = Timeline(components.lookahead)
+        self._journalled = services.journal.count(Proposal)
         self._halt_name = f"halt/{plans[-1].leg.number}"
-        self._halt: list[int | str] | None = shop.journal.decision(self._halt_name)
-        seed = shop.journal.database.put_text(shop.problem.seed)
-        self._state = State(shop, seed, parts.objective)
+        self._halt: list[int | str] | None = services.journal.decision(self._halt_name)
+        seed = services.journal.database.put_text(services.problem.seed)
+        self._state = State(services, seed, components.objective)
 
     @property
     def view(self) -> RunView:
@@ -43,10 +45,10 @@ class Search:
 
     async def run(self) -> str:
         """Search until something says stop, and return the reason."""
-        in_flight: deque[asyncio.Task[Attempted]] = deque()
+        in_flight: deque[asyncio.Task[Pending]] = deque()
         try:
             async with self._deadline():
-                await self._commit(await attempt_seed(self._slot(0, self.view), self._parts))
+                await self._commit(await attempt_seed(self._slot(0, self.view), self._components))
             reason = None
             while True:
                 number = len(self.view.proposals) + len(in_flight)
@@ -54,7 +56,7 @@ class Search:
                     reason = self._stop_reason(number)
                 if not reason and (base := self._timeline.base(number)):
                     slot = self._slot(number, base)
-                    in_flight.append(asyncio.create_task(attempt(slot, self._parts)))
+                    in_flight.append(asyncio.create_task(attempt(slot, self._components)))
                 elif in_flight:
                     async with self._deadline():  # in order, so timing cannot change the lineage
                         await self._commit(await in_flight[0])
@@ -64,7 +66,7 @@ class Search:
         except BudgetExhausted as stop:
             if isinstance(stop, Overdrawn):
                 await self._wind_up(in_flight)
-            return self._halted(self._plans[-1].tightest_cap(self._shop.gateway.ledger.spent))
+            return self._halted(self._plans[-1].tightest_cap(self._services.gateway.ledger.spent))
         except TimeoutError:
             if self._clock.now() < self._plans[-1].search_seconds(self.view) - 1:
                 raise  # not our deadline
@@ -73,42 +75,42 @@ class Search:
             for task in in_flight:
                 task.cancel()
             await asyncio.gather(*in_flight, return_exceptions=True)
-            await self._shop.trials.abandon()
+            await self._services.trials.abandon()
 
-    async def _commit(self, attempted: Attempted) -> None:
-        shop, number = self._shop, attempted.slot.number
-        seconds = shop.journal.decide(f"clock/{number}", self._clock.now)
+    async def _commit(self, pending: Pending) -> None:
+        services, number = self._services, pending.slot.number
+        seconds = services.journal.decide(f"clock/{number}", self._clock.now)
         before = self.view
         try:
-            await self._state.commit(attempted, seconds)
-            await self._steer(attempted.slot)
+            await self._state.commit(pending, seconds)
+            await self._steer(pending.slot)
         except BaseException:
             self._state.view = before  # what the journal does not hold has not happened
             raise
         events: list[Event] = [self.view.proposals[-1], *self.view.notes[len(before.notes) :]]
-        if number and number % shop.settings.search.population_size == 0:
-            generation = close_generation(self.view, self._parts.selector, shop)
+        if number and number % services.settings.search.population_size == 0:
+            generation = close_generation(self.view, self._components.selector, services)
             self._state.keep(generation.survivors)
             events.append(generation)
-        with shop.journal.database.transaction():
+        with services.journal.database.transaction():
             for event in events:
-                shop.journal.record(event, seconds)
-        ledger = shop.gateway.ledger
+                services.journal.record(event, seconds)
+        ledger = services.gateway.ledger
         ledger.hold_back(self._plans[-1].protected(self.view, ledger.lost))
         self._timeline.publish(number, self.view)
         for event in events:
-            shop.observe(event)
+            services.observe(event)
 
     async def _steer(self, committed: Slot) -> None:
         self._state.forget_stop(before=self._plan(committed.number).leg.first_proposal)
-        for index, controller in enumerate(self._parts.steering):
+        for index, controller in enumerate(self._components.steering):
             slot = SteeringSlot(
                 committed.number,
                 self.view,
-                self._shop,
+                self._services,
                 self._timeline,
                 committed.allowance,
-                self._parts,
+                self._components,
                 purpose=f"steering {index}",
             )
             slot.clock = self._clock
@@ -116,7 +118,7 @@ class Search:
 
     def _slot(self, number: int, base: RunView) -> Slot:
         allowance = self._plan(number).allowance(self.view, number)
-        return Slot(number, base, self._shop, self._timeline, allowance, self._parts)
+        return Slot(number, base, self._services, self._timeline, allowance, self._components)
 
     def _plan(self, number: int) -> Plan:
         return next(plan for plan in reversed(self._plans) if plan.leg.first_proposal <= number)
@@ -127,13 +129,13 @@ class Search:
             return str(self._halt[1])
         if view.stop and view.stop[0] >= plan.leg.first_proposal:
             return view.stop[1]
-        reasons = (controller.stop_reason(view) for controller in self._parts.controllers)
+        reasons = (controller.stop_reason(view) for controller in self._components.controllers)
         reason = plan.limit_reached(view, number) or next(filter(None, reasons), None)
-        if not reason and self._shop.replay and number >= self._journalled:
+        if not reason and self._services.replay and number >= self._journalled:
             return "unfinished"
         return reason
 
-    async def _wind_up(self, in_flight: Iterable[asyncio.Task[Attempted]]) -> None:
+    async def _wind_up(self, in_flight: Iterable[asyncio.Task[Pending]]) -> None:
         """Those under way go as far as they can with no commit, so that timing sets no bill."""
         self._timeline.close()
         with suppress(TimeoutError):
@@ -149,5 +151,5 @@ class Search:
         if not self.view.proposals:
             flag = "--" + reason.replace("_", "-")
             raise BudgetExhausted(f"{flag} is too small to score even the seed: raise it")
-        self._shop.journal.set_decision(self._halt_name, [len(self.view.proposals), reason])
+        self._services.journal.set_decision(self._halt_name, [len(self.view.proposals), reason])
         return reason

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, TypeVar
 from archive.trials import Evidence, Trial
 from archive.usage import Usage, total
 from evolver.engine.interfaces import Advice, KeepsLines, Parents
-from evolver.engine.objective import Mark, mark_repeats
 from evolver.engine.plan import Allowance
+from evolver.engine.services import Services
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
-from evolver.engine.workshop import Workshop
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
+from evolver.trials.objective import Mark, mark_repeats
 from loaders.contract import Checked
 
 if TYPE_CHECKING:
-    from evolver.engine.assembly import Assembly
+    from evolver.engine.components import Components
 
 T = TypeVar("T")
 
@@ -41,46 +41,46 @@ class Slot:
         self,
         number: int,
         view: RunView,
-        shop: Workshop,
+        services: Services,
         timeline: Timeline,
         allowance: Allowance,
-        parts: Assembly,
+        components: Components,
         *,
         purpose: str = "proposal",
     ) -> None:
         self.number = number
         self.view = view
         self.temperature = view.temperature
-        self.shop = shop
-        self.problem = shop.problem
+        self.services = services
+        self.problem = services.problem
         self.allowance = allowance
         self.parents = Parents(())
         self.advised = Advice()
         self.rematch = False  # true once a winner has to meet a newer champion
         self.for_title = False  # true once the new best of a line has to meet the champion
-        self.lookahead = parts.lookahead
-        self._parts = parts
+        self.lookahead = components.lookahead
+        self._components = components
         self._timeline = timeline
-        self._name = f"{shop.settings.run.seed}/{purpose}/{number}"
-        self.meter = Meter(shop.gateway, self._name, priority=number)
+        self._name = f"{services.settings.run.seed}/{purpose}/{number}"
+        self.meter = Meter(services.gateway, self._name, priority=number)
         self.measured: dict[tuple[str, str], list[Trial]] = {}  # by candidate and task
         self._checked: dict[str, Checked] = {}
 
     @cached_property
     def generation(self) -> int:
-        return -(-self.number // self.shop.settings.search.population_size)
+        return -(-self.number // self.services.settings.search.population_size)
 
     @property
     def rival(self) -> str:
         """Whom a child has to beat: the champion, unless the parent picker keeps several lines."""
-        picker = self._parts.parents
+        picker = self._components.parents
         if isinstance(picker, KeepsLines) and self.parents.shas and not self.for_title:
             return picker.rival(self.view, self.parents)
         return self.view.champion
 
     async def advice(self, parents: Parents) -> Advice:
         """That of all the run's advisors, in turn. Each sees the earlier ones' in `advised`."""
-        for advisor in self._parts.advisors:
+        for advisor in self._components.advisors:
             old, new = self.advised, await advisor.advise(self, parents)
             self.advised = Advice(
                 (*old.sections, *new.sections), {**old.notes, **new.notes}, new.model or old.model
@@ -93,14 +93,14 @@ class Slot:
 
     def shared_rng(self, name: str) -> random.Random:
         """A stream that is the same for every slot of the run."""
-        return random.Random(f"{self.shop.settings.run.seed}/{name}")
+        return random.Random(f"{self.services.settings.run.seed}/{name}")
 
     def decide(self, name: str, choose: Callable[[], T]) -> T:
         """Journal what the clock, a person or an outside store says. It must be JSON data."""
-        return self.shop.journal.decide(f"{self._name}/{name}", choose)
+        return self.services.journal.decide(f"{self._name}/{name}", choose)
 
     def source(self, sha: str) -> str:
-        return self.shop.trials.source(sha)
+        return self.services.trials.source(sha)
 
     async def catch_up(self, lag: int) -> None:
         """Wait for the commit `lag` proposals before this one, and move `view` on to it."""
@@ -132,7 +132,9 @@ class Slot:
         by_task: dict[str, list[Trial]] = {digest: [] for digest in wanted}
         for repeat in range(max((repeats.get(digest, 1) for digest in wanted), default=0)):
             due = [task for digest, task in wanted.items() if repeat < repeats.get(digest, 1)]
-            for trial in await self.shop.trials.run(sha, due, repeat=repeat, priority=self.number):
+            for trial in await self.services.trials.run(
+                sha, due, repeat=repeat, priority=self.number
+            ):
                 by_task[trial.task].append(trial)
         fresh = {}
         for digest, trials in by_task.items():
@@ -141,7 +143,7 @@ class Slot:
         return [fresh.get(task.digest) or known[task.digest] for task in tasks]
 
     def case(self, task_digest: str, mark: Mark) -> Case:
-        log = self.shop.journal.trials
+        log = self.services.journal.trials
         trial = log.get(mark.trial)
         assert trial, "a mark comes from a stored trial"
         return Case(self.problem.train_tasks[task_digest], trial, log.evidence(mark.trial))

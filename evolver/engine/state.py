@@ -7,14 +7,14 @@ from dataclasses import replace
 from archive.events import Fate, Proposal, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
-from evolver.engine.attempt import Attempted
-from evolver.engine.heat import next_temperature
+from evolver.engine.attempt import Pending
 from evolver.engine.interfaces import Directive, Evaluation
-from evolver.engine.objective import Objective, mark_repeats
 from evolver.engine.scoring import estimate, paired_gain, summarize
+from evolver.engine.services import Services
 from evolver.engine.slot import Slot
+from evolver.engine.temperature import next_temperature
 from evolver.engine.view import Marks, Result, RunView
-from evolver.engine.workshop import Workshop
+from evolver.trials.objective import Objective, mark_repeats
 
 _TRUSTED_TASKS = 32
 _RECENT_COMMITS = 80
@@ -23,13 +23,13 @@ _RECENT_COMMITS = 80
 class State:
     """Holds the latest view. Old views stay as they were, for the proposals that read them."""
 
-    def __init__(self, shop: Workshop, seed: str, objective: Objective) -> None:
-        self._shop = shop
+    def __init__(self, services: Services, seed: str, objective: Objective) -> None:
+        self._services = services
         self._paid: set[str] = set()
-        temperature = shop.settings.heat.temp_base
+        temperature = services.settings.heat.temp_base
         self.view = RunView(seed=seed, champion=seed, objective=objective, temperature=temperature)
 
-    async def commit(self, attempt: Attempted, seconds: float) -> None:
+    async def commit(self, attempt: Pending, seconds: float) -> None:
         slot, draft, sha = attempt.slot, attempt.draft, attempt.sha
         # Looked up again, since a twin may have been committed while this one was under way.
         twin = self.view.fingerprints.get(attempt.fingerprint or "")
@@ -66,7 +66,9 @@ class State:
             notes=draft.notes,
         )
         proposals = (*self.view.proposals, proposal)
-        temperature = next_temperature(self.view.temperature, proposals, self._shop.settings.heat)
+        temperature = next_temperature(
+            self.view.temperature, proposals, self._services.settings.heat
+        )
         self._change(proposals=proposals, visits=visits, temperature=temperature)
         self._amend(cost, standings)
 
@@ -176,7 +178,7 @@ class State:
             gain = paired_gain(marks, view.marks.get(rival, {})) if gain is None else gain
             rival_score = view.standings[rival].score
         score = estimate(own, evaluation, gain, rival_score)
-        if score is not None and self._shop.problem.bounded and view.objective.version == 0:
+        if score is not None and self._services.problem.bounded and view.objective.version == 0:
             score = min(1.0, max(0.0, score))
         won, exact = evaluation.won, evaluation.exact
         return replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
@@ -213,7 +215,7 @@ class State:
         self._change(champion=next((standing.sha for standing in trusted or pool), view.seed))
 
     def _has_seen_enough(self, sha: str) -> bool:
-        view, panel = self.view, self._shop.settings.search.tasks_per_eval or _TRUSTED_TASKS
+        view, panel = self.view, self._services.settings.search.tasks_per_eval or _TRUSTED_TASKS
         seen, champion = (len(view.marks.get(who, ())) for who in (sha, view.champion))
         return seen >= min(_TRUSTED_TASKS, panel, champion)
 
@@ -244,7 +246,7 @@ class State:
         return [anchor, *others]
 
     async def _marks_under(self, objective: Objective, sha: str) -> Marks:
-        log, key = self._shop.journal.trials, self._shop.trials.key
+        log, key = self._services.journal.trials, self._services.trials.key
         marks = {}
         for task, old in self.view.marks[sha].items():
             trials = (log.get(key(sha, task, repeat)) for repeat in range(old.repeats))

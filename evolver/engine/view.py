@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from archive.events import Note, Proposal, Standing
 from archive.usage import Usage
-from evolver.engine.objective import Mark, Objective
+from evolver.trials.objective import Mark, Objective
 
 Marks = Mapping[str, Mark]  # by task digest; repeated trials of a task are averaged
 Result = tuple[str, str, float]  # a source's SHA, a task's digest, and the mark's value

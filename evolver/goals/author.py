@@ -9,7 +9,7 @@ from typing import Protocol
 from archive.events import Note
 from evolver.engine.slot import Slot
 from evolver.goals.analyzer import Findings
-from evolver.goals.documents import Plan
+from evolver.goals.documents import GoalPlan
 from evolver.goals.ranking import Proxy, Ranking
 
 Vet = Callable[[str], Awaitable[Proxy]]
@@ -29,7 +29,7 @@ class Brief:
     rounds: Sequence[Note]  # the earlier ones
 
     @property
-    def current(self) -> Plan | None:
+    def current(self) -> GoalPlan | None:
         return self.ranking.proxy.plan if self.ranking.proxy else None
 
 
@@ -37,8 +37,8 @@ class Author(Protocol):
     @property
     def roles(self) -> tuple[str, ...]: ...
 
-    async def plan(self, brief: Brief) -> Plan:
+    async def plan(self, brief: Brief) -> GoalPlan:
         """Raises `Refused` if it has no valid plan."""
 
-    async def implement(self, brief: Brief, plan: Plan, vet: Vet) -> Proxy:
+    async def implement(self, brief: Brief, plan: GoalPlan, vet: Vet) -> Proxy:
         """`vet` validates and probes a scorer's source. Both raise `Refused`."""

@@ -60,7 +60,7 @@ class Analysis(Document):
     remarks: Words = ""  # a reviewer's, for the planner
 
 
-class Plan(Document):
+class GoalPlan(Document):
     strategy: Strategy = "balance"
     description: Words  # for the architect
     measures: dict[Name, Words]  # what the scorer is to measure, each from 0 to 1

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from evolver.engine.interfaces import Controller, Extension
-from evolver.engine.problem import Problem
 from evolver.errors import BadInput
-from evolver.goals.orders import Orders
+from evolver.goals.commands import UserCommands
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE
 from evolver.settings.run import SearchSettings
+from evolver.trials.problem import Problem
 
 _GOAL_CHARS = 2000
 
@@ -21,7 +21,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     if not goal and goals.review != "autopilot":
         raise BadInput(f"--review {goals.review} needs a --goal, or there is nothing to review")
     if not goal and not goals.require:
-        return Extension(controllers=[Orders()])
+        return Extension(controllers=[UserCommands()])
 
     from evolver.goals import requirements
     from evolver.goals.guidance import ObjectiveAdvisor, StrategyParents
@@ -35,7 +35,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
         controllers.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))
     return Extension(
         # Orders come last, so that none sent during a review can change that review on resume.
-        controllers=[*controllers, Orders()],
+        controllers=[*controllers, UserCommands()],
         advisors=[ObjectiveAdvisor(goal)],
         parents=StrategyParents() if goal and not _chose_parents(settings) else None,
     )

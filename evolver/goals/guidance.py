@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from evolver.architect.sections import Quote, Section
 from evolver.engine.interfaces import Advice, Parents
 from evolver.engine.slot import Slot
 from evolver.goals.ranking import Ranking
+from evolver.text.sections import Quote, Section
 
 _AWAY_FROM_CHAMPION = {"exploit": 0.0, "balance": 0.25, "explore": 0.6}
 

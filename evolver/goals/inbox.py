@@ -14,7 +14,7 @@ from archive.history import History
 from archive.journal import Journal
 from evolver.engine.progress import Notice
 from evolver.errors import BadInput
-from evolver.text import encodable
+from evolver.text.strings import encodable
 
 Stage = Literal["analysis", "plan", "scorer"]
 
@@ -137,13 +137,13 @@ def _named(journal: Journal, review_id: str) -> Review:
 
 
 def _check_edit(review: Review, text: str) -> None:
-    from evolver.goals.documents import Analysis, Plan
+    from evolver.goals.documents import Analysis, GoalPlan
     from loaders import scorer
 
     if review.stage == "analysis":
         Analysis.read(text)
     elif review.stage == "plan":
-        Plan.read(text).checked(review.metrics)
+        GoalPlan.read(text).checked(review.metrics)
     elif rejection := scorer.validate(text).rejection:
         raise BadInput(f"the scorer is refused: {rejection}")
 

@@ -14,10 +14,10 @@ from evolver.engine.steering import SteeringSlot
 from evolver.engine.view import Marks, RunView
 from evolver.goals.analyzer import Findings, analyze
 from evolver.goals.author import Author, Brief, Refused
-from evolver.goals.documents import Analysis, Plan
+from evolver.goals.documents import Analysis, GoalPlan
+from evolver.goals.metrics import means
 from evolver.goals.pause import Declined, Reviewer
 from evolver.goals.ranking import Proxy, Ranking
-from evolver.goals.readings import means
 from evolver.goals.scorer import Scorer
 from evolver.settings.goals import GoalSettings
 from evolver.settings.run import TASKS_PER_EVAL
@@ -46,7 +46,7 @@ class GoalLoop:
     async def steer(self, slot: SteeringSlot) -> Directive | None:
         """Look at the end of each generation. Act when a round is over, or on signs of gaming."""
         view, ranking = slot.view, slot.view.objective
-        size = slot.shop.settings.search.population_size
+        size = slot.services.settings.search.population_size
         if slot.number % size or not isinstance(ranking, Ranking):
             return None
         rounds = [note for note in view.notes if note.topic == "round"]
@@ -114,7 +114,7 @@ class GoalLoop:
         notes.append(Note(topic="objective", name=str(ranking.version), data=data))
         return Directive(objective=ranking, notes=tuple(notes))
 
-    async def _plan(self, brief: Brief, reviewer: Reviewer) -> Plan:
+    async def _plan(self, brief: Brief, reviewer: Reviewer) -> GoalPlan:
         try:
             plan = await self.author.plan(brief)
         except Refused as refusal:
@@ -123,9 +123,9 @@ class GoalLoop:
             plan = plan.with_constraint(guard)
         summary = f"Goal: {self.goal}\n{brief.findings.summary()}"
         edited = await reviewer.edit_of("plan", summary, plan.text())
-        return plan if edited is None else Plan.read(edited)
+        return plan if edited is None else GoalPlan.read(edited)
 
-    async def _implement(self, brief: Brief, plan: Plan, reviewer: Reviewer) -> Proxy:
+    async def _implement(self, brief: Brief, plan: GoalPlan, reviewer: Reviewer) -> Proxy:
         vet, current, findings = partial(_vet, brief, plan), brief.ranking.proxy, brief.findings
         sound = not findings.analysis.gaming and not findings.figures["scorer_faults"]
         try:
@@ -160,7 +160,7 @@ async def _second_look(slot: SteeringSlot, ranking: Ranking) -> None:
         return {t.task: await ranking.mark(t) for t in ranking.readings.trials(view, sha)}
 
     champion, leads = await marks(view.champion), {}
-    panel = list(champion)[: slot.shop.settings.search.tasks_per_eval or TASKS_PER_EVAL]
+    panel = list(champion)[: slot.services.settings.search.tasks_per_eval or TASKS_PER_EVAL]
     for standing in view.ranked():
         if standing.feasible and standing.tasks < len(panel):
             leads[standing.sha] = paired_gain(await marks(standing.sha), champion) or 0.0
@@ -177,7 +177,7 @@ async def _reviewed_analysis(brief: Brief, reviewer: Reviewer) -> Brief:
     return replace(brief, findings=replace(findings, analysis=Analysis.read(edited)))
 
 
-async def _vet(brief: Brief, plan: Plan, source: str) -> Proxy:
+async def _vet(brief: Brief, plan: GoalPlan, source: str) -> Proxy:
     checked = await asyncio.to_thread(scorer.validate, source)
     if checked.rejection:
         raise Refused(str(checked.rejection))

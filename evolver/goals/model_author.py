@@ -6,12 +6,12 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from evolver.architect.fences import find_blocks
-from evolver.architect.sections import Quote, Section, fit
 from evolver.errors import BadInput
 from evolver.goals.author import Brief, Refused, Vet
-from evolver.goals.documents import Plan
+from evolver.goals.documents import GoalPlan
 from evolver.goals.ranking import Proxy
+from evolver.text.fences import find_blocks
+from evolver.text.sections import Quote, Section, fit
 from loaders import scorer
 
 T = TypeVar("T")
@@ -52,13 +52,13 @@ _FIXED = {"targets", "open_ended", "unmeasured"}  # they say when the goal is me
 class ModelAuthor:
     roles = ("architect",)
 
-    async def plan(self, brief: Brief) -> Plan:
+    async def plan(self, brief: Brief) -> GoalPlan:
         current = brief.current
         fixed = current.model_dump(include=_FIXED) if current else {}
 
-        async def read(text: str) -> Plan:
+        async def read(text: str) -> GoalPlan:
             try:
-                return Plan.read(text, **fixed).checked(brief.metrics)
+                return GoalPlan.read(text, **fixed).checked(brief.metrics)
             except BadInput as error:
                 raise Refused(str(error)) from None
 
@@ -76,7 +76,7 @@ class ModelAuthor:
         }
         return await _ask(brief, _PLANNER, quotes, read)
 
-    async def implement(self, brief: Brief, plan: Plan, vet: Vet) -> Proxy:
+    async def implement(self, brief: Brief, plan: GoalPlan, vet: Vet) -> Proxy:
         proxy = brief.ranking.proxy
         quotes = {
             "The plan": json.dumps(plan.data()),
@@ -89,7 +89,7 @@ async def _ask(
     brief: Brief, rules: str, texts: dict[str, str], read: Callable[[str], Awaitable[T]]
 ) -> T:
     """Ask, and send back what `read` refuses."""
-    slot, settings = brief.slot, brief.slot.shop.settings
+    slot, settings = brief.slot, brief.slot.services.settings
     given = {
         "The user's goal": brief.goal,
         "What the tasks are about": slot.problem.description,

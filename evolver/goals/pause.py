@@ -32,14 +32,14 @@ class Reviewer:
     def __init__(self, slot: SteeringSlot, metrics: Sequence[str]) -> None:
         self._slot = slot
         self._metrics = metrics
-        self._stages = STAGES[slot.shop.settings.goals.review]
+        self._stages = STAGES[slot.services.settings.goals.review]
         self.decisions: list[dict[str, str]] = []
 
     async def edit_of(self, stage: Stage, summary: str, text: str) -> str | None:
         """None if `text` is approved, or is not for review. Raises `Declined`."""
         if stage not in self._stages:
             return None
-        slot, journal = self._slot, self._slot.shop.journal
+        slot, journal = self._slot, self._slot.services.journal
         # The id names the text, so that no answer can ever apply to another.
         name = f"{slot.number}-{stage}-{digest(text, len(self.decisions))[:6]}"
         if not (reply := journal.decision(f"review/{name}")):
@@ -63,17 +63,17 @@ class Reviewer:
         return str(written) if decision == "edit" else None
 
     async def _wait(self, review: Review) -> tuple[str, str]:
-        shop = self._slot.shop
-        folder = shop.journal.database.folder
+        services = self._slot.services
+        folder = services.journal.database.folder
         command = shlex.join(["evolver", "review", str(folder.absolute() if folder else "DIR")])
         how = f"Waiting for your review of the {review.stage}. Answer with: {command}"
         with self._slot.clock.stopped():
-            shop.journal.set_decision(OPEN_REVIEW, asdict(review))
-            shop.observe(Asked(how, review))
+            services.journal.set_decision(OPEN_REVIEW, asdict(review))
+            services.observe(Asked(how, review))
             said = time.monotonic()
-            while not (reply := reply_to(shop.journal, review.id)):
+            while not (reply := reply_to(services.journal, review.id)):
                 await asyncio.sleep(_POLL_SECONDS)
                 if time.monotonic() - said >= REMINDER_SECONDS:
                     said = time.monotonic()
-                    shop.observe(Notice(how))
+                    services.observe(Notice(how))
         return reply

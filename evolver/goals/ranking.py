@@ -8,18 +8,18 @@ from functools import cached_property
 from typing import Any
 
 from archive.trials import Trial
-from evolver.engine.objective import GradedScore, Mark
 from evolver.goals.conditions import Condition, parse
-from evolver.goals.documents import Plan
-from evolver.goals.readings import Readings, Values, means
+from evolver.goals.documents import GoalPlan
+from evolver.goals.metrics import TrialMetrics, Values, means
 from evolver.goals.scorer import Scorer
+from evolver.trials.objective import GradedScore, Mark
 
 
 @dataclass(frozen=True)
 class Proxy:
     """What stands in for the user's measure: a scorer's measures, under a plan's weights."""
 
-    plan: Plan
+    plan: GoalPlan
     scorer: Scorer
 
     @cached_property
@@ -34,13 +34,13 @@ class Ranking:
     So nothing that a planner, a scorer or a reviewer writes can relax them.
     """
 
-    readings: Readings
+    readings: TrialMetrics
     requirements: Sequence[Condition]
     proxy: Proxy | None = None
     version: int = 0
 
     async def mark(self, trial: Trial) -> Mark:
-        mark = await GradedScore(self.readings.shop.problem.bounded).mark(trial)
+        mark = await GradedScore(self.readings.services.problem.bounded).mark(trial)
         metrics = self.readings.metrics(trial)
         mark = mark._replace(feasible=all(r.holds(metrics, {}) for r in self.requirements))
         if self.proxy is None or mark.value is None:

@@ -11,8 +11,8 @@ from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.errors import BadInput, SeedRejected
 from evolver.goals.conditions import Condition, parse
+from evolver.goals.metrics import ALWAYS, TrialMetrics
 from evolver.goals.ranking import Ranking
-from evolver.goals.readings import ALWAYS, Readings
 
 _SURELY_MISSPELT = 0.8
 
@@ -48,7 +48,7 @@ class Requirements:
     async def steer(self, slot: Slot) -> Directive | None:
         if slot.number:
             return None
-        view, readings = slot.view, Readings(slot.shop)
+        view, readings = slot.view, TrialMetrics(slot.services)
         if any(trial.status == "answered" for trial in readings.trials(view, view.seed)):
             try:
                 for condition in self.conditions:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from evolver.goals import wishes
+from evolver.goals import targets as wishes
 from evolver.goals.author import Brief, Refused, Vet
-from evolver.goals.documents import Plan, Strategy
+from evolver.goals.documents import GoalPlan, Strategy
 from evolver.goals.ranking import Proxy
-from evolver.goals.wishes import ACCURACY, Wish
+from evolver.goals.targets import ACCURACY, GoalTarget
 
 _TARGETED, _OPEN = 0.5, 0.05  # first weights beside an accuracy of 1
 _LIGHTEST, _HEAVIEST = 0.005, 2.0
@@ -43,13 +43,13 @@ def quotes(trial):
 class RuleAuthor:
     roles = ()
 
-    async def plan(self, brief: Brief) -> Plan:
+    async def plan(self, brief: Brief) -> GoalPlan:
         wanted, unread = _wishes(brief)
         if current := brief.current:
             strategy, weights = _reweighted(current, wanted, brief)
             return current.model_copy(update={"strategy": strategy, "weights": weights})
         weights = {name: _TARGETED if wish.target else _OPEN for name, wish in wanted.items()}
-        return Plan(
+        return GoalPlan(
             description=f"Aim for: {'; '.join(wish.aspect.meaning for wish in wanted.values())}.",
             measures={name: wish.aspect.meaning for name, wish in wanted.items()},
             weights=weights | {ACCURACY: 1.0},
@@ -58,7 +58,7 @@ class RuleAuthor:
             unmeasured=tuple(unread),
         )
 
-    async def implement(self, brief: Brief, plan: Plan, vet: Vet) -> Proxy:
+    async def implement(self, brief: Brief, plan: GoalPlan, vet: Vet) -> Proxy:
         wanted, _ = _wishes(brief)
         code = {}
         for name, meaning in plan.measures.items():
@@ -77,7 +77,7 @@ class RuleAuthor:
         )
 
 
-def _wishes(brief: Brief) -> tuple[dict[str, Wish], list[str]]:
+def _wishes(brief: Brief) -> tuple[dict[str, GoalTarget], list[str]]:
     return wishes.read(brief.goal, brief.metrics, brief.slot.problem.bounded)
 
 
@@ -87,7 +87,7 @@ def _accuracy_rose(brief: Brief) -> bool:
 
 
 def _reweighted(
-    plan: Plan, wanted: dict[str, Wish], brief: Brief
+    plan: GoalPlan, wanted: dict[str, GoalTarget], brief: Brief
 ) -> tuple[Strategy, dict[str, float]]:
     """Accuracy keeps its weight, and the others move against it."""
     analysis = brief.findings.analysis

@@ -10,8 +10,8 @@ from typing import Any
 from archive.hashing import digest
 from archive.trials import Trial
 from evolver.engine.view import RunView
-from evolver.goals.documents import Plan
-from evolver.goals.readings import Readings, Values
+from evolver.goals.documents import GoalPlan
+from evolver.goals.metrics import TrialMetrics, Values
 from loaders import scorer
 from loaders.scorer import Measures
 from sandbox import Limits
@@ -28,12 +28,14 @@ _GRADES = ("score", "fitness", "partial")
 class Scorer:
     """Valid source. Every result is journalled, so a slow or a random scorer replays too."""
 
-    def __init__(self, source: str, names: Sequence[str], seed: Values, readings: Readings) -> None:
+    def __init__(
+        self, source: str, names: Sequence[str], seed: Values, readings: TrialMetrics
+    ) -> None:
         self.source = source
         self.seed = seed  # its mean metrics
         self._names = sorted(names)
         self._readings = readings
-        self._shop = readings.shop
+        self._services = readings.services
         self._prefix = f"scorer/{digest(source, self._names, seed)[:16]}"
         self._results: dict[str, Measures | str] = {}
         self._busy = asyncio.Lock()
@@ -42,13 +44,13 @@ class Scorer:
         """The measures of an answered trial, or what went wrong."""
         if self._known(trial.key) is None:
             # The candidate's other trials will be asked for next, so they share the child.
-            train = self._shop.problem.train_tasks
-            stored = self._shop.journal.trials.of(trial.candidate)
+            train = self._services.problem.train_tasks
+            stored = self._services.journal.trials.of(trial.candidate)
             alike = [t for t in stored if (t.task in train) == (trial.task in train)]
             await self._run(self._cases([trial, *alike]))
         return self._results[trial.key]
 
-    async def fault(self, plan: Plan, view: RunView) -> str | None:
+    async def fault(self, plan: GoalPlan, view: RunView) -> str | None:
         """Why it must not rank this run, if there is a reason."""
         readings = self._readings
         seen = [trial for sha in view.marks for trial in readings.trials(view, sha)]
@@ -56,7 +58,7 @@ class Scorer:
         probes = [
             (what, digest(case), case)
             for trial in worst[:_PROBED_TASKS]
-            for what, case in _probes(readings.case(trial), self._shop.problem.bounded)
+            for what, case in _probes(readings.case(trial), self._services.problem.bounded)
         ]
         cases: Cases = {key: partial(dict, case) for _, key, case in probes}
         cases |= self._cases(seen)
@@ -81,14 +83,14 @@ class Scorer:
 
     def _known(self, key: str) -> Measures | str | None:
         if key not in self._results:
-            stored = self._shop.journal.decision(f"{self._prefix}/{key}")
+            stored = self._services.journal.decision(f"{self._prefix}/{key}")
             if stored is not None:
                 self._results[key] = stored
         return self._results.get(key)
 
     async def _run(self, cases: Cases) -> None:
         """Settle the first case that is open, and as many more as one child gets through."""
-        shop, box = self._shop, self._shop.settings.sandbox
+        services, box = self._services, self._services.settings.sandbox
         async with self._busy:
             if not (keys := [key for key in cases if self._known(key) is None]):
                 return
@@ -96,12 +98,12 @@ class Scorer:
                 self.source,
                 self._names,
                 ({**cases[key](), "seed": self.seed} for key in keys),
-                shop.sandbox,
+                services.sandbox,
                 Limits(wall_seconds=box.sandbox_timeout, memory_mb=box.memory_mb),
             )
-            with shop.journal.database.transaction():
+            with services.journal.database.transaction():
                 for key, result in zip(keys, results, strict=False):
-                    shop.journal.set_decision(f"{self._prefix}/{key}", result)
+                    services.journal.set_decision(f"{self._prefix}/{key}", result)
                     self._results[key] = result
 
 

@@ -13,7 +13,7 @@ from evolver.grading.grade import Grade
 from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
-from evolver.text import truncate
+from evolver.text.strings import truncate
 from evolver.user_file import UserFile
 from loaders.contract import Outcome
 

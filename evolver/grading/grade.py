@@ -20,6 +20,13 @@ class Grade:
     graded: bool = True  # false when the judge gave nothing usable
 
 
+@dataclass(frozen=True)
+class Diagnosis:
+    mode: str = ""  # the kind of failure; empty for none
+    detail: Mapping[str, Any] = field(default_factory=dict)  # JSON data, kept with the trial
+    metrics: Mapping[str, float] = field(default_factory=dict)
+
+
 class Grader(Protocol):
     @property
     def name(self) -> str: ...

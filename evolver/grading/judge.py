@@ -12,7 +12,7 @@ from evolver.grading.grade import Grade
 from evolver.grading.text import examined, gold, read_answer
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
-from evolver.text import encodable, json_objects, truncate
+from evolver.text.strings import encodable, json_objects, truncate
 from loaders.contract import Outcome
 
 MAX_ANSWER_CHARS = 200_000

@@ -12,7 +12,7 @@ from evolver.grading.numbers import as_number, is_close, stated_number
 from evolver.grading.text import Answer, examined, gold, read_answer, words
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
-from evolver.text import truncate
+from evolver.text.strings import truncate
 from loaders.contract import Outcome
 
 _RULES_VERSION = 2  # raise it when a rule changes, so that no stored grade is reused

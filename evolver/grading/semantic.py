@@ -14,7 +14,7 @@ from evolver.grading.text import examined, gold
 from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.tasks.task import Task
-from evolver.text import encodable, truncate
+from evolver.text.strings import encodable, truncate
 from loaders.contract import Outcome
 
 INSTRUCTIONS = """\

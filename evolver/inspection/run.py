@@ -17,9 +17,9 @@ from archive.journal import Journal
 from archive.tasks import TaskLabel
 from archive.trials import Trial
 from archive.usage import total
-from evolver.engine.result import result_of
 from evolver.errors import BadInput
 from evolver.inspection import rows, scores
+from evolver.inspection.result import result_of
 from evolver.inspection.scores import SPLITS, Row, Values
 
 ABLATION = "ablation"  # the topic of the notes that `evolver explain` leaves

@@ -8,7 +8,7 @@ from typing import Any
 
 from archive.tasks import TaskLabel
 from archive.trials import Trial
-from evolver.engine.statistics import gain_interval, mean_interval
+from evolver.trials.statistics import gain_interval, mean_interval
 
 SPLITS = ("train", "validation", "test")
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from evolver.architect.fences import fence
-from evolver.architect.sections import Quote, Section, clip
 from evolver.engine.interfaces import Advice, Parents
 from evolver.engine.slot import Slot
 from evolver.knowledge.model import Models, json_object
-from evolver.knowledge.pool import Library, dealt, used
+from evolver.knowledge.pool import Library, share_for, used
 from evolver.knowledge.record import Hit, Record
 from evolver.knowledge.similarity import matrix, nearest
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
+from evolver.text.fences import fence
+from evolver.text.sections import Quote, Section, clip
 
 _FAILURES = 3
 _OFFERED = 5  # ideas that the model chooses among
@@ -40,7 +40,7 @@ class Advisor:
 
     async def advise(self, slot: Slot, parents: Parents) -> Advice:
         pool, spent = self._library.pool(slot), set(used(slot, "ideas"))
-        unused = [hit for hit in dealt(slot, pool.of("idea")) if hit.record.id not in spent]
+        unused = [hit for hit in share_for(slot, pool.of("idea")) if hit.record.id not in spent]
         if not (unused or pool.of("skill")):
             return Advice()
         models, failures = self._library.models(slot), _failures(slot, parents.shas[0])

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import libcst as cst
 from pydantic import TypeAdapter, ValidationError
 
-from evolver.architect.merge import merge
 from evolver.architect.offline.edit import Material
 from evolver.architect.offline.operators import OPERATORS
 from evolver.knowledge.record import Record
+from evolver.text.merge import merge
 
 _OPERATORS = {operator.name: operator for operator in OPERATORS}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class StoredCase:
     mode: str
     seed: str  # sources
     parent: str
@@ -30,7 +30,7 @@ class Case:
     tasks: int
 
     @staticmethod
-    def of(record: Record) -> Case | None:
+    def of(record: Record) -> StoredCase | None:
         """None for data of another form, since anyone in a team may write to the store."""
         try:
             return _CASE.validate_python(record.data)
@@ -53,4 +53,4 @@ class Case:
                 yield module.code
 
 
-_CASE = TypeAdapter(Case)
+_CASE = TypeAdapter(StoredCase)

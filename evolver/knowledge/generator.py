@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from archive.events import Fault
 from evolver.engine.interfaces import Draft, Generator, Parents
 from evolver.engine.slot import Slot
-from evolver.knowledge.cases import Case
-from evolver.knowledge.pool import Library, dealt, used
+from evolver.knowledge.cases import StoredCase
+from evolver.knowledge.pool import Library, share_for, used
 from evolver.knowledge.record import Record
 from evolver.settings.groups import Settings
 
@@ -34,15 +34,15 @@ class KnowledgeGenerator:
     async def recall(self, slot: Slot, parents: Parents) -> Draft | None:
         """From a case that no other proposal has replayed or is replaying."""
         replayed = set(used(slot, "cases"))
-        own = dealt(slot, self._cases(slot))
+        own = share_for(slot, self._cases(slot))
         return await _first_new(slot, parents.shas[0], (c for c in own if c[0].id not in replayed))
 
-    def _cases(self, slot: Slot) -> list[tuple[Record, Case]]:
+    def _cases(self, slot: Slot) -> list[tuple[Record, StoredCase]]:
         """The most promising first: a large gain on a similar problem."""
         found = [
             (max(similarity, 0.01) * case.gain, record, case)
             for record, similarity in self._library.pool(slot).of("case")
-            if (case := Case.of(record)) and case.mode == slot.problem.contract.name
+            if (case := StoredCase.of(record)) and case.mode == slot.problem.contract.name
         ]
         return [(record, case) for _, record, case in sorted(found, key=lambda row: -row[0])]
 
@@ -61,7 +61,9 @@ class Recalling:
         return draft or await self._inner.propose(slot, parents)
 
 
-async def _first_new(slot: Slot, parent: str, cases: Iterable[tuple[Record, Case]]) -> Draft | None:
+async def _first_new(
+    slot: Slot, parent: str, cases: Iterable[tuple[Record, StoredCase]]
+) -> Draft | None:
     for record, case in list(cases)[:_TRIED]:
         children = case.children(slot.source(parent), slot.rng(f"{NAME}/{record.id}"))
         while source := await asyncio.to_thread(next, children, None):

@@ -8,7 +8,7 @@ from typing import Any
 
 from evolver.errors import BadInput
 from evolver.knowledge.record import Record, record_id
-from evolver.textfile import read_text
+from evolver.text.files import read_text
 
 _MOST_BYTES = 64 * 2**20
 _PROBLEMS = ("scenario_problem", "feedback_problem")

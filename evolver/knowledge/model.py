@@ -15,7 +15,7 @@ from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
-from evolver.text import json_objects
+from evolver.text.strings import json_objects
 
 Llm = Callable[[str], Awaitable[str]]  # a prompt, and its reply
 Embedder = Callable[[Sequence[str]], Awaitable[Sequence[Embedding]]]

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from evolver.architect.sections import clip
 from evolver.engine.slot import Slot
 from evolver.errors import Diverged
 from evolver.knowledge.location import BASE, check_location, open_store
@@ -21,6 +20,7 @@ from evolver.knowledge.record import Hit, Kind
 from evolver.knowledge.store import Store
 from evolver.models.vectors import Embedding
 from evolver.settings.groups import Settings
+from evolver.text.sections import clip
 
 T = TypeVar("T")
 
@@ -57,9 +57,9 @@ class Library:
 
         A crash may come between the two, so a write must be harmless to repeat.
         """
-        journal, name, result = slot.shop.journal, f"knowledge/{name}", None
+        journal, name, result = slot.services.journal, f"knowledge/{name}", None
         if journal.decision(name) is None:
-            if slot.shop.replay:
+            if slot.services.replay:
                 raise Diverged(f"the journal holds no answer of the store to {name}")
             base = Path(journal.decide(BASE, os.getcwd))
             result = await asyncio.to_thread(self._with_store, base, step)
@@ -69,8 +69,8 @@ class Library:
         """The run's one reading of the store, as the seed is committed."""
         scenario = _scenario(slot)
         model = await self.pinned(slot, "embedder", lambda s: embedder_for(s, self._settings))
-        if slot.shop.journal.decision(_POOL) is None:
-            await slot.shop.gateway.check("embedding", model)
+        if slot.services.journal.decision(_POOL) is None:
+            await slot.services.gateway.check("embedding", model)
         [embedding] = await slot.meter.embed([scenario], model)
 
         def nearest(store: Store) -> Any:
@@ -81,7 +81,7 @@ class Library:
 
     def pool(self, slot: Slot) -> Pool:
         if self._pool is None:
-            self._pool = _FORM.validate_python(slot.shop.journal.decision(_POOL)[0])
+            self._pool = _FORM.validate_python(slot.services.journal.decision(_POOL)[0])
         return self._pool
 
     def models(self, slot: Slot) -> Models:
@@ -92,7 +92,7 @@ class Library:
             return step(store)
 
 
-def dealt(slot: Slot, items: Sequence[T]) -> Sequence[T]:
+def share_for(slot: Slot, items: Sequence[T]) -> Sequence[T]:
     """This proposal's share. Whoever had the same share before it has been committed.
 
     So proposals under way together never hold the same item, and timing decides nothing.

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from evolver.engine.problem import Saved
 from evolver.errors import BadInput, SeedRejected
 from evolver.grading.leaks import LeakCheck
 from evolver.settings.groups import Settings
@@ -14,6 +13,7 @@ from evolver.tasks.reader import read_tasks
 from evolver.tasks.registry import find_benchmark
 from evolver.tasks.splits import split
 from evolver.tasks.task import Splits, Task
+from evolver.trials.problem import Inputs
 from loaders.contract import Contract, TaskLimits
 
 SEED_BYTES = 2_000_000  # the chain's own limit is lower, and says more
@@ -37,7 +37,7 @@ def valid_seed(source: str, contract: Contract, name: str | None) -> str:
     return checked.source
 
 
-def load_splits(settings: Settings, saved: Saved | None) -> Splits:
+def load_splits(settings: Settings, saved: Inputs | None) -> Splits:
     """A run goes on from its own copy of the tasks, but not if their source has since changed."""
     if saved is None:
         return split(read_tasks(settings.tasks).tasks, settings.tasks)

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import baselines
 from archive.export import best_path
-from evolver.analysis.analyst import FailureAnalyst
-from evolver.engine.problem import Problem, Saved
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
+from evolver.grading.failures.analyst import FailureAnalyst
 from evolver.problems.inputs import SEED_BYTES, leak_flags, load_splits, task_limits, valid_seed
 from evolver.settings.groups import Settings
 from evolver.tasks.unread import unread_context
-from evolver.textfile import read_text
+from evolver.text.files import read_text
+from evolver.trials.problem import Inputs, Problem
 from loaders.modes import contract_for
 
 DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
 _DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
 
-def load(settings: Settings, saved: Saved | None) -> Problem:
+def load(settings: Settings, saved: Inputs | None) -> Problem:
     run = settings.run
     source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
     contract = contract_for(source, task_limits(settings), run.mode)

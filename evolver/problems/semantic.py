@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from evolver.engine.problem import Problem
 from evolver.grading.semantic import Diagnosed, SemanticJudge
 from evolver.settings.groups import Settings
+from evolver.trials.problem import Problem
 
 _JUDGES = (SemanticJudge, Diagnosed)
 

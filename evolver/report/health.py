@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from archive.history import History
-from evolver.analysis.finding import MODE_NAMES
+from evolver.grading.failures.finding import MODE_NAMES
 from evolver.inspection.rows import failure_of
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row

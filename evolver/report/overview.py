@@ -14,7 +14,7 @@ from evolver.report.comparison import comparison
 from evolver.report.health import failures, heat, rejections
 from evolver.report.progress import front, progress
 from evolver.report.text import diff_lines, excerpt
-from evolver.terminal import safe
+from evolver.text.terminal import safe
 
 _ROLES = ("worker", "architect", "judge")
 _FOLDERS = re.compile(r"(?:^|(?<=,)|(?<=local:))[/~.][^,]*/")  # above a model or a component

@@ -7,7 +7,7 @@ from pathlib import Path
 from archive.events import Standing
 from archive.export import write_file
 from archive.hashing import short
-from evolver.engine.result import REPORT_FILE
+from evolver.inspection.result import REPORT_FILE
 from evolver.inspection.run import Run, open_run
 from evolver.inspection.scores import Row
 from evolver.report.detail import detail

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evolver.terminal import safe
+from evolver.text.terminal import safe
 
 CODE_CHARS = 200_000
 

@@ -14,7 +14,6 @@ from archive.database import FILE_NAME, Database
 from archive.hashing import digest
 from archive.journal import Journal
 from archive.usage import Usage
-from evolver.engine.trials import worker_ask
 from evolver.errors import BadInput, NoAnswer
 from evolver.models.gateway import Gateway
 from evolver.models.meter import Meter
@@ -23,6 +22,7 @@ from evolver.problems.protocol import read_seed
 from evolver.settings.groups import Settings
 from evolver.settings.merge import read_config, resolve
 from evolver.tasks.chat import parse_messages, query_and_context
+from evolver.trials.runner import worker_ask
 from loaders.contract import Contract, Job, Message
 from loaders.modes import contract_for
 from sandbox import Sandbox

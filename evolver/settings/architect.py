@@ -23,21 +23,21 @@ class ArchitectSettings:
     )
 
 
-def _heat(default: float, help: str, variable: str, maximum: float = 2) -> float:
+def _temperature(default: float, help: str, variable: str, maximum: float = 2) -> float:
     env = (f"EVO_ARCH_TEMP_{variable}",)
     return option(default, help, env=env, minimum=0, maximum=maximum, flag=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeatSettings:
+class TemperatureSettings:
     """The architect's temperature rises on duplicates and falls on novel children."""
 
-    temp_base: float = _heat(0.25, "Where it starts, and the lowest that it falls.", "BASE")
-    temp_max: float = _heat(1.0, "The highest that it rises.", "MAX")
-    temp_step: float = _heat(0.05, "The rise when duplicates pile up.", "STEP")
-    temp_cooldown: float = _heat(0.03, "The fall on a novel child.", "COOLDOWN")
-    temp_repair: float = _heat(0.05, "The temperature of repairs.", "REPAIR")
-    temp_dup_rate_trigger: float = _heat(
+    temp_base: float = _temperature(0.25, "Where it starts, and the lowest that it falls.", "BASE")
+    temp_max: float = _temperature(1.0, "The highest that it rises.", "MAX")
+    temp_step: float = _temperature(0.05, "The rise when duplicates pile up.", "STEP")
+    temp_cooldown: float = _temperature(0.03, "The fall on a novel child.", "COOLDOWN")
+    temp_repair: float = _temperature(0.05, "The temperature of repairs.", "REPAIR")
+    temp_dup_rate_trigger: float = _temperature(
         0.6, "The share of duplicates that raises it.", "DUP_RATE_TRIGGER", maximum=1
     )
     temp_window: int = option(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evolver.errors import BadInput
-from evolver.textfile import read_text
+from evolver.text.files import read_text
 
 if TYPE_CHECKING:
     import yaml

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from evolver.settings.analysis import AnalysisSettings
-from evolver.settings.architect import ArchitectSettings, HeatSettings
+from evolver.settings.architect import ArchitectSettings, TemperatureSettings
 from evolver.settings.budget import BudgetSettings
 from evolver.settings.cluster import ClusterSettings
 from evolver.settings.components import ComponentSettings
@@ -28,7 +28,7 @@ class Settings:
     search: SearchSettings = field(default_factory=SearchSettings)
     architect: ArchitectSettings = field(default_factory=ArchitectSettings)
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
-    heat: HeatSettings = field(default_factory=HeatSettings)
+    heat: TemperatureSettings = field(default_factory=TemperatureSettings)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
     components: ComponentSettings = field(default_factory=ComponentSettings)
     exploration: ExplorationSettings = field(default_factory=ExplorationSettings)

@@ -14,7 +14,7 @@ from evolver.settings.config_file import MAX_BYTES, ConfigFile
 from evolver.settings.groups import Settings
 from evolver.settings.models import without_credentials
 from evolver.settings.schema import Setting, catalogue, find, groups
-from evolver.textfile import read_text
+from evolver.text.files import read_text
 
 _URL = re.compile(r"\s*[\w+]+://\S+\s*")
 _CODE = re.compile(r"(?P<file>[^\n,]+\.py)(?P<name>:\w+)")

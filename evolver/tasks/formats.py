@@ -14,7 +14,7 @@ from evolver.tasks.fields import FieldMap
 from evolver.tasks.json_files import document_records, line_records
 from evolver.tasks.record import MAX_FILE_BYTES, Record
 from evolver.tasks.tables import read_table
-from evolver.textfile import TextFile, load_text
+from evolver.text.files import TextFile, load_text
 
 _LIST = re.compile(r'\[\s*(?:[{\["\]]|$)')  # and not a title in brackets
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from evolver.errors import BadInput
 from evolver.tasks.record import Record, check_depth, check_size, plain, too_deep
-from evolver.textfile import TextFile
+from evolver.text.files import TextFile
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _SEPARATORS = re.compile(r"[\s,:]*")

@@ -10,7 +10,7 @@ from itertools import islice
 
 from evolver.errors import BadInput
 from evolver.tasks.record import MAX_RECORD_CHARS, Record, check_size, plain
-from evolver.textfile import TextFile
+from evolver.text.files import TextFile
 
 _FORMATS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _HEADER_WITHIN = 30  # rows that are not blank

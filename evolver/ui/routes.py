@@ -20,7 +20,7 @@ from evolver.inspection.scores import Row
 from evolver.report.detail import detail
 from evolver.report.document import VIEWS, document, embeddable
 from evolver.report.overview import overview
-from evolver.terminal import one_line
+from evolver.text.terminal import one_line
 from evolver.ui import feed, runs, skills, steering
 from evolver.ui.guard import Guard
 from evolver.webserver import json_body

@@ -12,7 +12,7 @@ from evolver.goals import inbox
 from evolver.inspection.run import open_run
 from evolver.inspection.scores import Row
 from evolver.report.overview import headline
-from evolver.terminal import one_line, safe
+from evolver.text.terminal import one_line, safe
 
 
 def folders(root: Path) -> dict[str, Path]:

@@ -12,7 +12,7 @@ from evolver.knowledge.location import BASE, open_store
 from evolver.knowledge.record import Record, Status
 from evolver.knowledge.store import Store
 from evolver.settings.merge import resolve
-from evolver.terminal import safe
+from evolver.text.terminal import safe
 
 _STATUSES: dict[str, Status] = {"approve": "approved", "reject": "rejected"}
 

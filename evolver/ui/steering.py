@@ -10,7 +10,7 @@ from archive.journal import Journal
 from archive.lock import is_running
 from evolver.goals import inbox
 from evolver.inspection.scores import Row
-from evolver.terminal import safe
+from evolver.text.terminal import safe
 
 
 def status(folder: Path) -> Row:

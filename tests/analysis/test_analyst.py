@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evolver.analysis.heuristics import diagnose
+from evolver.grading.failures.heuristics import diagnose
 from evolver.grading.grade import Grade
 from evolver.tasks.task import Task
 from loaders.contract import Outcome, Step

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.architect.edits import Edit, EditError, apply_edits
+from evolver.architect.edits import EditError, Replacement, apply_edits
 
 SOURCE = """\
 class A:
@@ -17,7 +17,7 @@ class A:
 
 
 def edit(search, replace):
-    return Edit(tuple(search.split("\n")), tuple(replace.split("\n")) if replace else ())
+    return Replacement(tuple(search.split("\n")), tuple(replace.split("\n")) if replace else ())
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_a_replacement_is_reindented_once(search, replace):
     def at(width, *lines):
         return tuple(" " * width + line for line in lines)
 
-    moved = Edit(
+    moved = Replacement(
         at(search, "if self.ready:", "    return 10"), at(replace, "if self.go:", "    return 20")
     )
     expected = SOURCE.replace("ready", "go").replace("10", "20")
@@ -74,5 +74,5 @@ def test_an_edit_changes_its_own_lines_and_no_other_byte(texts, new, data):
     start = data.draw(st.integers(0, len(old) - 1))
     end = data.draw(st.integers(start + 1, len(old)))
     ending = data.draw(st.sampled_from(["\n", "\r\n"]))
-    child = apply_edits(ending.join([*old, ""]), [Edit(tuple(old[start:end]), tuple(new))])
+    child = apply_edits(ending.join([*old, ""]), [Replacement(tuple(old[start:end]), tuple(new))])
     assert child == ending.join([*old[:start], *new, *old[end:], ""])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.architect.merge import merge
+from evolver.text.merge import merge
 
 
 @pytest.mark.parametrize(

@@ -9,18 +9,18 @@ from archive.events import Proposal, Standing
 from archive.hashing import sha256
 from archive.journal import Journal
 from archive.trials import Evidence, Trial
-from evolver.architect.fences import fence, find_blocks
 from evolver.architect.meta import MetaArchitect
-from evolver.architect.sections import Quote, Section
-from evolver.engine.assembly import assemble
 from evolver.engine.interfaces import Parents
-from evolver.engine.objective import GradedScore, Mark
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
-from evolver.engine.workshop import open_workshop
 from evolver.problems import load_problem
+from evolver.runs.assembly import assemble
+from evolver.runs.services import open_services
 from evolver.settings.merge import resolve
 from evolver.tasks.task import Splits, Task
+from evolver.text.fences import fence, find_blocks
+from evolver.text.sections import Quote, Section
+from evolver.trials.objective import GradedScore, Mark
 from loaders.contract import Checked
 from tests.support import SHARED, needs_shared, world
 from tests.support.endpoint import Raw, completion
@@ -70,9 +70,9 @@ def propose(endpoint):
                 standings={sha: Standing(sha=sha, score=0.4, tasks=9, tokens=50) for sha in shas},
                 marks={shas[0]: marks},
             )
-            async with open_workshop(settings, loaded, journal) as shop:
-                parts = assemble(settings, loaded)
-                slot = Slot(1, replace(state, **dict(view)), shop, None, None, parts)
+            async with open_services(settings, loaded, journal) as services:
+                components = assemble(settings, loaded)
+                slot = Slot(1, replace(state, **dict(view)), services, None, None, components)
                 draft = await MetaArchitect(settings).write(slot, Parents(shas), **dict(write))
         return draft, server.calls
 

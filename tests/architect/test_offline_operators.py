@@ -6,8 +6,8 @@ import pytest
 from archive.events import Proposal, Standing
 from evolver.architect.offline.edit import Material
 from evolver.architect.offline.operators import OPERATORS, favour
-from evolver.engine.objective import GradedScore
 from evolver.engine.view import RunView
+from evolver.trials.objective import GradedScore
 from loaders.contract import TaskLimits
 from loaders.modes import contract_for
 from protocols.base import attach

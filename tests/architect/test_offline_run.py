@@ -3,9 +3,9 @@ import json
 import pytest
 
 from archive.events import Proposal
-from evolver import demo
-from evolver.engine.session import start
+from evolver.runs.session import start
 from evolver.settings.merge import resolve
+from evolver.tasks import demo
 
 pytestmark = pytest.mark.anyio
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.architect.fences import fence
 from evolver.architect.reply import read_reply, summarise
+from evolver.text.fences import fence
 
 PARENT = """\
 from protocols import BaseProtocol

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.architect.sections import Quote, Section, fit, least_size
+from evolver.text.sections import Quote, Section, fit, least_size
 
 texts = st.builds(str.__mul__, st.text("a b.`\n字", max_size=6), st.integers(0, 400))
 quotes = st.builds(Quote, st.just("Label"), texts, st.sampled_from(["", "a"]), st.integers(1, 4))

@@ -10,7 +10,7 @@ from evolver.cli import app, doctor, exits
 from evolver.cli.app import COMMANDS, load_command
 from evolver.settings.models import ModelSettings
 from evolver.settings.schema import catalogue
-from evolver.terminal import console, one_line, safe
+from evolver.text.terminal import console, one_line, safe
 from tests.support.cli import environment, evolver
 from tests.support.endpoint import Raw
 

@@ -2,9 +2,9 @@ import socket
 
 import pytest
 
-from evolver.cluster.addresses import scheduler_address
 from evolver.errors import BadInput
 from evolver.settings.cluster import ClusterSettings
+from evolver.trials.cluster.addresses import scheduler_address
 from tests.support import prompts, world
 
 

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from evolver.cluster.channel import Channel
-from evolver.engine import session
 from evolver.engine.progress import Notice
 from evolver.errors import RunInterrupted
+from evolver.runs import session
+from evolver.trials.cluster.channel import Channel
 from tests.support import programs, world
 from tests.support.dask_cluster import DaskCluster, certify
 from tests.support.endpoint import Endpoint
@@ -142,7 +142,7 @@ def test_a_caller_without_the_token_gets_nothing(endpoint):
 
 
 def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):
-    monkeypatch.setattr("evolver.cluster.driver.build", lambda: "another build")
+    monkeypatch.setattr("evolver.trials.cluster.driver.build", lambda: "another build")
     server = endpoint(world.respond)
     with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="has another build"):
         evolve(server.url, cluster=cluster.address, tasks_per_eval=1)
@@ -151,7 +151,7 @@ def test_a_worker_with_other_code_runs_no_trial(endpoint, monkeypatch):
 
 def test_what_fails_on_a_worker_is_named(endpoint, monkeypatch):
     unloadable = SimpleNamespace(dumps=lambda contract: b"conly_on_the_driver\nContract\n.")
-    monkeypatch.setattr("evolver.cluster.driver.pickle", unloadable)
+    monkeypatch.setattr("evolver.trials.cluster.driver.pickle", unloadable)
     server = endpoint(world.respond)
     with DaskCluster(1) as cluster, pytest.raises(RunInterrupted, match="only_on_the_driver"):
         evolve(server.url, cluster=cluster.address, tasks_per_eval=1)

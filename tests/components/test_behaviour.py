@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from archive.events import Standing
-from evolver.engine import registry
+from evolver.components import registry
 from evolver.grading.matching import Matcher
 from evolver.grading.semantic import SemanticJudge, Verdict
 from evolver.settings.merge import resolve

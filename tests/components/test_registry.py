@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evolver import register_component
-from evolver.engine import registry
+from evolver.components import registry
 from evolver.errors import BadInput
 from evolver.settings.groups import Settings
 from tests.support import prompts, world

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from evolver.engine import session
 from evolver.engine.progress import Forecast
 from evolver.errors import BadInput, BudgetExhausted
+from evolver.runs import session
 from tests.support import world
 from tests.support.endpoint import completion
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from evolver.engine import session
 from evolver.errors import BadInput, Diverged, RunInterrupted
+from evolver.runs import session
 from tests.support import world
 from tests.support.endpoint import Raw
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from evolver.engine.statistics import gain_interval, mean_interval
+from evolver.trials.statistics import gain_interval, mean_interval
 
 
 def paired(rng, groups, size, lead, tied):

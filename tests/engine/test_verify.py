@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from archive.errors import ArchiveError
-from evolver.engine.repair import verify
+from evolver.runs.verify import verify
 from tests.support import world
 
 RUN = Path("run")

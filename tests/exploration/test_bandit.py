@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 from archive.events import Note
-from evolver.engine import registry
+from evolver.architect import bandit
+from evolver.architect.bandit import Pull, draw
+from evolver.components import registry
 from evolver.engine.interfaces import Directive
-from evolver.exploration import bandit
-from evolver.exploration.bandit import Pull, draw
 from tests.support.endpoint import completion
 from tests.support.lines import TASKS, child, search, solved
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from evolver.architect.merge import merge
-from evolver.exploration.structural import merge_trees
+from evolver.text.merge import merge
+from evolver.text.tree_merge import merge_trees
 
 BASE = '''\
 """A seed."""

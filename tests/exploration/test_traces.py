@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from archive.events import Note
-from evolver.engine import registry, session
+from evolver.components import registry
 from evolver.engine.interfaces import Directive, Evaluation
 from evolver.errors import BadInput
+from evolver.runs import session
 from tests.support import cli, world
 from tests.support.lines import child, scripted, search
 
@@ -160,10 +161,10 @@ def test_settings_that_cannot_work_are_refused_before_any_call(endpoint, flags, 
 def test_by_default_nothing_is_added_or_imported():
     code = """
 import sys
-from evolver.exploration.extension import Extension, Settings, extend
+from evolver.components.islands.extension import Extension, Settings, extend
 added = extend(Settings(), None)
 assert not any(vars(added).values()), added
-print(*(name for name in sys.modules if name.startswith(("evolver.exploration.", "libcst"))))
+print(*(name for name in sys.modules if name.startswith(("evolver.components.islands.", "libcst"))))
 """
     output = subprocess.check_output([sys.executable, "-c", code], env=cli.environment(), text=True)
-    assert output.split() == ["evolver.exploration.extension"]
+    assert output.split() == ["evolver.components.islands.extension"]

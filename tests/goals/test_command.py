@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from evolver.cli.display import Display
-from evolver.engine import session
 from evolver.goals import inbox
+from evolver.runs import session
 from tests.support import cli, goals, world
 
 EXAMPLE = cli.ROOT / "examples" / "symbolic_regression"

@@ -6,8 +6,8 @@ import pytest
 
 import evolver
 from evolver.cli import archive_text
-from evolver.engine import session
 from evolver.goals import inbox, outcome
+from evolver.runs import session
 from tests.support import goals, world
 from tests.support.endpoint import Endpoint, completion
 

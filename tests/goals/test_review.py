@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from evolver.engine import session
 from evolver.engine.progress import Notice, Pulse
 from evolver.errors import BadInput
 from evolver.goals import inbox, pause
+from evolver.runs import session
 from tests.support import goals, world
 
 FULL_MARKS = 'def score(trial):\n    return {"accuracy": 1}\n'

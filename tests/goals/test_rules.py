@@ -1,8 +1,9 @@
 import pytest
 
-from evolver.goals import inbox, wishes
+from evolver.goals import inbox
+from evolver.goals import targets as wishes
 from evolver.goals.conditions import parse
-from evolver.goals.readings import ALWAYS
+from evolver.goals.metrics import ALWAYS
 from tests.support import goals, world
 
 GOAL = "as accurate, at half the tokens, and always quoting its source"

@@ -5,10 +5,10 @@ import pytest
 
 from archive.events import Proposal
 from archive.journal import Journal
-from evolver.engine import session
 from evolver.engine.clock import Clock
 from evolver.errors import BadInput
 from evolver.goals import inbox, outcome
+from evolver.runs import session
 from tests.support import goals, world
 from tests.support.endpoint import completion
 

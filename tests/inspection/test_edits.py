@@ -1,7 +1,7 @@
 from archive.events import Proposal, Started
 from archive.history import History
 from archive.journal import Journal
-from evolver.inspection.edits import Edits
+from evolver.runs.explain.edits import Edits
 from loaders.contract import TaskLimits
 from loaders.modes import contract_for
 from tests.support import world

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import baselines
-from evolver.engine import session
 from evolver.errors import BadInput, RunInterrupted
-from evolver.knowledge.cases import Case
+from evolver.knowledge.cases import StoredCase
+from evolver.runs import session
 from evolver.ui import skills as waiting_skills
 from tests.knowledge.fakes import EMBEDDER, SKILL, record
 from tests.support import goals, servers, world
@@ -198,7 +198,7 @@ def test_the_generator_carries_an_edit_over_to_another_seed(evolve, store, where
 def test_operators_serve_where_the_edit_does_not_apply():
     sources = {"seed": "a\n", "parent": "a\n", "champion": "b\n"}
     operators = ["keep_relevant", "one of a later release"]
-    case = Case(mode="legacy", operators=operators, gain=1, ci_low=1, tasks=9, **sources)
+    case = StoredCase(mode="legacy", operators=operators, gain=1, ci_low=1, tasks=9, **sources)
     naive = Path(baselines.__file__).with_name("naive.py").read_text()
     [child] = case.children(naive, random.Random(0))
     assert "self._keep_relevant(lines, query" in child

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import baselines
-from evolver.engine import session
+from evolver.runs import session
 from sandbox import Sandbox
 from tests.support import world
 from tests.support.modes import play

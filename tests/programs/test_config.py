@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from evolver.errors import BadInput
-from evolver.programs.defaults import program_flags, read_either
+from evolver.problems.program.defaults import program_flags, read_either
 from evolver.settings.merge import resolve, saved_form
 
 THEIRS = """

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from evolver.engine import session
 from evolver.errors import BadInput
 from evolver.problems import load_problem
+from evolver.runs import session
 from evolver.settings.merge import resolve
 from sandbox import Sandbox
 from tests.support import ROOT, world

@@ -9,7 +9,7 @@ import protocols
 from evolver.cli.app import COMMANDS, load_command
 from evolver.engine import interfaces
 from evolver.inspection.run import Run
-from evolver.prompts.result import OptimizationResult
+from evolver.runs.optimize.result import OptimizationResult
 from evolver.serving.loaded import LoadedProtocol
 from evolver.settings.schema import catalogue
 

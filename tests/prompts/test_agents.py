@@ -10,7 +10,7 @@ import pytest
 
 from evolver.errors import RunInterrupted
 from evolver.problems import load_problem
-from evolver.prompts.function import lend
+from evolver.problems.prompt.function import lend
 from evolver.settings.merge import resolve
 from loaders.contract import Job
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from evolver.engine import session
+from evolver.api.prompts import optimize
 from evolver.errors import BadInput, RunInterrupted
-from evolver.prompts.api import optimize
+from evolver.runs import session
 from tests.support import prompts, world
 from tests.support.cli import evolver
 from tests.support.endpoint import Raw, completion

@@ -13,11 +13,11 @@ from archive import importer
 from archive.events import Note
 from archive.journal import Journal
 from evolver.goals import inbox
-from evolver.inspection import ablation
 from evolver.inspection.run import open_run
 from evolver.knowledge.record import Record
 from evolver.knowledge.sqlite import SqliteStore
 from evolver.report.page import write_report
+from evolver.runs.explain import ablation
 from tests.support import goals, world
 from tests.support.browser import aside
 from tests.support.pages import MARKUP, TOKEN, embedded, respond_with_markup, serving, write_run

@@ -5,7 +5,6 @@ import pytest
 from archive.events import Attempt, Fault, Note
 from archive.journal import Journal
 from evolver.cli.report import report as report_command
-from evolver.engine.result import publish
 from evolver.errors import BadInput
 from evolver.inspection.run import open_run
 from evolver.report import page
@@ -13,6 +12,7 @@ from evolver.report.document import embeddable
 from evolver.report.overview import headline
 from evolver.report.page import write_report
 from evolver.report.text import excerpt
+from evolver.runs.publish import publish
 from tests.support import big_run
 from tests.support.cli import evolver
 from tests.support.pages import MARKUP, embedded, write_run

@@ -20,7 +20,7 @@ from archive.hashing import digest
 from archive.journal import Journal
 from archive.trials import Evidence, Trial
 from archive.usage import Usage
-from evolver.engine.statistics import gain_interval
+from evolver.trials.statistics import gain_interval
 
 _SPLITS = {"train": 140, "validation": 30, "test": 30}
 _CATEGORIES = ("rules", "procedures", "lookup", "arithmetic")

@@ -11,7 +11,9 @@ import psutil
 
 # Importing Dask takes a second, so every node is forked from one process that has done so.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["evolver.cluster.worker", "loaders.modes", "pandas", "pytest"])
+_FORKS.set_forkserver_preload(
+    ["evolver.trials.cluster.worker", "loaders.modes", "pandas", "pytest"]
+)
 _HERE = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 

@@ -5,18 +5,18 @@ import re
 from dataclasses import dataclass
 
 from archive.journal import Journal
-from evolver.engine.assembly import assemble
+from evolver.components.islands.island import read_islands
 from evolver.engine.clock import Clock
-from evolver.engine.final import Final
-from evolver.engine.forecast import headrooms, plan_for
-from evolver.engine.problem import Problem
-from evolver.engine.record import limits_of
+from evolver.engine.final import FinalEvaluation
 from evolver.engine.search import Search
-from evolver.engine.workshop import open_workshop
-from evolver.exploration.traces import read_traces
 from evolver.grading.grade import Grade
+from evolver.runs.assembly import assemble
+from evolver.runs.forecast import headrooms, plan_for
+from evolver.runs.record import limits_of
+from evolver.runs.services import open_services
 from evolver.settings.merge import resolve
 from evolver.tasks.task import Splits, Task
+from evolver.trials.problem import Problem
 from loaders.contract import Checked, Outcome
 
 TASKS = "abcdefgh"
@@ -69,7 +69,7 @@ class Searched:
 
     @property
     def traces(self):
-        return read_traces(self.view.notes)
+        return read_islands(self.view.notes)
 
     def parents(self, number):
         return [self.solves[sha] for sha in self.view.proposals[number].parents]
@@ -103,15 +103,17 @@ def search(url, proposals, **flags):
     )
 
     async def one_pass(journal, replay):
-        async with open_workshop(settings, problem, journal, replay=replay) as shop:
-            parts, clock = assemble(settings, problem), Clock(journal)
-            needs = headrooms(problem, parts, shop.gateway)
+        async with open_services(settings, problem, journal, replay=replay) as services:
+            components, clock = assemble(settings, problem), Clock(journal)
+            needs = headrooms(problem, components, services.gateway)
             plan = plan_for(limits_of(settings), settings, problem, *needs)
-            loop = Search(shop, parts, [plan], clock)
+            loop = Search(services, components, [plan], clock)
             reason = await loop.run()
-            finished = await Final(shop, plan, clock, loop.view, lambda phase: None).run(reason)
-            solves = {sha: solved(shop.trials.source(sha)) for sha in loop.view.candidates}
-            return Searched(loop.view, finished, solves, shop.gateway.ledger.spent)
+            finished = await FinalEvaluation(
+                services, plan, clock, loop.view, lambda phase: None
+            ).run(reason)
+            solves = {sha: solved(services.trials.source(sha)) for sha in loop.view.candidates}
+            return Searched(loop.view, finished, solves, services.gateway.ledger.spent)
 
     with Journal.in_memory() as journal:
         first, again = (asyncio.run(one_pass(journal, replay)) for replay in (False, True))

@@ -5,7 +5,7 @@ import random
 import re
 from pathlib import Path
 
-from evolver.prompts.api import optimize as real_optimize
+from evolver.api.prompts import optimize as real_optimize
 from tests.support import world
 from tests.support.endpoint import completion
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from archive.history import History
 from archive.journal import Journal
-from evolver.engine import session
 from evolver.engine.progress import ignore
+from evolver.runs import session
 from evolver.settings.merge import resolve
 from tests.support.endpoint import completion
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evolver.errors import BadInput
-from evolver.textfile import read_text
+from evolver.text.files import read_text
 
 WESTERN = "Zoë’s café — “5 €”\nGröße, déjà\n"
 CHINESE = "问题,答案\n一个问题是什么？,北京\u2028上海\n"

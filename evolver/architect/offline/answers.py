@@ -9,11 +9,11 @@ import libcst as cst
 from evolver.architect.offline import tree
 from evolver.architect.offline.edit import Edit, Material
 from evolver.architect.offline.graft import on_seed, with_steps
-from evolver.architect.offline.tree import Seed
+from evolver.architect.offline.tree import SeedTree
 
 
 @on_seed
-def vote(seed: Seed, material: Material) -> Edit | None:
+def vote(seed: SeedTree, material: Material) -> Edit | None:
     if "_vote" in seed.methods:  # votes on votes would use up the task's calls
         return None
     asks = [call for call in tree.calls(seed.module, "_call_llm") if call.args]
@@ -32,7 +32,7 @@ def answer_step(
 ) -> Callable[[Material], Edit | None]:
     """An operator that passes the answer through `step`, with one value of each choice."""
 
-    def add(seed: Seed, material: Material) -> Edit | None:
+    def add(seed: SeedTree, material: Material) -> Edit | None:
         method = seed.method(*tree.ANSWERING)
         if not method or tree.calls(method, step) or len(names := tree.parameters(method)) < 3:
             return None

@@ -10,7 +10,7 @@ import libcst as cst
 from evolver.architect.offline import tree
 from evolver.architect.offline.edit import Edit, Material
 from evolver.architect.offline.graft import FOCUS, on_seed, with_steps
-from evolver.architect.offline.tree import Seed
+from evolver.architect.offline.tree import SeedTree
 
 _CHAIN = f'''
 def {FOCUS}(self, context: str, query: str) -> str:
@@ -29,7 +29,7 @@ def context_step(
     A step with `after` makes sense only behind one of those.
     """
 
-    def add(seed: Seed, material: Material) -> Edit | None:
+    def add(seed: SeedTree, material: Material) -> Edit | None:
         if "query" in uses and "compile_sandbox" in seed.methods:
             return None  # a CaS seed compiles its context before it sees the query
         chained = seed if FOCUS in seed.methods else _with_chain(seed)
@@ -55,7 +55,7 @@ def _place(body: list[cst.BaseStatement], after: Sequence[str], rng: random.Rand
     return rng.choice([last, last, max(earlier, default=last - 1) + 1])
 
 
-def _with_chain(seed: Seed) -> Seed | None:
+def _with_chain(seed: SeedTree) -> SeedTree | None:
     """Pass the context through an empty chain, at the first place where the query is known too."""
     if method := seed.method("generate_answer", "compile_sandbox"):
         match tree.parameters(method):
@@ -65,13 +65,13 @@ def _with_chain(seed: Seed) -> Seed | None:
                 line = f"{context} = self.{FOCUS}({context}, {query})"
             case _:
                 return None
-        hooked: Seed | None = seed.replacing(method, tree.prepend(method, line))
+        hooked: SeedTree | None = seed.replacing(method, tree.prepend(method, line))
     else:
         hooked = _hook_cognition(seed)
     return hooked and hooked.adding(cst.parse_statement(_CHAIN))
 
 
-def _hook_cognition(seed: Seed) -> Seed | None:
+def _hook_cognition(seed: SeedTree) -> SeedTree | None:
     perception, cognition = seed.method("perception"), seed.method("cognition")
     if not (perception and cognition):
         return None

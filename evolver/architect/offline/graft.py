@@ -11,28 +11,28 @@ import libcst as cst
 
 from evolver.architect.offline import tree
 from evolver.architect.offline.edit import Edit, Material
-from evolver.architect.offline.tree import Seed
+from evolver.architect.offline.tree import SeedTree
 
 FOCUS = "_focus"  # the method that holds a candidate's chain of context steps
 
 
 @functools.cache
-def library() -> Seed:
+def library() -> SeedTree:
     source = files(__package__).joinpath("steps.py").read_text(encoding="utf-8")
-    return Seed.within(cst.parse_module(source))
+    return SeedTree.within(cst.parse_module(source))
 
 
-def on_seed(edit: Callable[[Seed, Material], Edit | None]) -> Callable[[Material], Edit | None]:
+def on_seed(edit: Callable[[SeedTree, Material], Edit | None]) -> Callable[[Material], Edit | None]:
     """Make an operator of an edit that needs a protocol class."""
 
     def apply(material: Material) -> Edit | None:
-        seed = Seed.of(material.module)
+        seed = SeedTree.of(material.module)
         return edit(seed, material) if seed else None
 
     return apply
 
 
-def with_steps(seed: Seed, intent: str, *steps: str) -> Edit | None:
+def with_steps(seed: SeedTree, intent: str, *steps: str) -> Edit | None:
     """Finish an edit that calls `steps`. None where the author gave such a name another use."""
     ours = library()
     needed = _needs(ours, *steps)
@@ -42,14 +42,14 @@ def with_steps(seed: Seed, intent: str, *steps: str) -> Edit | None:
     return Edit(_supply(seed, ours, needed).module, intent)
 
 
-def transplant(seed: Seed, donor: Seed, name: str) -> cst.Module:
+def transplant(seed: SeedTree, donor: SeedTree, name: str) -> cst.Module:
     """`seed` with the donor's version of the method `name`."""
     old, new = seed.methods[name], donor.methods[name].deep_clone()
     seed = seed.replacing(old, new.with_changes(leading_lines=old.leading_lines))
     return prune(_supply(seed, donor, _needs(donor, name)))
 
 
-def prune(seed: Seed) -> cst.Module:
+def prune(seed: SeedTree) -> cst.Module:
     """Without the methods of ours that nothing calls. The chain's lint drops their imports."""
     ours = {FOCUS, *library().methods}
     used = _needs(seed, *(name for name in seed.methods if name not in ours))
@@ -61,7 +61,7 @@ def prune(seed: Seed) -> cst.Module:
     return tree.replace(seed.module, seed.owner, tree.with_statements(seed.owner, body))
 
 
-def _needs(seed: Seed, *names: str) -> dict[str, cst.BaseStatement]:
+def _needs(seed: SeedTree, *names: str) -> dict[str, cst.BaseStatement]:
     """The named members of the class, and those that they use in turn."""
     members, queue = _members(seed), list(names)
     needed: dict[str, cst.BaseStatement] = {}
@@ -72,12 +72,12 @@ def _needs(seed: Seed, *names: str) -> dict[str, cst.BaseStatement]:
     return needed
 
 
-def _members(seed: Seed) -> dict[str, cst.BaseStatement]:
+def _members(seed: SeedTree) -> dict[str, cst.BaseStatement]:
     own = {name: member for member in tree.statements(seed.owner) for name in _binds(member)}
     return {**own, **seed.methods}
 
 
-def _supply(seed: Seed, donor: Seed, needed: dict[str, cst.BaseStatement]) -> Seed:
+def _supply(seed: SeedTree, donor: SeedTree, needed: dict[str, cst.BaseStatement]) -> SeedTree:
     """Add the members that `seed` lacks, and the imports and globals behind all of `needed`."""
     present = _members(seed)
     module = seed.adding(*(m.deep_clone() for n, m in needed.items() if n not in present)).module
@@ -90,7 +90,7 @@ def _supply(seed: Seed, donor: Seed, needed: dict[str, cst.BaseStatement]) -> Se
             wanted |= {name.value for name in tree.find(statement, cst.Name)}
     for definition in missing:
         module = _with_global(module, definition.deep_clone())
-    return Seed.within(module)
+    return SeedTree.within(module)
 
 
 def _binds(statement: cst.BaseStatement) -> set[str]:
@@ -111,7 +111,7 @@ def _with_global(module: cst.Module, statement: cst.BaseStatement) -> cst.Module
     """An import goes among the first imports, in order. Anything else goes before the class."""
     body: list[cst.BaseStatement] = list(module.body)
     if not (key := _import_order(statement)):
-        body.insert(body.index(Seed.within(module).owner), statement)
+        body.insert(body.index(SeedTree.within(module).owner), statement)
         return module.with_changes(body=body)
     top = at = tree.after_docstring(body)
     while (other := _import_order(body[at])) and other < key:

@@ -8,18 +8,18 @@ from evolver.architect.offline import tree
 from evolver.architect.offline.edit import Edit, Material
 from evolver.architect.offline.graft import FOCUS, library, on_seed, prune, transplant
 from evolver.architect.offline.prompts import is_rewording
-from evolver.architect.offline.tree import Seed
+from evolver.architect.offline.tree import SeedTree
 
 
 @on_seed
-def swap_method(seed: Seed, material: Material) -> Edit | None:
+def swap_method(seed: SeedTree, material: Material) -> Edit | None:
     if material.mate is None:
         return None
     return _borrow(seed, material.mate, material, "Take {} from the second parent")
 
 
 @on_seed
-def restore_method(seed: Seed, material: Material) -> Edit | None:
+def restore_method(seed: SeedTree, material: Material) -> Edit | None:
     if not material.ancestors:
         return None
     ancestor = material.rng.choice(material.ancestors)
@@ -27,7 +27,7 @@ def restore_method(seed: Seed, material: Material) -> Edit | None:
 
 
 @on_seed
-def undo_step(seed: Seed, material: Material) -> Edit | None:
+def undo_step(seed: SeedTree, material: Material) -> Edit | None:
     """Remove one line that an operator added, and keep all that came after it."""
     steps = library().methods.keys() - {"_sentences"}
     options = [
@@ -57,8 +57,8 @@ def _passes_through(line: cst.BaseStatement) -> str | None:
     return None
 
 
-def _borrow(seed: Seed, source: str, material: Material, intent: str) -> Edit | None:
-    donor = Seed.of(cst.parse_module(source))
+def _borrow(seed: SeedTree, source: str, material: Material, intent: str) -> Edit | None:
+    donor = SeedTree.of(cst.parse_module(source))
     if not donor:
         return None
     differing = [

@@ -9,7 +9,7 @@ import libcst as cst
 from evolver.architect.offline import tree
 from evolver.architect.offline.edit import Edit, Material
 from evolver.architect.offline.graft import FOCUS, library, on_seed
-from evolver.architect.offline.tree import Seed
+from evolver.architect.offline.tree import SeedTree
 
 Text = cst.SimpleString | cst.FormattedString
 
@@ -30,7 +30,7 @@ _BREAKS = (r"\n\n", "\n\n", r"\n")
 
 
 @on_seed
-def reword_query(seed: Seed, material: Material) -> Edit | None:
+def reword_query(seed: SeedTree, material: Material) -> Edit | None:
     method = seed.method(*tree.ASKING)
     if not method or len(names := tree.parameters(method)) < 3:
         return None
@@ -58,7 +58,7 @@ def is_rewording(statement: cst.BaseStatement) -> bool:
 
 
 @on_seed
-def label_parts(seed: Seed, material: Material) -> Edit | None:
+def label_parts(seed: SeedTree, material: Material) -> Edit | None:
     """Head each paragraph that is only a placeholder with the name of what it holds."""
 
     def label(placeholder: re.Match[str]) -> str:
@@ -77,7 +77,7 @@ def label_parts(seed: Seed, material: Material) -> Edit | None:
 
 
 @on_seed
-def reorder_prompt(seed: Seed, material: Material) -> Edit | None:
+def reorder_prompt(seed: SeedTree, material: Material) -> Edit | None:
     options = [
         (text, gap, parts)
         for text in _texts(seed)
@@ -93,7 +93,7 @@ def reorder_prompt(seed: Seed, material: Material) -> Edit | None:
 
 
 @on_seed
-def drop_sentence(seed: Seed, material: Material) -> Edit | None:
+def drop_sentence(seed: SeedTree, material: Material) -> Edit | None:
     options = [(text, hit) for text in _texts(seed) for hit in _SENTENCE.finditer(_inside(text))]
     if not options:
         return None
@@ -102,7 +102,7 @@ def drop_sentence(seed: Seed, material: Material) -> Edit | None:
     return _rewrite(seed, text, rest, f"Drop {hit[0].strip()[:60]!r} from a prompt")
 
 
-def _texts(seed: Seed) -> list[Text]:
+def _texts(seed: SeedTree) -> list[Text]:
     """The strings that may be prompts: no docstring, pattern or error, and nothing of ours."""
     ours = {FOCUS, *library().methods}
     texts: list[Text] = []
@@ -130,7 +130,7 @@ def _inside(text: Text) -> str:
     ]
 
 
-def _rewrite(seed: Seed, text: Text, inside: str, intent: str) -> Edit | None:
+def _rewrite(seed: SeedTree, text: Text, inside: str, intent: str) -> Edit | None:
     try:
         new = cst.parse_expression(f"{text.prefix}{text.quote}{inside}{text.quote}")
     except cst.ParserSyntaxError:  # the cut went through a placeholder or an escape

@@ -97,7 +97,7 @@ def prepend(method: cst.FunctionDef, *lines: str) -> cst.FunctionDef:
 
 
 @dataclass(frozen=True)
-class Seed:
+class SeedTree:
     """A module, and the methods of its protocol class and of that class's bases in the file."""
 
     module: cst.Module
@@ -105,7 +105,7 @@ class Seed:
     methods: dict[str, cst.FunctionDef]
 
     @staticmethod
-    def of(module: cst.Module) -> Seed | None:
+    def of(module: cst.Module) -> SeedTree | None:
         """None for a source that is no protocol."""
         family: dict[str, cst.ClassDef] = {}
         classes = [node for node in module.body if isinstance(node, cst.ClassDef)]
@@ -121,23 +121,23 @@ class Seed:
             if node.name.value in inherited:
                 inherited |= _bases(node)
                 methods = _methods(node) | methods
-        return Seed(module, owner, methods)
+        return SeedTree(module, owner, methods)
 
     def method(self, *names: str) -> cst.FunctionDef | None:
         """The first of `names` that it has, and that we can add calls on `self` to."""
         found = (self.methods[name] for name in names if name in self.methods)
         return next((method for method in found if parameters(method)[:1] == ["self"]), None)
 
-    def replacing(self, old: cst.CSTNode, new: cst.CSTNode) -> Seed:
+    def replacing(self, old: cst.CSTNode, new: cst.CSTNode) -> SeedTree:
         return self.within(replace(self.module, old, new))
 
-    def adding(self, *members: cst.BaseStatement) -> Seed:
+    def adding(self, *members: cst.BaseStatement) -> SeedTree:
         body = [*statements(self.owner), *map(_spaced, members)]
         return self.replacing(self.owner, with_statements(self.owner, body))
 
     @staticmethod
-    def within(module: cst.Module) -> Seed:
-        seed = Seed.of(module)
+    def within(module: cst.Module) -> SeedTree:
+        seed = SeedTree.of(module)
         assert seed, "an edit keeps the protocol class"
         return seed
 

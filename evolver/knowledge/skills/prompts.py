@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from evolver.architect.fences import fence
-from evolver.architect.sections import clip
+from evolver.text.fences import fence
+from evolver.text.sections import clip
 
 _PART_CHARS = 4000
 

@@ -1,0 +1,97 @@
+"""Keep the traces: move each on to its new best, and end it when its selector says so."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from archive.events import Note, Proposal
+from evolver.architect.results import passed
+from evolver.components.islands.island import (
+    ADVANCED,
+    OPENED,
+    Island,
+    bests,
+    open_islands,
+    read_islands,
+)
+from evolver.engine.interfaces import Directive
+from evolver.engine.view import RunView
+from evolver.errors import BadInput
+from evolver.settings.exploration import ExplorationSettings
+
+if TYPE_CHECKING:
+    from evolver.engine.slot import Slot
+
+_FINALISTS = "trace finalists"
+_BACK = 0.5  # the share of back-jumps that go one best back; the rest start from the seed
+
+
+class Checkpoints:
+    def __init__(self, settings: ExplorationSettings) -> None:
+        if settings.jump_threshold > settings.jump_window:
+            raise BadInput("--jump-threshold cannot be more than --jump-window")
+        self._settings = settings
+
+    def stop_reason(self, view: RunView) -> None:
+        return None
+
+    async def steer(self, slot: Slot) -> Directive:
+        view, latest = slot.view, slot.view.proposals[-1]
+        if latest.number == 0:
+            lanes = range(self._settings.traces)
+            return Directive(notes=tuple(self._open(view, n + 1, n, [view.seed]) for n in lanes))
+
+        notes, traces = [], read_islands(view.notes)
+        if (trace := traces.get(latest.trace)) and _advances(view, trace, latest):
+            best = {"trace": trace.number, "best": latest.sha}
+            notes.append(Note(topic=ADVANCED, name=str(latest.number), data=best))
+            traces = read_islands((*view.notes, *notes))
+        trace = traces.get(latest.trace)
+        if trace and trace in open_islands(traces).values() and self._is_over(view, trace):
+            notes.append(self._open(view, len(traces) + 1, trace.lane, self._restart(slot, trace)))
+        return _with_finalists(view, bests(view, traces)[: self._settings.traces], notes)
+
+    def _is_over(self, view: RunView, trace: Island) -> bool:
+        settings = self._settings
+        if trace.until is not None:
+            return view.seconds >= trace.until
+        if settings.checkpoint == "latest":
+            return False
+        window = list(islice(trace.proposals(view), settings.jump_window))
+        gains = sum(made.fate == "accepted" and made.sha in trace.gained for made in window)
+        return len(window) == settings.jump_window and gains < settings.jump_threshold
+
+    def _restart(self, slot: Slot, ended: Island) -> Sequence[str]:
+        """What the next trace inherits."""
+        back = self._settings.checkpoint == "back-jump" and slot.rng("jump").random() < _BACK
+        return (ended.line(slot.view)[:-1] if back else []) or [slot.view.seed]
+
+    def _open(self, view: RunView, number: int, lane: int, inherited: Sequence[str]) -> Note:
+        opened = view.proposals[-1].number
+        data = {"number": number, "lane": lane, "opened": opened, "inherited": list(inherited)}
+        if self._settings.checkpoint == "time-limited":
+            data["until"] = view.seconds + self._settings.trace_seconds
+        return Note(topic=OPENED, name=str(number), data=data)
+
+
+def _advances(view: RunView, trace: Island, proposal: Proposal) -> bool:
+    child = passed(proposal)
+    if child is None:
+        return False
+    # One that was raced has met the trace's best already.
+    return bool(child.rival) or child.rank > view.standings[trace.best(view)].rank
+
+
+def _with_finalists(view: RunView, wanted: Sequence[str], notes: list[Note]) -> Directive:
+    """Pin the traces' bests, so that they reach validation. Pins that others made are left."""
+    records = (note.data["shas"] for note in reversed(view.notes) if note.topic == _FINALISTS)
+    before = set(next(records, ()))
+    orders = (note.data for note in view.notes if note.topic == "order")
+    latest = {order["value"]: order["kind"] for order in orders}
+    others = frozenset(sha for sha in view.pinned if sha not in before or latest.get(sha) == "pin")
+    if (ours := set(wanted) - others) != before:
+        name = str(view.proposals[-1].number)
+        notes = [*notes, Note(topic=_FINALISTS, name=name, data={"shas": sorted(ours)})]
+    return Directive(pinned=others | ours, notes=tuple(notes))

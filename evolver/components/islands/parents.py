@@ -1,0 +1,44 @@
+"""Share the proposals among the traces."""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evolver.components import registry
+from evolver.components.islands.island import JOINT, open_islands, read_islands
+from evolver.engine.interfaces import ParentPicker, Parents
+from evolver.engine.view import RunView
+from evolver.settings.groups import Settings
+
+if TYPE_CHECKING:
+    from evolver.engine.slot import Slot
+
+
+class IslandPicker:
+    """Within a trace, the parent is its best, unless the user asked for another picker."""
+
+    def __init__(self, settings: Settings) -> None:
+        search = settings.search
+        sampled = (search.selection_tau, search.selection_alpha) != (None, None)
+        name = search.parents or ("softmax" if sampled else "champion")
+        self._within: ParentPicker = registry.build("parents", name, settings)
+        self._merge_share = settings.exploration.merge_share
+
+    def pick(self, slot: Slot) -> Parents:
+        view = slot.view
+        if self._merge_share and slot.allowance.progress >= 1 - self._merge_share:
+            return Parents((view.champion,), JOINT)
+        lanes = open_islands(read_islands(view.notes))
+        # Each round starts one lane further, or generators that take turns would keep to a lane.
+        trace = lanes[sum(divmod(slot.number - 1, len(lanes))) % len(lanes)]
+        best = trace.best(view)
+        kin = (sha for sha in view.population if view.candidates[sha].trace == trace.number)
+        narrowed = copy(slot)
+        narrowed.view = replace(view, champion=best, population=tuple(dict.fromkeys((best, *kin))))
+        return Parents(self._within.pick(narrowed).shas, trace.number)
+
+    def rival(self, view: RunView, parents: Parents) -> str:
+        trace = read_islands(view.notes).get(parents.trace)
+        return trace.best(view) if trace else view.champion

@@ -1,1 +1,0 @@
-"""Several lines of descent, and an architect that deliberates."""

@@ -1,0 +1,76 @@
+"""What a run returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from archive.events import Holdout
+from archive.export import best_path
+from archive.history import History
+from archive.usage import Usage
+
+RESULT_FILE = "evolution_result.json"
+REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    run_dir: Path
+    seed_sha: str
+    best_sha: str
+    best_path: Path
+    best_accuracy: float | None
+    best_fitness: float | None
+    measured_on: str  # the split behind those two: `test` wherever there is a holdout
+    candidates: int
+    proposals: int
+    stop_reason: str
+    usage: Usage  # all that was charged, over every role and every resume
+    unanswered_tokens: int  # the part of that for lost calls, at the most that they could cost
+    holdout: Holdout | None
+    no_verdict: str  # why there is no holdout
+    grader: str
+    components: dict[str, str]
+    goal: dict[str, Any] | None  # what became of a goal and of requirements
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **asdict(self),
+            "run_dir": str(self.run_dir),
+            "best_path": str(self.best_path),
+            "usage": self.usage.to_json(),
+        }
+
+
+def result_of(history: History, folder: Path) -> RunResult:
+    """For a run that is not over, the champion so far by its train score."""
+    from evolver.goals.outcome import outcome  # here, since readers of a run need no engine
+
+    folder = folder.absolute()
+    started, finished = history.started, history.finished
+    calls = history.journal.calls
+    best = history.candidates.get(history.best)
+    standing = best.standing if best else None
+    so_far = (standing.score, standing.fitness) if standing else (None, None)
+    accuracy, fitness = (finished.best_accuracy, finished.best_fitness) if finished else so_far
+    return RunResult(
+        run_dir=folder,
+        seed_sha=started.seed,
+        best_sha=history.best,
+        best_path=best_path(folder, started.suffix),
+        best_accuracy=accuracy,
+        best_fitness=fitness,
+        measured_on=finished.measured_on if finished else "train",
+        candidates=len(history.candidates),
+        proposals=max(0, len(history.proposals) - 1),
+        stop_reason=finished.stop_reason if finished else "unfinished",
+        usage=calls.charged(),
+        unanswered_tokens=calls.unsettled().tokens,
+        holdout=finished.holdout if finished else None,
+        no_verdict=finished.no_verdict if finished else "the run is not over",
+        grader=started.grader,
+        components=started.components,
+        goal=outcome(history),
+    )

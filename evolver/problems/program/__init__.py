@@ -1,0 +1,1 @@
+"""A plain program against the user's evaluator."""

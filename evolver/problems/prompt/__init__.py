@@ -1,0 +1,1 @@
+"""A prompt, and the agents that run one."""

@@ -1,0 +1,126 @@
+"""A prompt, or the text injected into it, run by an agent on a set of tasks."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from evolver.errors import BadInput
+from evolver.grading.choose import choose_grader
+from evolver.grading.leaks import PromptLeaks
+from evolver.models.routes import Redactor
+from evolver.problems.inputs import SEED_BYTES, load_splits, valid_seed
+from evolver.problems.prompt import dolphin
+from evolver.problems.prompt.agent import Agent, ModelAgent
+from evolver.problems.prompt.command import CommandAgent
+from evolver.problems.prompt.contract import PromptContract
+from evolver.problems.prompt.function import FunctionAgent, names_function
+from evolver.problems.prompt.regions import Regions
+from evolver.problems.prompt.rules import Pair, Rules
+from evolver.problems.prompt.staging import FILE_VALUES, Stage
+from evolver.settings.groups import Settings
+from evolver.settings.models import OFFLINE
+from evolver.settings.prompt import Execution
+from evolver.text.files import read_text
+from evolver.trials.problem import Inputs, Problem
+
+_CODE_SUFFIXES = (".py", ".sh", ".js", ".ts", ".rb", ".pl")
+_PROMPT_CHARS = 8000
+
+
+def load(settings: Settings, saved: Inputs | None) -> Problem:
+    own = settings.prompt
+    if settings.models.model("architect") in (None, OFFLINE):
+        raise BadInput("a language model must write the prompts: name one with --architect-model")
+    if not settings.run.initial:
+        raise BadInput("name the prompt's file")
+    file = Path(settings.run.initial)
+    pair = _pair(settings, file, saved)
+    agent = _agent(settings, fresh=saved is None)
+    splits = load_splits(settings, saved)
+    suffix = file.suffix or ".txt"
+    is_prompt = pair.target == "prompt"
+    arguments = agent.arguments if isinstance(agent, CommandAgent) else []
+    rules = Rules(
+        pair=pair,
+        suffix=suffix,
+        regions=Regions.of(pair.prompt, suffix, own.sections) if is_prompt else Regions(suffix, ()),
+        leaks=PromptLeaks(splits.train, f"{pair.prompt}\n{pair.inject}"),
+        most_chars=own.max_prompt_chars or max(_PROMPT_CHARS, 2 * len(pair.seed)),
+        is_argument=not {"{prompt}", f"{{{pair.target}}}"}.isdisjoint(arguments),
+    )
+    kept = own.cleanup != "auto" and settings.run.run_dir
+    stage = Stage(
+        execution=_execution(settings, agent.takes),
+        original=file,
+        cleanup=own.cleanup,
+        template=own.file_template,
+        folder=own.work_dir or (os.path.join(kept, "work") if kept else None),
+    )
+    is_model = isinstance(agent, ModelAgent)
+    contract = PromptContract(
+        rules=rules, agent=agent, stage=stage, checks_failures=own.on_agent_error == "check"
+    )
+    grader, reason = choose_grader(splits.all, settings.tasks)
+    return Problem(
+        seed=valid_seed(pair.seed, contract, str(file) if is_prompt else "--inject"),
+        contract=contract,
+        splits=splits,
+        grader=grader,
+        grader_reason=reason,
+        description=settings.run.description,
+        roles=("worker",) if "ask" in agent.takes else (),
+        parallel_trials=None if is_model else settings.models.concurrency,
+        rerun=is_model,
+    )
+
+
+def _pair(settings: Settings, file: Path, saved: Inputs | None) -> Pair:
+    own = settings.prompt
+    if file.suffix in _CODE_SUFFIXES:
+        raise BadInput(f"{file} is code, which an agent would run unconfined: use evolver program")
+    is_saved = saved and own.prompt_target == "prompt"
+    pair = Pair(
+        target=own.prompt_target,
+        prompt=saved.seed if saved and is_saved else read_text(file, limit=SEED_BYTES),
+        inject=own.inject,
+        variable=own.inject_variable.removeprefix("$"),
+    )
+    if not pair.variable.isidentifier():
+        raise BadInput(f"--inject-variable must be a name, not {own.inject_variable!r}")
+    injects = pair.target == "inject" or pair.inject
+    if injects and file.suffix == dolphin.SUFFIX and not pair.place().search(pair.prompt):
+        raise BadInput(f"{file} has no ${pair.variable}: put it where the injected text belongs")
+    return pair
+
+
+def _agent(settings: Settings, *, fresh: bool) -> Agent:
+    own, redact = settings.prompt, Redactor(settings.models).text
+    if own.agent == "model":
+        return ModelAgent()
+    if names_function(own.agent):
+        return FunctionAgent(own.agent, own.agent_timeout, redact)
+    if own.agent.endswith(".py") and " " not in own.agent:
+        raise BadInput(f"--agent {own.agent} needs the name of a function, as in file.py:answer")
+    if redact(own.agent) != own.agent:
+        raise BadInput("--agent holds an API key, and is saved with the run: use the environment")
+    command = CommandAgent(own, redact)
+    if fresh:  # a replay does without it
+        command.require_program()
+    return command
+
+
+def _execution(settings: Settings, takes: frozenset[str]) -> Execution:
+    """Refuses any choice under which the agent would not see the candidate."""
+    target, files = settings.prompt.prompt_target, sorted(takes & FILE_VALUES)
+    by_value = target == "inject" and "inject" in takes
+    if not (by_value or files or "prompt" in takes):
+        ways = "inject, prompt or prompt_file" if target == "inject" else "prompt or prompt_file"
+        raise BadInput(f"the agent would never see the {target}: it must take {ways}")
+    needs_file = files and not by_value
+    execution = settings.prompt.execution or ("temp_file" if needs_file else "variable")
+    if execution == "variable" and needs_file:
+        raise BadInput(f"--execution variable makes no file, but the agent takes {files[0]}")
+    if execution == "memory_overlay" and set(files) - {"prompt_file"}:
+        raise BadInput("--execution memory_overlay gives a prompt_file with no folder and no name")
+    return execution

@@ -1,1 +1,0 @@
-"""Prompts and injected text as candidates, and the agents that run them."""

@@ -1,0 +1,1 @@
+"""Wiring: assemble, start, resume, replay, forecast and publish a run."""

@@ -1,0 +1,1 @@
+"""What each edit of a winner is worth."""

@@ -1,0 +1,130 @@
+"""What a run's limits will buy, before anything is spent."""
+
+from __future__ import annotations
+
+from statistics import fmean
+
+from archive.events import Leg
+from archive.journal import Journal
+from archive.usage import Usage, total
+from evolver.engine.components import Components
+from evolver.engine.plan import CHALLENGERS, Plan
+from evolver.engine.progress import Forecast
+from evolver.errors import BadInput
+from evolver.models.gateway import Gateway
+from evolver.models.prices import Prices
+from evolver.models.request import Role
+from evolver.problems import load_problem
+from evolver.runs.assembly import assemble
+from evolver.runs.record import confirm_free, limits_of
+from evolver.settings.groups import Settings
+from evolver.settings.run import TASKS_PER_EVAL, run_folder
+from evolver.tasks.task import Task
+from evolver.trials.problem import Problem, trial_roles
+from protocols.base import Seed
+
+_BYTES_PER_TOKEN = 3.5
+_FEW_PROPOSALS = 8
+_RACED_SHARE = 0.5
+_DELIBERATE_CALLS = 4
+
+
+def forecast_run(settings: Settings) -> Forecast:
+    """Checks every input as a real run would, and sends nothing."""
+    problem = load_problem(settings)
+    confirm_free(run_folder(settings.run.run_dir), problem.contract.suffix)
+    return forecast(settings, problem, assemble(settings, problem))
+
+
+def headrooms(problem: Problem, components: Components, gateway: Gateway) -> tuple[Usage, Usage]:
+    """What the ledger needs free for the largest call of a trial, and of a proposal."""
+
+    def most(roles: tuple[Role, ...], prompt_bytes: int) -> Usage:
+        needs = (gateway.headroom(role, prompt_bytes) for role in roles)
+        return max(needs, key=lambda need: (need.tokens, need.usd), default=Usage())
+
+    task = max(map(_task_bytes, problem.splits.all))
+    return most(trial_roles(problem), task + 1000), most(
+        components.roles, _prompt_bytes(problem, task)
+    )
+
+
+def plan_for(
+    leg: Leg, settings: Settings, problem: Problem, trial: Usage, architect: Usage
+) -> Plan:
+    return Plan(
+        leg=leg,
+        splits=problem.splits,
+        population_size=settings.search.population_size,
+        trial_headroom=trial,
+        architect_headroom=architect,
+    )
+
+
+def forecast(settings: Settings, problem: Problem, components: Components) -> Forecast:
+    """Raises `BadInput` where a model, an endpoint or a needed price is missing."""
+    with Journal.in_memory() as journal:
+        gateway = Gateway(settings.models, journal.calls, budget=settings.budget, notify=print)
+        roles = (*trial_roles(problem), *components.roles)
+        gateway.require_endpoints(roles)
+        gateway.require_prices(roles)
+        plan = plan_for(
+            limits_of(settings), settings, problem, *headrooms(problem, components, gateway)
+        )
+    train = problem.splits.train
+    sample = train[:: max(1, len(train) // 200)]
+    task = fmean(map(_task_bytes, sample))
+    rubrics = fmean(_bytes("".join(task.rubrics)) for task in sample)
+    sizes: dict[Role, tuple[float, float]] = {  # the bytes of a prompt and of its reply
+        "worker": (task + 200, 500),
+        "judge": (rubrics + 2000, rubrics + 500),
+        "architect": (_prompt_bytes(problem, task), _bytes(problem.seed) + 1000),
+    }
+    prices = Prices(settings.models.price)
+
+    def call(role: Role) -> Usage:
+        prompt, reply = (round(size / _BYTES_PER_TOKEN) for size in sizes[role])
+        return Usage(1, prompt, reply, prices.usd(settings.models.model(role) or "", prompt, reply))
+
+    trial = total(map(call, trial_roles(problem)))
+    per_child = min(len(train), settings.search.tasks_per_eval or TASKS_PER_EVAL)
+    # A race drops most children early.
+    share = _RACED_SHARE if components.names["evaluator"] == "racing" else 1
+    calls = _DELIBERATE_CALLS if settings.exploration.deliberate else 1
+    proposal = total(map(call, components.roles)).times(calls).plus(trial.times(per_child * share))
+    validation, test = plan.fit_final(trial)
+    final = trial.times((1 + CHALLENGERS) * validation + 2 * test)
+    fixed = final.plus(trial.times(per_child))
+    count, warning = plan.proposals, ""
+    if each := plan.share(proposal):
+        room = 1 - plan.share(total((fixed, plan.architect_headroom, plan.trial_headroom)))
+        affordable = max(0, int(room / each))
+        if affordable < min(_FEW_PROPOSALS, _FEW_PROPOSALS if count is None else count):
+            warning = f"the budget buys about {affordable} proposals once the test is held back"
+        count = affordable if count is None else min(count, affordable)
+    if count is None and settings.budget.budget_seconds is None:
+        raise BadInput(
+            "this run costs nothing, so its budget would never end it: give --generations"
+        )
+    return Forecast(
+        trial=trial,
+        proposal=proposal,
+        final=final,
+        proposals=count,
+        total=None if count is None else fixed.plus(proposal.times(count)),
+        warning=". Also, ".join(filter(None, (problem.warning, warning))),
+    )
+
+
+def _prompt_bytes(problem: Problem, task_bytes: float) -> int:
+    """Of the architect's prompt: the rules, the parent, and some failures."""
+    failures = 5 * min(task_bytes + 700, 4000)
+    return round(_bytes(problem.contract.brief()) + _bytes(problem.seed) + failures + 2000)
+
+
+def _task_bytes(task: Task) -> int:
+    return _bytes(task.context[: Seed.context_char_limit] + task.query[: Seed.query_char_limit])
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))

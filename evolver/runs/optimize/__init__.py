@@ -1,0 +1,1 @@
+"""A prompt and its injected text, evolved one after the other."""

@@ -1,0 +1,168 @@
+"""Writing a new run into its journal, and reading its inputs back."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import cast
+
+from archive.database import FILE_NAME
+from archive.events import Finished, Leg, Proposal, Started
+from archive.history import IMPORTED, History
+from archive.journal import Journal
+from evolver.engine.components import Components
+from evolver.engine.services import Services
+from evolver.errors import BadInput
+from evolver.models.request import Role
+from evolver.settings.groups import Settings
+from evolver.settings.merge import saved_form
+from evolver.tasks.task import Splits, Task
+from evolver.trials.problem import Inputs
+
+DEFAULT_GENERATIONS = 10
+_LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds")
+_SPLITS = ("train", "validation", "test")
+
+
+def limits_of(settings: Settings) -> Leg:
+    """The first leg of a run with these settings."""
+    budget, generations = settings.budget, settings.search.generations
+    if generations is None and all(cap is None for cap in vars(budget).values()):
+        generations = DEFAULT_GENERATIONS
+    return Leg(number=0, first_proposal=0, generations=generations, **vars(budget))
+
+
+def begin(services: Services, components: Components) -> None:
+    journal, problem = services.journal, services.problem
+    splits = {name: getattr(problem.splits, name) for name in _SPLITS}
+    with journal.database.transaction():
+        journal.clear()
+        journal.settings = saved_form(services.settings)
+        for name, tasks in splits.items():
+            for task in tasks:
+                record = {field.name: getattr(task, field.name) for field in fields(task)}
+                journal.tasks.add(task.digest, name, {**record, "metadata": dict(task.metadata)})
+        started = Started(
+            seed=journal.database.put_text(problem.seed),
+            mode=problem.contract.name,
+            suffix=problem.contract.suffix,
+            grader=problem.grader.name,
+            grader_reason=problem.grader_reason,
+            bounded=problem.bounded,
+            splits={name: len(tasks) for name, tasks in splits.items()},
+            identity=services.identity,
+            components=components.names,
+        )
+        journal.record(started, 0.0)
+        journal.record(limits_of(services.settings), 0.0)
+
+
+def carry_on(services: Services, at: float) -> None:
+    """Save a resumed run's settings. New limits begin a new leg."""
+    journal, history, spent = (
+        services.journal,
+        History(services.journal),
+        services.gateway.ledger.spent,
+    )
+    last, wanted = history.legs[-1], limits_of(services.settings)
+    with journal.database.transaction():
+        journal.settings = saved_form(services.settings)
+        if any(getattr(last, limit) != getattr(wanted, limit) for limit in _LIMITS):
+            _confirm_priced(services)
+            made = (len(history.proposals) - 1) / services.settings.search.population_size
+            if history.finished:
+                used = dict(zip(_LIMITS, (made, spent.tokens, spent.usd, at), strict=True))
+                _confirm_room(history.finished, last, wanted, used)
+            leg = replace(
+                wanted,
+                number=last.number + 1,
+                first_proposal=len(history.proposals),
+                carried=spent.minus(history.spent),
+            )
+            journal.record(leg, at)
+
+
+def _confirm_room(finished: Finished, last: Leg, wanted: Leg, used: dict[str, float]) -> None:
+    """Limits that allow nothing new would only open the test again, or lose its verdict."""
+    for limit in _LIMITS:
+        value, floor = getattr(wanted, limit), used[limit]
+        if limit == finished.stop_reason:
+            floor = max(floor, getattr(last, limit))
+        # A run whose test was cut short may finish it, with no further generation.
+        finishes_test = limit == "generations" and not finished.holdout and value == floor
+        if value is not None and value <= floor and not finishes_test:
+            flag = "--" + limit.replace("_", "-")
+            raise BadInput(
+                f"the run has finished; to go further, raise {flag} above {round(floor, 4):.12g}"
+            )
+
+
+def _confirm_priced(services: Services) -> None:
+    if services.settings.budget.budget_usd is None:
+        return
+    for role, usage in services.journal.calls.totals().items():
+        if usage.tokens and not usage.usd and services.gateway.headroom(cast(Role, role)).usd:
+            raise BadInput(
+                f"the {role}'s earlier calls had no price, so --budget-usd cannot count them: "
+                "use --budget-tokens"
+            )
+
+
+def confirm_unchanged(services: Services) -> None:
+    """Stored trials count only if new ones would be made in the same way."""
+    now = json.loads(json.dumps(services.identity))
+    for part, before in started(services.journal).identity.items():
+        if now.get(part) != before:
+            raise BadInput(f"the {part} has changed since the run began: put it back to go on")
+
+
+def started(journal: Journal) -> Started:
+    for event in journal.events(Started):
+        return event
+    raise BadInput(f"{journal.database.folder} holds no run")
+
+
+def saved_inputs(journal: Journal) -> Inputs:
+    if started(journal).mode == IMPORTED:
+        raise BadInput("this run was imported without its tasks and calls, so it cannot be run")
+    splits: dict[str, list[Task]] = {name: [] for name in _SPLITS}
+    for name, record in journal.tasks.records():
+        tuples = {part: tuple(record[part]) for part in ("messages", "answers", "rubrics")}
+        splits[name].append(Task(**{**record, **tuples}))
+    seed = journal.database.text(started(journal).seed)
+    return Inputs(seed, Splits(*(tuple(splits[name]) for name in _SPLITS)))
+
+
+def claim(folder: Path, suffix: str) -> Journal:
+    """Open a folder for a new run. One whose run never got as far as a trial may be used again."""
+    _refuse_overwriting(folder, suffix)
+    journal = Journal.writer(folder, create=True)
+    try:
+        _refuse_used(journal, folder)
+    except BadInput:
+        journal.close()
+        raise
+    return journal
+
+
+def confirm_free(folder: Path, suffix: str) -> None:
+    """Refuse the folders that `claim` would, without making or locking one."""
+    _refuse_overwriting(folder, suffix)
+    if (folder / FILE_NAME).exists():
+        with Journal.reader(folder) as journal:
+            _refuse_used(journal, folder)
+
+
+def _refuse_overwriting(folder: Path, suffix: str) -> None:
+    if not (folder / FILE_NAME).exists():
+        for name in (f"best{suffix}", "archive", "report.html", "evolution_result.json"):
+            if (folder / name).exists():
+                raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is a file: choose another --run-dir")
+
+
+def _refuse_used(journal: Journal, folder: Path) -> None:
+    if journal.count(Proposal) or journal.trials.count():
+        raise BadInput(f"{folder} holds a run already: resume it, or choose another --run-dir")

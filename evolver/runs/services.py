@@ -1,0 +1,74 @@
+"""Open the gateway, the sandbox and perhaps a cluster, for one pass over a run."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from archive.journal import Journal
+from evolver.engine.progress import Notice, Observer, ignore
+from evolver.engine.services import Services
+from evolver.models.gateway import Gateway
+from evolver.settings.groups import Settings
+from evolver.trials.cluster.connection import join
+from evolver.trials.problem import Problem, trial_roles
+from evolver.trials.runner import Runner, Trials
+from loaders.contract import Ask, Contract, Job, Outcome
+from sandbox import Sandbox
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings,
+    problem: Problem,
+    journal: Journal,
+    observe: Observer = ignore,
+    *,
+    replay: bool = False,
+) -> AsyncIterator[Services]:
+    """Nothing is sent until a trial is run or a role is checked."""
+    async with AsyncExitStack() as stack:
+        gateway = Gateway(
+            settings.models,
+            journal.calls,
+            budget=settings.budget,
+            notify=lambda text: observe(Notice(text)),
+            replay=replay,
+        )
+        await stack.enter_async_context(gateway)
+        sandbox = Sandbox(require_isolation=settings.sandbox.require_isolation)
+        await stack.enter_async_context(sandbox)
+        if sandbox.warning:
+            observe(Notice(sandbox.warning))
+
+        async def run_here(contract: Contract, job: Job, ask: Ask) -> Outcome:
+            return await contract.run(job, ask, sandbox)
+
+        identity = {
+            "contract": problem.contract.identity,
+            "grader": problem.grader.identity,
+            "failure analysis": problem.analyst.identity if problem.analyst else None,
+            **{f"{role} model": gateway.identity(role) for role in trial_roles(problem)},
+        }
+        # A few more children than requests, so that one is always ready to fill a free place.
+        parallel = problem.parallel_trials or settings.models.concurrency + 4
+        runner: Runner = run_here
+        if settings.cluster.cluster and not replay:
+            joining = join(settings, problem.contract, lambda text: observe(Notice(text)))
+            runner, threads = await stack.enter_async_context(joining)
+            parallel = threads if problem.parallel_trials else parallel
+        trials = Trials(
+            problem, journal, gateway, runner, identity=identity, parallel=parallel, replay=replay
+        )
+        stack.push_async_callback(trials.abandon)
+        yield Services(
+            settings=settings,
+            problem=problem,
+            journal=journal,
+            gateway=gateway,
+            sandbox=sandbox,
+            trials=trials,
+            identity=identity,
+            observe=observe,
+            replay=replay,
+        )

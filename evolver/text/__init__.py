@@ -1,0 +1,1 @@
+"""Strings, the terminal, users' files, fences, a prompt's sections, and three-way merges."""

@@ -1,0 +1,66 @@
+"""What is being evolved, and how it is scored. A new kind of candidate is a new `Problem`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, cast
+
+from evolver.grading.grade import Diagnosis, Grade, Grader
+from evolver.models.meter import Meter
+from evolver.models.request import Role
+from evolver.tasks.task import Splits, Task
+from loaders.contract import Contract, Outcome
+
+
+class Analyst(Protocol):
+    @property
+    def identity(self) -> Any: ...
+
+    @property
+    def roles(self) -> tuple[str, ...]: ...
+
+    async def examine(self, task: Task, outcome: Outcome, grade: Grade, meter: Meter) -> Diagnosis:
+        """Called for every trial on the train split, and on no other."""
+
+
+def _no_flags(source: str) -> Sequence[str]:
+    return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    seed: str  # valid source
+    contract: Contract
+    splits: Splits
+    grader: Grader
+    grader_reason: str = ""
+    analyst: Analyst | None = None
+    description: str = ""
+    warning: str = ""  # about the inputs, told before anything is spent
+    bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
+    roles: tuple[str, ...] = ("worker",)  # that candidates call
+    parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
+    rerun: bool = True  # false where a replay must take trials from the journal as they are
+    flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
+
+    @cached_property
+    def train_tasks(self) -> Mapping[str, Task]:
+        """By digest, so each distinct task once."""
+        return {task.digest: task for task in self.splits.train}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The seed and the tasks as a run's journal holds them."""
+
+    seed: str
+    splits: Splits
+
+
+def trial_roles(problem: Problem) -> tuple[Role, ...]:
+    """The models that a trial may call."""
+    analyst = problem.analyst.roles if problem.analyst else ()
+    roles = dict.fromkeys((*problem.roles, *problem.grader.roles, *analyst))
+    return cast("tuple[Role, ...]", tuple(roles))

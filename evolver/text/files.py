@@ -5,20 +5,15 @@ from __future__ import annotations
 import codecs
 import io
 import os
-import re
 from dataclasses import dataclass
 from typing import TextIO
 
+from charset_normalizer import from_bytes
+
 from evolver.errors import BadInput
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+# With "ascii" among them, the library takes clean UTF-8 at once and weighs no rival against it.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
 _CONTAINERS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "a workbook",
@@ -26,14 +21,11 @@ _CONTAINERS = {
     b"PAR1\x15": "a Parquet file",
     b"%PDF-": "a PDF",
 }
-_CHUNK = 2**20
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2-\xe8][\x80-\xbf]{2}")
-_FOREIGN_RUN = re.compile(rb"[\xa1-\xff]{6}")  # GBK or Cyrillic, never Western text
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """Bytes that are known to decode. A large file is read by lines, never held as one string."""
+    """Bytes that are known to decode, so that a large file can be read by lines."""
 
     data: bytes
     encoding: str
@@ -51,25 +43,21 @@ def read_text(path: str | os.PathLike[str], *, limit: int) -> str:
 
 
 def load_text(path: str | os.PathLike[str], *, limit: int) -> TextFile:
-    data = _read_bytes(path, limit)
+    return decode(read_bytes(path, limit=limit), path)
+
+
+def decode(data: bytes, name: str | os.PathLike[str]) -> TextFile:
     for magic, kind in _CONTAINERS.items():
         if data.startswith(magic):
-            raise BadInput(f"{path} is {kind}, not text; save it as plain text first")
-    announced = _announced(data)
-    encoding = announced or "utf-8"
-    line = _first_bad_line(data, encoding)
-    if line is None:
-        return TextFile(data, encoding)
-    if not announced and b"\0" in data:
-        line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise BadInput(f"{path}, line {line}: a NUL byte, so this is a binary file, not text")
-    if not announced and _is_western(data):
-        return TextFile(data, "windows-1252")
-    name = encoding.removesuffix("-sig").upper()
-    raise BadInput(f"{path}, line {line}: not valid {name} text; save the file as UTF-8")
+            raise BadInput(f"{name} is {kind}, not text; save it as plain text first")
+    found = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if found is None or "\0" in str(found):
+        raise BadInput(f"{name} is binary, or text in an unknown encoding; save it as UTF-8")
+    encoding = codecs.lookup(found.encoding).name
+    return TextFile(data, "utf-8-sig" if found.bom and encoding == "utf-8" else encoding)
 
 
-def _read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+def read_bytes(path: str | os.PathLike[str], *, limit: int) -> bytes:
     try:
         with open(os.path.expanduser(path), "rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
@@ -83,37 +71,3 @@ def _read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     if max(size, len(data)) > limit:
         raise BadInput(f"{path} is too large: the limit is {limit:,} bytes")
     return data
-
-
-def _announced(data: bytes) -> str | None:
-    """The encoding that a BOM gives away, or the zero bytes of unmarked UTF-16."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    head = data[:_CHUNK]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(2 * min(even, odd), len(head) // 500, 1):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _first_bad_line(data: bytes, encoding: str) -> int | None:
-    """Where the data stops being text in `encoding`."""
-    decoder = codecs.getincrementaldecoder(encoding)()
-    for start in range(0, len(data), _CHUNK):
-        end = start + _CHUNK
-        try:
-            if "\0" not in decoder.decode(data[start:end], final=end >= len(data)):
-                continue
-        except UnicodeError:
-            pass
-        marked = data[:end].decode(encoding, "replace").replace("\0", "\ufffd")
-        return marked.partition("\ufffd")[0].count("\n") + 1
-    return None
-
-
-def _is_western(data: bytes) -> bool:
-    """False where Windows-1252 would garble damaged UTF-8, or another script."""
-    if _UTF8_SEQUENCE.search(data) or _FOREIGN_RUN.search(data):
-        return False
-    return _first_bad_line(data, "windows-1252") is None

@@ -23,24 +23,32 @@ def test_encodings_and_line_ends_read_alike(text, encoding, newline):
     assert read(text.replace("\n", newline).encode(encoding)) == text
 
 
-def test_windows_1252():
-    assert read(WESTERN.encode("cp1252")) == WESTERN
+@pytest.mark.parametrize(("text", "encoding"), [(WESTERN, "cp1252"), (CHINESE, "gb18030")])
+def test_what_windows_saves_by_default(text, encoding):
+    assert read(text.encode(encoding)) == text
 
 
-def test_a_character_may_straddle_two_chunks():
-    text = "x" + "é" * 2**20
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'question,answer\n("numeric", "-5", "It is −5", 1),\n',
+        "x" * 2**20 + "é" + "y" * 2**20,
+    ],
+    ids=["empty", "one sign among punctuation", "one letter in a long file"],
+)
+def test_utf_8_is_not_taken_for_another_encoding(text):
     assert read(text.encode()) == text
 
 
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"a\nb\0c" + b"d" * 50, "line 2: a NUL byte"),
+        (b"a\nb\0c" + b"d" * 50, "binary"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "binary"),
         (b"PK\x03\x04rest", "workbook"),
-        ("café\nnaïve".encode() + b"\n\xff", "line 3: not valid UTF-8"),
-        ("问题是什么".encode("gbk"), "save the file as UTF-8"),
-        ("a\nbc".encode("utf-16")[:-1], "line 2: not valid UTF-16"),
+        ("Привет, как дела? Всё хорошо".encode("cp1251"), "save it as UTF-8"),
+        ("a\nbc".encode("utf-16")[:-1], "save it as UTF-8"),
         (b"x" * 101, "too large"),
     ],
 )

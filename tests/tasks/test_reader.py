@@ -233,7 +233,9 @@ def test_tasks_that_share_an_id_differ_by_content():
 
 
 texts = st.text("a1 ,;|\t\n\"'\\{}[]`é汉😀\x0c\x85\u2028", min_size=1)
-texts = texts.map(lambda text: f"<{text}>")
+texts = texts.map(
+    lambda text: f"Which of these signs {text} did the writer of the letter leave out"
+)
 
 
 @given(

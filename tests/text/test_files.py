@@ -41,6 +41,12 @@ def test_utf_8_is_not_taken_for_another_encoding(text):
     assert read(text.encode()) == text
 
 
+@pytest.mark.xfail(strict=True, reason="charset-normalizer finds another encoding likelier")
+@pytest.mark.parametrize("text", ['{"question": "<1>", "answer": "<éé>"}\n', "q,a\nÉÈÀÇÔ,ÅÄÖ\n"])
+def test_a_few_bytes_of_utf_8_that_are_mostly_signs_or_accents(text):
+    assert read(text.encode()) == text
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

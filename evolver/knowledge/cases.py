@@ -44,13 +44,11 @@ class StoredCase:
                 yield merged
         if self.operators:
             with suppress(cst.ParserSyntaxError):
-                module = cst.parse_module(source)
                 for name in self.operators:
-                    if name in _OPERATORS and (
-                        edit := _OPERATORS[name].apply(Material(module, rng))
-                    ):
-                        module = edit.module
-                yield module.code
+                    operator = _OPERATORS.get(name)
+                    if operator and (edit := operator.apply(Material(source, rng))):
+                        source = edit.source
+                yield source
 
 
 _CASE = TypeAdapter(StoredCase)

@@ -1,6 +1,5 @@
 import random
 
-import libcst as cst
 import pytest
 
 from archive.events import Proposal, Standing
@@ -70,13 +69,13 @@ BY_NAME = {operator.name: operator for operator in OPERATORS}
 
 
 def mutate(source, name, seed=0, **kin):
-    return BY_NAME[name].apply(Material(cst.parse_module(source), random.Random(seed), **kin))
+    return BY_NAME[name].apply(Material(source, random.Random(seed), **kin))
 
 
 def reach(source, name, wanted, **kin):
     """The first child of `name` whose intent holds `wanted`."""
     edits = (mutate(source, name, seed, **kin) for seed in range(60))
-    return next(edit.module.code for edit in edits if edit and wanted in edit.intent)
+    return next(edit.source for edit in edits if edit and wanted in edit.intent)
 
 
 def run(source, replies=("blue",), context=NOTES):
@@ -103,7 +102,7 @@ def test_a_random_walk_gives_children_that_are_valid_and_run(source):
     for operator in rng.sample(OPERATORS, len(OPERATORS)):
         edit = mutate(line[-1], operator.name, mate=rng.choice(line), ancestors=line[:-1])
         if edit:
-            child = edit.module.code
+            child = edit.source
             assert child != line[-1] and edit.intent and "\n" not in edit.intent
             assert run(child)[0] and run(child, context="")[0], child
             if "BaseProtocol" in source:
@@ -118,7 +117,7 @@ def test_two_hop_selection_is_reached_by_steps(source):
     narrow = reach(source, "keep_relevant", "the 1 line")
     [prompt] = run(narrow)[1]
     assert "Ida lives" in prompt and "flag is" not in prompt
-    [prompt] = run(mutate(narrow, "follow_links").module.code)[1]
+    [prompt] = run(mutate(narrow, "follow_links").source)[1]
     assert "Ida lives" in prompt and "Kelby flag" in prompt and "Norton" not in prompt
 
 
@@ -135,7 +134,7 @@ def test_a_source_that_is_no_protocol_still_has_its_constants_tuned():
 
 
 def test_the_prompt_is_reshaped():
-    [labelled] = run(mutate(PLAIN, "label_parts").module.code)[1]
+    [labelled] = run(mutate(PLAIN, "label_parts").source)[1]
     assert labelled.endswith(f"\n\nContext: {NOTES}\n\nQuestion: {QUERY}")
     assert run(reach(PLAIN, "reorder_prompt", "2 and 3"))[1][0].endswith("Otto likes tea.")
     assert run(reach(PLAIN, "drop_sentence", "Be brief"))[1][0].startswith("Read this.")
@@ -157,11 +156,11 @@ def test_a_vote_overrules_the_first_reply():
     ],
 )
 def test_the_answer_is_tidied(source, name, reply):
-    assert run(mutate(source, name).module.code, [reply])[0] == "blue"
+    assert run(mutate(source, name).source, [reply])[0] == "blue"
 
 
 def test_undoing_a_step_keeps_later_ones_and_leaves_no_dead_method():
-    child = mutate(mutate(PLAIN, "without_lead_in").module.code, "latest_first").module.code
+    child = mutate(mutate(PLAIN, "without_lead_in").source, "latest_first").source
     undone = reach(child, "undo_step", "_without_lead_in")
     assert "_without_lead_in" not in undone and "_latest_first" in undone
     assert "_focus" not in reach(child, "restore_method", "cognition", ancestors=[PLAIN])

@@ -4,9 +4,9 @@ import random
 import numpy as np
 import pytest
 
+from evolver.architect.offline.edit import Material
 from evolver.architect.offline.programs import formulas, numbers
 from evolver.architect.offline.programs.generator import OPERATORS
-from evolver.architect.offline.programs.material import Material
 from loaders.programs.regions import split
 
 SOURCE = """\
@@ -31,7 +31,7 @@ def g(x):
 
 def children(apply, source, count=25, python=True):
     mate, previous = source.replace("0.5", "0.7"), source.replace("1.5", "1.4")
-    materials = (Material(source, python, random.Random(n), mate, previous) for n in range(count))
+    materials = (Material(source, random.Random(n), mate, [previous], python) for n in range(count))
     return {edit.source for material in materials if (edit := apply(material))} - {source}
 
 

@@ -28,7 +28,7 @@ def tune_constant(material: Material) -> Edit | None:
     [(node, label)] = material.rng.choices(sites, weights)
     value = repr(_nudge(_value(node), label, material.rng))
     module = tree.replace(material.module, node, cst.parse_expression(value))
-    return Edit(module, f"Change {label or 'a constant'} from {node.value} to {value}")
+    return Edit(module.code, f"Change {label or 'a constant'} from {node.value} to {value}")
 
 
 def _sites(node: cst.CSTNode, label: str) -> Iterator[tuple[Constant, str]]:

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import libcst as cst
-
 from archive.events import Fault
 from evolver.architect.offline.edit import Edit, Material, Operator
 from evolver.architect.offline.operators import OPERATORS, PARTNERS, favour
@@ -35,14 +33,17 @@ class OfflineArchitect:
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, parent = slot.rng(NAME), parents.shas[0]
         mate = _mate(slot.view, parents, rng)
-        if slot.problem.contract.name == "program":
-            return await mutate(slot, parent, mate, NAME)
+        contract = slot.problem.contract
+        is_program = contract.name == "program"
         material = Material(
-            await asyncio.to_thread(cst.parse_module, slot.source(parent)),
-            rng,
+            slot.source(parent),
+            slot.rng(f"{NAME}/program") if is_program else rng,
             mate=slot.source(mate) if mate else None,
             ancestors=[slot.source(sha) for sha in _ancestors(slot.view, parent)],
+            python=contract.suffix == ".py",
         )
+        if is_program:
+            return await mutate(slot, material, parent, mate, NAME)
         weights = dict(zip(self._operators, favour(self._operators, slot.view), strict=True))
         children = _children(material, weights, merge=len(parents.shas) > 1)
         fault = Fault("edit", None, "no offline operator applies to this source")
@@ -51,7 +52,7 @@ class OfflineArchitect:
             if not (drawn := await asyncio.to_thread(next, children, None)):
                 break
             names, edit = drawn
-            checked = await slot.validate(edit.module.code)
+            checked = await slot.validate(edit.source)
             draft = Draft(
                 source=checked.source,
                 parents=(parent, mate) if mate and _MERGE in names else (parent,),
@@ -73,11 +74,11 @@ def _children(
         partners = {
             op: w for op, w in weights.items() if op.family == PARTNERS.get(operator.family)
         }
-        edited = replace(material, module=edit.module)
+        edited = replace(material, source=edit.source)
         if material.rng.random() < PAIRED and (second := next(_edits(edited, partners, []), None)):
             partner, further = second
             intent = f"{edit.intent}; {further.intent[0].lower()}{further.intent[1:]}"
-            yield [operator.name, partner.name], Edit(further.module, intent)
+            yield [operator.name, partner.name], Edit(further.source, intent)
         else:
             yield [operator.name], edit
 

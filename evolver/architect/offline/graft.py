@@ -39,7 +39,7 @@ def with_steps(seed: SeedTree, intent: str, *steps: str) -> Edit | None:
     for name in needed.keys() & seed.methods.keys():
         if tree.parameters(seed.methods[name]) != tree.parameters(ours.methods[name]):
             return None
-    return Edit(_supply(seed, ours, needed).module, intent)
+    return Edit(_supply(seed, ours, needed).module.code, intent)
 
 
 def transplant(seed: SeedTree, donor: SeedTree, name: str) -> cst.Module:

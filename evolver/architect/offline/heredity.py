@@ -44,7 +44,9 @@ def undo_step(seed: SeedTree, material: Material) -> Edit | None:
     if method.name.value == FOCUS and not any(_passes_through(other) in steps for other in rest):
         return None  # an empty chain is clutter; `restore_method` takes it away whole
     changed = seed.replacing(method, tree.with_statements(method, rest))
-    return Edit(prune(changed), f"Undo the step {_passes_through(line) or 'that words the query'}")
+    return Edit(
+        prune(changed).code, f"Undo the step {_passes_through(line) or 'that words the query'}"
+    )
 
 
 def _passes_through(line: cst.BaseStatement) -> str | None:
@@ -69,4 +71,4 @@ def _borrow(seed: SeedTree, source: str, material: Material, intent: str) -> Edi
     if not differing:
         return None
     name = material.rng.choice(differing)
-    return Edit(transplant(seed, donor, name), intent.format(name))
+    return Edit(transplant(seed, donor, name).code, intent.format(name))

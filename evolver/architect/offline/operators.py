@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Protocol
 
 from evolver.architect.offline import constants, heredity, prompts
 from evolver.architect.offline.answers import answer_step, vote
@@ -112,15 +111,7 @@ OPERATORS = (
 PARTNERS = {"context": "prompt", "constant": "prompt", "prompt": "context"}
 
 
-class Weighted(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def weight(self) -> float: ...
-
-
-def favour(operators: Sequence[Weighted], view: RunView) -> list[float]:
+def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
     """Each one's weight, times the rate at which its children have beaten their parents.
 
     The rate starts from one win in three tries, so that an early miss shuts nothing out.

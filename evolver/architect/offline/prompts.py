@@ -45,7 +45,7 @@ def reword_query(seed: SeedTree, material: Material) -> Edit | None:
     at = min(selections, default=tree.after_docstring(body))
     body.insert(at, cst.parse_statement(line))
     module = tree.replace(seed.module, method, tree.with_statements(method, body))
-    return Edit(module, f'Word the query as "{wording.format("…")}"')
+    return Edit(module.code, f'Word the query as "{wording.format("…")}"')
 
 
 def rewording(query: str, wording: str) -> str:
@@ -135,6 +135,5 @@ def _rewrite(seed: SeedTree, text: Text, inside: str, intent: str) -> Edit | Non
         new = cst.parse_expression(f"{text.prefix}{text.quote}{inside}{text.quote}")
     except cst.ParserSyntaxError:  # the cut went through a placeholder or an escape
         return None
-    return Edit(
-        seed.replacing(text, new.with_changes(lpar=text.lpar, rpar=text.rpar)).module, intent
-    )
+    edited = seed.replacing(text, new.with_changes(lpar=text.lpar, rpar=text.rpar))
+    return Edit(edited.module.code, intent)

@@ -7,7 +7,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evolver.architect.offline.programs.material import Edit, Material, log_uniform, spliced
+from evolver.architect.offline.edit import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Formula, sites_of
 from loaders.chain.syntax import build_tree
 

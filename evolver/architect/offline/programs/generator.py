@@ -5,43 +5,35 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from archive.events import Fault
+from evolver.architect.offline.edit import Material, Operator
 from evolver.architect.offline.operators import favour
 from evolver.architect.offline.programs import formulas, numbers
-from evolver.architect.offline.programs.material import Material, Operator
 from evolver.engine.interfaces import Draft
 
 if TYPE_CHECKING:
     from evolver.engine.slot import Slot
 
 OPERATORS = (
-    Operator("nudge_number", numbers.nudge_number, 2),
-    Operator("jump_number", numbers.jump_number, 2),
-    Operator("nudge_several", numbers.nudge_several, 1.5),
-    Operator("jump_several", numbers.jump_several, 2),
-    Operator("repeat_step", numbers.repeat_step),
-    Operator("blend_numbers", numbers.blend_numbers),
-    Operator("add_term", formulas.add_term, 3),
-    Operator("bend", formulas.bend, 4),
-    Operator("modulate", formulas.modulate, 1.5),
-    Operator("scale_part", formulas.scale_part, 0.5),
-    Operator("reshape_part", formulas.reshape_part, 0.5),
-    Operator("replace_part", formulas.replace_part, 0.5),
-    Operator("swap_operator", formulas.swap_operator, 0.5),
-    Operator("prune", formulas.prune, 0.5),
+    Operator("nudge_number", "constant", numbers.nudge_number, 2),
+    Operator("jump_number", "constant", numbers.jump_number, 2),
+    Operator("nudge_several", "constant", numbers.nudge_several, 1.5),
+    Operator("jump_several", "constant", numbers.jump_several, 2),
+    Operator("repeat_step", "constant", numbers.repeat_step),
+    Operator("blend_numbers", "constant", numbers.blend_numbers),
+    Operator("add_term", "formula", formulas.add_term, 3),
+    Operator("bend", "formula", formulas.bend, 4),
+    Operator("modulate", "formula", formulas.modulate, 1.5),
+    Operator("scale_part", "formula", formulas.scale_part, 0.5),
+    Operator("reshape_part", "formula", formulas.reshape_part, 0.5),
+    Operator("replace_part", "formula", formulas.replace_part, 0.5),
+    Operator("swap_operator", "formula", formulas.swap_operator, 0.5),
+    Operator("prune", "formula", formulas.prune, 0.5),
 )
 
 _DRAWS = 40  # before a duplicate or an invalid child is let through
 
 
-async def mutate(slot: Slot, parent: str, mate: str | None, name: str) -> Draft:
-    made = slot.view.candidates.get(parent)
-    material = Material(
-        slot.source(parent),
-        slot.problem.contract.suffix == ".py",
-        slot.rng(f"{name}/program"),
-        mate=slot.source(mate) if mate else None,
-        previous=slot.source(made.parents[0]) if made and made.parents else None,
-    )
+async def mutate(slot: Slot, material: Material, parent: str, mate: str | None, name: str) -> Draft:
     weights = favour(OPERATORS, slot.view)
     fault = Fault("edit", None, "the blocks hold no number or formula for the offline architect")
     draft = Draft(source=None, parents=(parent,), generator=name, fault=fault)

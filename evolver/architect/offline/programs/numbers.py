@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Mapping
 
-from evolver.architect.offline.programs.material import Edit, Material, log_uniform, spliced
+from evolver.architect.offline.edit import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Number, sites_of
 
 _DIGITS = 6
@@ -31,7 +31,8 @@ def jump_several(material: Material) -> Edit | None:
 def repeat_step(material: Material) -> Edit | None:
     """Go further in the direction that made the parent."""
     share = -material.rng.choice((0.5, 1.0, 2.0))
-    return _towards(material, material.previous, share, "Go on as the last step did")
+    previous = next(iter(material.ancestors), None)
+    return _towards(material, previous, share, "Go on as the last step did")
 
 
 def blend_numbers(material: Material) -> Edit | None:

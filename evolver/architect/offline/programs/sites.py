@@ -12,7 +12,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from evolver.architect.offline import tree
-from evolver.architect.offline.programs.material import blocks
+from loaders.programs.regions import Regions, split
 
 # For other languages: step over comments and strings, and take the decimal numbers.
 _TOKEN = re.compile(
@@ -57,7 +57,7 @@ class Sites:
 @lru_cache(maxsize=32)
 def sites_of(source: str, python: bool) -> Sites:
     found = _Finder(source).sites() if python else Sites(_numbers_in_text(source))
-    spans = blocks(source)
+    spans = _blocks(source)
 
     def is_open(span: range) -> bool:
         return any(span.start in block and span.stop <= block.stop for block in spans)
@@ -187,3 +187,8 @@ def _is_operand(name: str, function: cst.FunctionDef) -> bool:
         part for node in tree.walk(function) if _is_arithmetic(node) for part in _parts(node)
     )
     return any(isinstance(part, cst.Name) and part.value == name for part in operands)
+
+
+def _blocks(source: str) -> list[range]:
+    regions = split(source)
+    return regions.spans() if isinstance(regions, Regions) else []

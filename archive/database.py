@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,13 @@ from typing import Any
 
 from archive.errors import ArchiveError, NotFound
 from archive.hashing import sha256
+from archive.lock import is_running
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "run.db"
+
+# A file of format 1 lacks these tables. Its readers get empty ones that live in memory.
+_SINCE_FORMAT_2 = {"steps": "(event INTEGER PRIMARY KEY, body TEXT NOT NULL)"}
 
 _SCHEMA = f"""
 BEGIN;
@@ -40,6 +45,7 @@ CREATE TABLE reservations (
     id INTEGER PRIMARY KEY, role TEXT NOT NULL, tokens INTEGER NOT NULL, usd REAL NOT NULL
 );
 CREATE TABLE inbox (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+{"".join(f"CREATE TABLE {name} {columns};" for name, columns in _SINCE_FORMAT_2.items())}
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -48,14 +54,19 @@ COMMIT;
 class Database:
     """One connection, for one thread. Every failure of SQLite becomes an `ArchiveError`."""
 
-    def __init__(self, folder: Path | None, *, create: bool = False) -> None:
+    def __init__(self, folder: Path | None, *, create: bool = False, writes: bool = True) -> None:
         """Open the run in `folder`. With no folder, the database is in memory."""
         self.folder = folder
         self._name = str(folder / FILE_NAME) if folder else ":memory:"
         if folder and not create and not (folder / FILE_NAME).is_file():
             raise NotFound(f"{folder} is not a run's folder: it has no {FILE_NAME}")
         with self._guard():
-            self._connection = sqlite3.connect(self._name, isolation_level=None, timeout=30)
+            address = self._name
+            if folder:
+                address = (folder.absolute() / FILE_NAME).as_uri() + (
+                    "" if writes else _access(folder)
+                )
+            self._connection = sqlite3.connect(address, uri=True, isolation_level=None, timeout=30)
             try:
                 self._prepare(create or folder is None)
             except BaseException:
@@ -74,6 +85,11 @@ class Database:
                 raise NotFound(f"{self._name} holds no run")
             self._connection.execute("PRAGMA journal_mode = WAL")
             self._connection.executescript(_SCHEMA)
+        self.format: int = found or FORMAT
+        if self.format == 1:
+            self._connection.execute("PRAGMA temp_store = MEMORY")
+            for name, columns in _SINCE_FORMAT_2.items():
+                self._connection.execute(f"CREATE TEMP TABLE {name} {columns}")
         # With WAL this survives any crash of the process. A power cut may lose the last writes.
         self._connection.execute("PRAGMA synchronous = NORMAL")
         # Each checkpoint stalls the engine on two syncs, so let the log grow to 16 MB first.
@@ -103,6 +119,18 @@ class Database:
             if self._connection.in_transaction:
                 self._connection.rollback()
 
+    @contextmanager
+    def migration(self) -> Iterator[None]:
+        """A transaction that first brings the file to the present format, if it is older."""
+        with self.transaction():
+            if self.format == 1:
+                for name, columns in _SINCE_FORMAT_2.items():
+                    self.query(f"DROP TABLE IF EXISTS temp.{name}")
+                    self.query(f"CREATE TABLE IF NOT EXISTS main.{name} {columns}")
+                self.query(f"PRAGMA user_version = {FORMAT}")
+            yield
+        self.format = FORMAT
+
     def put_text(self, text: str) -> str:
         """Store `text` once, and return the SHA-256 that names it."""
         sha = sha256(text)
@@ -117,10 +145,6 @@ class Database:
             return zlib.decompress(rows[0][0]).decode("utf-8", "surrogatepass")
         except (IndexError, TypeError, zlib.error, UnicodeDecodeError) as error:
             raise ArchiveError(f"{self._name} is damaged: text {sha} cannot be read") from error
-
-    def copy_to(self, folder: Path) -> None:
-        """Write a consistent copy, also while a run goes on."""
-        self.query("VACUUM INTO ?", (str(folder / FILE_NAME),))
 
     def close(self) -> None:
         self._connection.close()
@@ -139,6 +163,14 @@ class Database:
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return ArchiveError(f"{self._name} is damaged: {error}")
         return ArchiveError(f"{self._name}: {error}")
+
+
+def _access(folder: Path) -> str:
+    """How to open a file so that reading leaves it as it is, also in a read-only folder."""
+    if (folder / f"{FILE_NAME}-wal").exists():
+        # The last connection to close would merge the log that a killed run has left.
+        return "" if is_running(folder) else "?mode=ro"
+    return "" if os.access(folder, os.W_OK) else "?immutable=1"
 
 
 def _zipped(data: bytes) -> bytes:

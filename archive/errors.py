@@ -11,7 +11,3 @@ class NotFound(ArchiveError):
 
 class Locked(ArchiveError):
     """The folder has a writer already."""
-
-
-class Conflict(ArchiveError):
-    """An event differs from the one that the journal holds under its key."""

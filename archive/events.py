@@ -33,7 +33,7 @@ class Started:
 
 @dataclass(frozen=True, kw_only=True)
 class Leg:
-    """A stretch of the run under one set of limits. Extending a run adds a leg."""
+    """A stretch of the run under one set of limits, one release and one grader."""
 
     number: int
     first_proposal: int
@@ -42,6 +42,8 @@ class Leg:
     budget_usd: float | None = None
     budget_seconds: float | None = None
     carried: Usage = field(default_factory=Usage)  # spent earlier, but by no committed proposal
+    version: str = "0.1.0"  # of Evolver; the one that wrote format 1 did not say
+    continues: bool = False  # it keeps the limits of the leg before, and so that leg's stop
 
     @property
     def key(self) -> str:
@@ -150,6 +152,22 @@ class Note:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Regraded:
+    """The grader has changed. Candidates that were not graded again are left with no score."""
+
+    leg: int
+    grader: str
+    grading: str  # names it, here and in its trials
+    standings: tuple[Standing, ...] = ()
+    champion: str = ""
+    cost: Usage = field(default_factory=Usage)
+
+    @property
+    def key(self) -> str:
+        return str(self.leg)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Holdout:
     """Seed against champion on the sealed test split, with a paired 95% interval."""
 
@@ -180,4 +198,4 @@ class Finished:
         return str(self.leg)
 
 
-Event = Started | Leg | Proposal | Generation | Note | Finished
+Event = Started | Leg | Proposal | Generation | Note | Regraded | Finished

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from archive.errors import ArchiveError
-from archive.events import Event, Generation, Proposal
+from archive.events import Event, Generation, Proposal, Regraded
 from archive.hashing import short
 from archive.history import Candidate, History
 from archive.journal import Journal
@@ -60,16 +60,17 @@ class Exporter:
 
     def _export(self, events: list[Event]) -> None:
         proposals = [event for event in events if isinstance(event, Proposal)]
-        self._write_candidates(proposals)
+        regraded = (s.sha for e in events if isinstance(e, Regraded) for s in e.standings)
+        self._write_candidates(proposals, set(regraded))
         self._append("candidate", map(_proposal_line, proposals))
         self._append("generation", (asdict(e) for e in events if isinstance(e, Generation)))
         failures: list[dict[str, Any]] = []
         self._append("task", self._trial_lines(failures))
         self._append("failure", map(self._with_evidence, failures))
 
-    def _write_candidates(self, proposals: list[Proposal]) -> None:
+    def _write_candidates(self, proposals: list[Proposal], changed: set[str]) -> None:
         history, suffix = self.history, self.history.started.suffix
-        changed = {sha for p in proposals for sha in (*p.parents, *(s.sha for s in p.standings))}
+        changed |= {sha for p in proposals for sha in (*p.parents, *(s.sha for s in p.standings))}
         for proposal in proposals:
             if proposal.fate == "accepted" and (sha := proposal.sha):
                 write_file(source_path(self._folder, sha, suffix), history.source(sha))

@@ -10,7 +10,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from archive.errors import NotFound
-from archive.events import Event, Finished, Generation, Leg, Note, Proposal, Standing, Started
+from archive.events import (
+    Event,
+    Finished,
+    Generation,
+    Leg,
+    Note,
+    Proposal,
+    Regraded,
+    Standing,
+    Started,
+)
 from archive.hashing import short
 from archive.journal import Journal
 from archive.usage import Usage
@@ -87,7 +97,9 @@ class History:
         self.generations: list[Generation] = []
         self.notes: list[Note] = []
         self.endings: list[Finished] = []
+        self.regradings: list[Regraded] = []
         self.spent = Usage()  # by committed proposals
+        self._champion = ""
         self._aliases: dict[str, str] = {}  # the names that imported candidates had
         self._objectives: list[Note] = []
         self._started: Started | None = None
@@ -117,11 +129,23 @@ class History:
         return self.endings[-1] if done else None
 
     @property
+    def ending(self) -> Finished | None:
+        """The latest of any leg. It stands until an extension of the run has one of its own."""
+        return self.endings[-1] if self.endings else None
+
+    @property
+    def champion(self) -> str:
+        """The search's, after its latest commit."""
+        return self._champion or self.started.seed
+
+    @property
     def best(self) -> str:
-        """The winner of a finished run; otherwise the champion so far."""
-        if self.finished:
-            return self.finished.best
-        return self.proposals[-1].champion if self.proposals else self.started.seed
+        """The winner of the latest ending; before there is one, the champion so far."""
+        return self.ending.best if self.ending else self.champion
+
+    @property
+    def grader(self) -> str:
+        return self.regradings[-1].grader if self.regradings else self.started.grader
 
     def objective(self, generation: float = math.inf) -> int:
         """The version in force now, or as `generation` closed. Only 0 is the user's own measure."""
@@ -171,6 +195,10 @@ class History:
                 self.notes.append(event)
                 if event.topic == "objective":
                     self._objectives.append(event)
+            case Regraded():
+                self.regradings.append(event)
+                self.spent = self.spent.plus(event.cost)
+                self._rank(event)
             case Finished():
                 self.endings.append(event)
 
@@ -186,7 +214,11 @@ class History:
                 parent.children.append(proposal.sha)
         if proposal.generator == IMPORTED and proposal.sha:
             self._aliases |= {name.lower(): proposal.sha for name in proposal.notes["names"]}
-        for standing in proposal.standings:
+        self._rank(proposal)
+
+    def _rank(self, event: Proposal | Regraded) -> None:
+        self._champion = event.champion
+        for standing in event.standings:
             self.candidates[standing.sha].standing = standing
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args
@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from archive.calls import CallLog
 from archive.database import Database
-from archive.errors import ArchiveError, Conflict
-from archive.events import Event
+from archive.errors import ArchiveError
+from archive.events import Event, Regraded
 from archive.lock import WriterLock
 from archive.tasks import TaskLog
 from archive.trials import TrialLog
@@ -36,7 +36,7 @@ class Journal:
     def __init__(self, database: Database, lock: WriterLock | None = None) -> None:
         self.database = database
         self.calls = CallLog(database)
-        self.trials = TrialLog(database)
+        self.trials = TrialLog(database, self.gradings)
         self.tasks = TaskLog(database)
         self._lock = lock
 
@@ -46,6 +46,11 @@ class Journal:
 
     @classmethod
     def reader(cls, folder: Path) -> Self:
+        return cls(Database(folder, writes=False))
+
+    @classmethod
+    def visitor(cls, folder: Path) -> Self:
+        """A reader that may also post to the inbox."""
         return cls(Database(folder))
 
     @classmethod
@@ -56,7 +61,9 @@ class Journal:
             except OSError as error:
                 raise ArchiveError(f"cannot create {folder}: {error.strerror}") from error
         else:
-            Database(folder).close()  # leave no lock file in a folder that holds no run
+            Database(
+                folder, writes=False
+            ).close()  # leave no lock file in a folder that holds no run
         lock = WriterLock(folder)
         try:
             return cls(Database(folder, create=create), lock)
@@ -75,18 +82,27 @@ class Journal:
         if self._lock:
             self._lock.release()
 
-    def record(self, event: Event, at: float) -> None:
-        """Append `event`, or on a later pass confirm it."""
+    def record(self, event: Event, at: float) -> int:
+        """Append `event`, and return its position."""
         kind = type(event).__name__
-        fields = _adapter(kind).dump_python(event)
-        body = json.dumps(fields, allow_nan=False)
-        sql = "SELECT body FROM events WHERE kind = ? AND key = ?"
-        for (stored,) in self.database.query(sql, (kind, event.key)):
-            if stored != body:
-                _confirm(f"{kind.lower()} {event.key}", json.loads(stored), json.loads(body))
-            return
-        sql = "INSERT INTO events (kind, key, at, body) VALUES (?, ?, ?, ?)"
-        self.database.query(sql, (kind, event.key, at, body))
+        body = json.dumps(_adapter(kind).dump_python(event), allow_nan=False)
+        with self.database.migration():
+            sql = "INSERT INTO events (kind, key, at, body) VALUES (?, ?, ?, ?)"
+            self.database.query(sql, (kind, event.key, at, body))
+            return int(self.database.query("SELECT last_insert_rowid()")[0][0])
+
+    def add_step(self, position: int, step: Mapping[str, Any]) -> None:
+        """What only the search needs of an event, kept apart so that readers can skip it."""
+        body = json.dumps(step, allow_nan=False, separators=(",", ":"))
+        self.database.query("INSERT INTO steps VALUES (?, ?)", (position, body))
+
+    def step(self, position: int) -> dict[str, Any] | None:
+        rows = self.database.query("SELECT body FROM steps WHERE event = ?", (position,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def gradings(self) -> list[str]:
+        """The graders that the run has had, oldest first. The first has no name."""
+        return ["", *(event.grading for event in self.events(Regraded))]
 
     def entries(self, after: int = 0) -> Iterator[Entry[Event]]:
         sql = "SELECT seq, at, kind, body FROM events WHERE seq > ? ORDER BY seq"
@@ -104,7 +120,7 @@ class Journal:
 
     def clear(self) -> None:
         """Forget a run that never got going. Its calls stay, since they were paid for."""
-        for table in ("events", "tasks", "decisions"):
+        for table in ("events", "steps", "tasks", "decisions"):
             self.database.query(f"DELETE FROM {table}")
 
     @property
@@ -145,13 +161,3 @@ class Journal:
 @cache
 def _adapter(kind: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[kind])
-
-
-def _confirm(what: str, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
-    # Only the stored fields count, so that a later version may add others.
-    for name, value in stored.items():
-        if fresh.get(name) != value:
-            was, now = (json.dumps(side)[:200] for side in (value, fresh.get(name)))
-            raise Conflict(
-                f"{what} differs in `{name}`: the journal has {was}, and now it is {now}"
-            )

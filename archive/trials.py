@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,7 @@ class Trial:
     metrics: Mapping[str, float]  # at least score, fitness, tokens and calls
     failure_mode: str = ""
     bills: Sequence[tuple[str, Usage]] = ()  # every call that it needed, by key, in order
+    grading: str = ""  # names its grader, where that is not the one that the run began with
 
     @property
     def score(self) -> float:
@@ -42,11 +43,13 @@ class Evidence:
     feedback: str = ""
     detail: Mapping[str, Any] = field(default_factory=dict)
     steps: Sequence[Sequence[str]] = ()  # title and text
+    grade_metrics: Sequence[str] = ("partial",)  # those of its metrics that are not the runtime's
 
 
 class TrialLog:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, gradings: Callable[[], Sequence[str]]) -> None:
         self._database = database
+        self._gradings = gradings
 
     def add(self, trial: Trial, evidence: Evidence, seconds: float) -> None:
         with self._database.transaction():
@@ -70,9 +73,14 @@ class TrialLog:
         return float(self._field(key, "seconds"))
 
     def of(self, candidate: str) -> list[Trial]:
-        """All of a candidate's trials, on every split, ordered by task."""
+        """A candidate's trials on every split, under the latest grader that saw it, by task."""
         rows = self._database.query("SELECT body FROM trials WHERE candidate = ?", (candidate,))
-        return sorted((_decode(body) for (body,) in rows), key=lambda t: (t.task, t.repeat))
+        trials = sorted((_decode(body) for (body,) in rows), key=lambda t: (t.task, t.repeat))
+        seen = {trial.grading for trial in trials}
+        if seen <= {""}:
+            return trials
+        latest = next((name for name in reversed(self._gradings()) if name in seen), "")
+        return [trial for trial in trials if trial.grading == latest]
 
     def since(self, position: int = 0) -> Iterator[tuple[int, float, Trial]]:
         """Position, seconds taken and trial, in the order in which they ended."""

@@ -16,7 +16,6 @@ from typing import Any
 from archive.events import Finished
 from archive.journal import Journal
 from benchmarks.simulation import MODELS, Simulation
-from evolver.engine.clock import Clock
 from evolver.models.backends import Backend
 from evolver.models.outcomes import Answer, Tokens
 from evolver.models.request import Request
@@ -90,7 +89,7 @@ def evolve(
         async with open_services(settings, problem, journal) as services:
             vars(services.gateway)["_backends"] = SimulatedBackends(endpoint)
             record.begin(services, components)
-            return await Pass(services, components, Clock(journal)).proceed()
+            return await Pass(services, components).proceed()
 
     with Journal.in_memory() as journal:
         finished = asyncio.run(run(journal))

@@ -20,25 +20,23 @@ from statistics import fmean, median
 import evolver
 from evolver.components.registry import register_component
 from evolver.engine.interfaces import Directive
+from evolver.engine.services import Connected
 from evolver.knowledge.writer import TOPIC
 from evolver.tasks import demo
 
 
 @dataclass
-class Watcher:
+class Watcher(Connected):
     """Scores each champion on validation. The search learns nothing from that but when to stop."""
 
     target: float = math.inf
     line: dict[str, tuple[float, int, int]] = field(default_factory=dict)  # score, trials, feeding
 
-    def stop_reason(self, view):
-        return None
-
     async def steer(self, slot):
         view = slot.view
         if view.champion in self.line:
             return None
-        trials = await slot.services.trials.run(view.champion, slot.problem.splits.validation)
+        trials = await self.services.trials.run(view.champion, slot.problem.splits.validation)
         score = fmean(trial.score for trial in trials)
         feeding = sum(note.data["trials"] for note in view.notes if note.topic == TOPIC)
         self.line[view.champion] = score, view.trials, feeding

@@ -23,7 +23,6 @@ from archive.events import Proposal
 from benchmarks.in_process import SimulatedBackends, Unconfined
 from benchmarks.processes import MB, pss_mb, tree
 from benchmarks.simulation import MODELS, Simulation, parser, report
-from evolver.engine.clock import Clock
 from evolver.problems import load_problem
 from evolver.runs import record
 from evolver.runs.assembly import assemble
@@ -68,7 +67,7 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
             endpoint = simulation.module("sim_endpoint").Endpoint(world)
             vars(services.gateway)["_backends"] = SimulatedBackends(endpoint)
             record.begin(services, components)
-            await Pass(services, components, Clock(journal)).to_end(inputs / "long")
+            await Pass(services, components).to_end(inputs / "long")
     if len(marks) <= candidates:
         raise SystemExit(f"{trials:,} trials made only {len(marks):,} candidates: raise --trials")
 

@@ -31,7 +31,6 @@ from unittest import mock
 
 from archive.hashing import digest
 from archive.journal import Journal
-from evolver.engine.clock import Clock
 from evolver.engine.final import FinalEvaluation
 from evolver.engine.search import Search
 from evolver.grading.grade import Grade
@@ -179,10 +178,10 @@ async def evolve(landscape: Landscape, budget: int, **flags: Any) -> Result:
 
     with Journal.in_memory() as journal, mock.patch.object(Backends, "get", backend):
         async with open_services(settings, problem, journal) as services:
-            components, clock = assemble(settings, problem), Clock(journal)
+            components, clock = assemble(settings, problem), services.clock
             needs = headrooms(problem, components, services.gateway)
             plan = plan_for(limits_of(settings), settings, problem, *needs)
-            search = Search(services, components, [plan], clock)
+            search = await Search.open(services, components, plan)
             reason = await search.run()
             finished = await FinalEvaluation(
                 services, plan, clock, search.view, lambda _: None

@@ -50,7 +50,7 @@ class Bandit:
 
     async def advise(self, slot: Slot, parents: Parents) -> Advice:
         # Journalled, because a resumed run may be given other prices.
-        dollars = slot.services.journal.decide("bandit/in dollars", lambda: self._all_priced(slot))
+        dollars = slot.shared_decide("bandit/in dollars", lambda: self._all_priced(slot))
         # Gains under an earlier objective are on another scale.
         changes = (note.data["proposal"] for note in slot.view.notes if note.topic == "objective")
         pulls = [
@@ -61,7 +61,7 @@ class Bandit:
         return Advice(model=draw(self._models, pulls, slot.rng("architect model")))
 
     def _all_priced(self, slot: Slot) -> bool:
-        settings = slot.services.settings.models
+        settings = slot.settings.models
         others = (settings.model(role) for role in trial_roles(slot.problem))
         return all(map(Prices(settings.price).knows, filter(None, (*self._models, *others))))
 

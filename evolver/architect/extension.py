@@ -21,7 +21,7 @@ def deliberate(settings: Settings, problem: Problem) -> Extension:
     from evolver.architect.deliberation import Deliberation
     from evolver.architect.verdicts import Verdicts
 
-    return Extension(advisors=[Deliberation(settings)], controllers=[Verdicts()])
+    return Extension(advisors=[Deliberation(settings)], steering=[Verdicts()])
 
 
 def _model_choice(settings: Settings) -> list[Advisor]:

@@ -16,9 +16,6 @@ HYPOTHESIS = "hypothesis"  # the key in a proposal's notes, and the topic of its
 
 
 class Verdicts:
-    def stop_reason(self, view: RunView) -> None:
-        return None
-
     async def steer(self, slot: Slot) -> Directive | None:
         view, latest = slot.view, slot.view.proposals[-1]
         if HYPOTHESIS not in latest.notes:

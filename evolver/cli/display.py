@@ -6,9 +6,10 @@ import sys
 import threading
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from archive.events import Finished, Generation, Note, Proposal, Standing, Started
+from archive.events import Finished, Generation, Note, Proposal, Regraded, Standing, Started
 from archive.hashing import short
 from archive.history import History
 from archive.journal import Journal
@@ -84,6 +85,9 @@ class Display:
                 self._print(f"Tasks: {splits}. Grader: {progress.grader}{reason}.")
             case Proposal():
                 self._commit(progress)
+            case Regraded():
+                self._standings |= {standing.sha: standing for standing in progress.standings}
+                self._last = self._last and replace(self._last, champion=progress.champion)
             case Generation():
                 self._temperature = progress.temperature
                 if self._is_news():

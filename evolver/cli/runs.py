@@ -104,7 +104,7 @@ def resume(given: Given, folder: RunFolder, as_json: Json = False) -> None:
 
 
 def replay(folder: RunFolder, as_json: Json = False) -> None:
-    """Run everything again from the journal, with no network, and report the first difference.
+    """Run each trial again on its journalled calls, with no network, and report any difference.
 
     Example:
       evolver replay runs/first

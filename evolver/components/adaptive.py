@@ -10,7 +10,6 @@ from statistics import fmean, pstdev
 from archive.events import Note
 from evolver.engine.interfaces import Directive
 from evolver.engine.slot import Slot
-from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
 from evolver.trials.objective import Mark
 
@@ -25,9 +24,6 @@ class AdaptiveBudget:
     def __init__(self, settings: Settings) -> None:
         self._most = settings.components.max_repeats
         self._every = settings.search.population_size
-
-    def stop_reason(self, view: RunView) -> str | None:
-        return None
 
     async def steer(self, slot: Slot) -> Directive | None:
         if not slot.number or slot.number % self._every:
@@ -56,9 +52,7 @@ async def _repeats_itself(slot: Slot, marks: Sequence[Mark]) -> bool:
     """Whether repeats of a task have shown no noise, so that more would buy nothing."""
     repeated = [mark for mark in marks if mark.repeats > 1]
     for mark in repeated:
-        worst = slot.services.journal.trials.get(mark.trial)
-        assert worst, "a mark comes from a stored trial"
-        lowest = (await slot.view.objective.mark(worst)).value
+        lowest = (await slot.view.objective.mark(slot.trial(mark.trial))).value
         if not math.isclose(lowest or 0.0, mark.value or 0.0):
             return False
     return len(repeated) >= _ENOUGH_TO_TRUST

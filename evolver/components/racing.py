@@ -43,7 +43,7 @@ class Racing:
         known = slot.view.marks.get(rival, {})
         race = _Race(stats, {i: known[train[i].digest] for i in panel if train[i].digest in known})
         # Later proposals wait for a rematch, so it runs at one go.
-        for count in [len(tasks)] if slot.rematch else _rungs(len(tasks)):
+        for count in [len(tasks)] if slot.measured else _rungs(len(tasks)):
             own, theirs = await asyncio.gather(
                 slot.measure(sha, tasks[:count]), slot.measure(rival, tasks[:count])
             )

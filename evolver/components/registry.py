@@ -80,7 +80,7 @@ def names(kind: Kind) -> list[str]:
 def build(kind: Kind, name: str, settings: Settings) -> Any:
     """`name` may also be `file.py:name`."""
     found = _find(kind, name)
-    is_instance = hasattr(found, _METHODS[kind]) and not isinstance(found, type)
+    is_instance = _serves(kind, found) and not isinstance(found, type)
     if callable(found) and not is_instance:
         found = found(settings) if _takes_settings(found) else found()
     _require_method(kind, name, found)
@@ -112,6 +112,12 @@ def _takes_settings(factory: Any) -> bool:
     return first is not None and (first.name == "settings" or first.default is first.empty)
 
 
+def _serves(kind: Kind, component: object) -> bool:
+    """A controller may stop the search, steer it, or do both."""
+    methods = (_METHODS[kind], "steer") if kind == "controller" else (_METHODS[kind],)
+    return any(callable(getattr(component, method, None)) for method in methods)
+
+
 def _require_method(kind: Kind, name: str, component: object) -> None:
-    if not callable(getattr(component, _METHODS[kind], None)):
+    if not _serves(kind, component):
         raise BadInput(f"{name} cannot be the {kind}: it has no method `{_METHODS[kind]}`")

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from evolver.engine.interfaces import (
     Advisor,
+    Contest,
     Controller,
-    Evaluator,
     Generator,
     ParentPicker,
     Selector,
     Steering,
 )
+from evolver.engine.services import Connected, Services
 from evolver.models.request import Role
 from evolver.trials.objective import Objective
 
@@ -23,11 +24,16 @@ class Components:
     parents: ParentPicker
     generator: Generator
     advisors: Sequence[Advisor]
-    evaluator: Evaluator
+    contest: Contest
     selector: Selector
     controllers: Sequence[Controller]
     steering: Sequence[Steering]
+    connected: Sequence[Connected]
     objective: Objective
     lookahead: int
     roles: tuple[Role, ...]  # the models that these parts call
     names: dict[str, str]
+
+    def connect(self, services: Services) -> None:
+        for part in self.connected:
+            part.connect(services)

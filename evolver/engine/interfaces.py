@@ -1,75 +1,43 @@
 """The parts that the loop is assembled from.
 
 A component is built from the run's `Settings`. It must be a pure function of its slot or view:
-many proposals are under way at once, and resume runs them all again.
+many proposals are under way at once, and resume makes those again that were not committed.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
-from archive.events import Attempt, Fault, Note, Standing
+from archive.events import Standing
+from evolver.engine.slot import Slot
+from evolver.engine.values import Advice, Child, Directive, Draft, Evaluation, Parents
 from evolver.engine.view import RunView
-from evolver.text.sections import Section
 from evolver.trials.objective import Objective
 
-if TYPE_CHECKING:
-    from evolver.engine.slot import Slot
-    from evolver.engine.steering import SteeringSlot
-
-
-@dataclass(frozen=True)
-class Parents:
-    shas: tuple[str, ...]  # the first is the one to edit; a second asks for a merge
-    trace: int = 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Draft:
-    """What a generator made: a source, or the fault that left it with none that is valid."""
-
-    source: str | None
-    parents: tuple[str, ...]
-    generator: str
-    intent: str = ""
-    fault: Fault | None = None
-    attempts: tuple[Attempt, ...] = ()
-    notes: dict[str, Any] = field(default_factory=dict)  # JSON data
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evaluation:
-    """An evaluator's finding. The trials behind it are those that it ran through the slot."""
-
-    rival: str | None = None  # whom the child was paired with, if anyone
-    won: bool = True  # false where it fell short of the rival, or was dropped early
-    gain: float | None = None  # over the rival, where the mean of the pairs would mislead
-    score: float | None = None  # where neither its own mean nor the rival's plus gain will do
-    exact: bool = True
-
-
-@dataclass(frozen=True, kw_only=True)
-class Directive:
-    """A change of course. What is left at None stays as it is."""
-
-    objective: Objective | None = None
-    hints: tuple[str, ...] | None = None
-    pinned: frozenset[str] | None = None
-    banned: frozenset[str] | None = None
-    repeats: Mapping[str, int] | None = None
-    stop: str | None = None
-    notes: tuple[Note, ...] = ()
-
-
-@dataclass(frozen=True)
-class Advice:
-    """What the LLM architect is told for one proposal, beside the parent and its evidence."""
-
-    sections: Sequence[Section] = ()
-    notes: Mapping[str, Any] = field(default_factory=dict)  # JSON data, stored with the proposal
-    model: str | None = None  # which of the architect's models is to write it
+__all__ = [
+    "Advice",
+    "Advisor",
+    "CallsModels",
+    "Child",
+    "Contest",
+    "Controller",
+    "Directive",
+    "Draft",
+    "Evaluation",
+    "Evaluator",
+    "Extension",
+    "Generator",
+    "KeepsLines",
+    "ParentPicker",
+    "Parents",
+    "Restores",
+    "RunView",
+    "Selector",
+    "Slot",
+    "Steering",
+]
 
 
 class Advisor(Protocol):
@@ -98,6 +66,15 @@ class Evaluator(Protocol):
         """Run trials with `slot.measure`. The seed comes first, with an empty view."""
 
 
+class Contest(Protocol):
+    """Whom a child has to beat, and how often it is evaluated to find out."""
+
+    def rival(self, view: RunView, parents: Parents) -> str: ...
+
+    async def hold(self, slot: Slot, child: Child) -> Child:
+        """The child with its evaluation, or a variant of it that is to be committed instead."""
+
+
 class Selector(Protocol):
     def survivors(self, pool: Sequence[Standing], count: int) -> Sequence[Standing]:
         """Choose from `pool`, which comes best first. The champion survives in any case."""
@@ -110,10 +87,18 @@ class Controller(Protocol):
 
 @runtime_checkable
 class Steering(Protocol):
-    """What a controller may be as well."""
+    async def steer(self, slot: Slot) -> Directive | None:
+        """Called with each commit, before later proposals see it. `slot.view` includes it.
 
-    async def steer(self, slot: SteeringSlot) -> Directive | None:
-        """Called with each commit, before later proposals see it. `slot.view` includes it."""
+        An objective cannot be stored, so resume asks again at each commit where one was set.
+        """
+
+
+@runtime_checkable
+class Restores(Protocol):
+    """Steering that can make its objective again from its notes, and so is not asked again."""
+
+    def restore(self, view: RunView) -> Objective | None: ...
 
 
 @runtime_checkable
@@ -132,4 +117,5 @@ class Extension:
     wrappers: Sequence[Callable[[Generator], Generator]] = ()
     advisors: Sequence[Advisor] = ()
     controllers: Sequence[Controller] = ()
+    steering: Sequence[Steering] = ()
     objective: Objective | None = None

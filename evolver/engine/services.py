@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from archive.journal import Journal
+from evolver.engine.clock import Clock
 from evolver.engine.progress import Observer
 from evolver.models.gateway import Gateway
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
+from evolver.trials.identity import Identity
 from evolver.trials.problem import Problem
 from evolver.trials.runner import Trials
 from sandbox import Sandbox
@@ -24,9 +25,9 @@ class Services:
     gateway: Gateway
     sandbox: Sandbox
     trials: Trials
-    identity: dict[str, Any]  # what, beside candidate and task, decides a trial
+    identity: Identity
     observe: Observer
-    replay: bool
+    clock: Clock
 
     async def check(self, roles: Collection[Role]) -> None:
         """Fail now, with the cause, if a model that will be needed does not answer."""
@@ -35,3 +36,13 @@ class Services:
             several = self.settings.models.architect_models if role == "architect" else (None,)
             for model in several:
                 await self.gateway.check(role, model)
+
+
+class Connected:
+    """A part of ours that needs more than a slot gives, such as the inbox or the clock."""
+
+    services: Services
+
+    def connect(self, services: Services) -> None:
+        """Called before the search. Parts are made earlier, for the forecast."""
+        self.services = services

@@ -2,40 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from archive.events import Fate, Proposal, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
-from evolver.engine.attempt import Pending
 from evolver.engine.interfaces import Directive, Evaluation
 from evolver.engine.scoring import estimate, paired_gain, summarize
 from evolver.engine.services import Services
 from evolver.engine.slot import Slot
+from evolver.engine.step import Step, difference
 from evolver.engine.temperature import next_temperature
-from evolver.engine.view import Marks, Result, RunView
+from evolver.engine.values import Child
+from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
 from evolver.trials.objective import Objective, mark_repeats
 
 _TRUSTED_TASKS = 32
-_RECENT_COMMITS = 80
 
 
 class State:
     """Holds the latest view. Old views stay as they were, for the proposals that read them."""
 
-    def __init__(self, services: Services, seed: str, objective: Objective) -> None:
+    def __init__(self, services: Services, view: RunView, paid: set[str]) -> None:
+        self.view = view
         self._services = services
-        self._paid: set[str] = set()
-        temperature = services.settings.heat.temp_base
-        self.view = RunView(seed=seed, champion=seed, objective=objective, temperature=temperature)
+        self._paid = paid
+        self._settled = view  # as of the last step
+        self._newly_paid: list[str] = []
+        self._touched: dict[str, None] | None = {}
 
-    async def commit(self, attempt: Pending, seconds: float) -> None:
-        slot, draft, sha = attempt.slot, attempt.draft, attempt.sha
+    def step(self) -> Step:
+        """What has changed since the last one."""
+        step = difference(self._settled, self.view, self._touched)
+        step.paid = self._newly_paid
+        self._settled, self._newly_paid, self._touched = self.view, [], {}
+        return step
+
+    def undo(self) -> None:
+        """What the journal does not hold has not happened."""
+        self._paid.difference_update(self._newly_paid)
+        self.view, self._newly_paid, self._touched = self._settled, [], {}
+
+    async def commit(self, slot: Slot, attempt: Child, seconds: float) -> None:
+        draft, sha = attempt.draft, attempt.sha
         # Looked up again, since a twin may have been committed while this one was under way.
-        twin = self.view.fingerprints.get(attempt.fingerprint or "")
+        twin = None if draft.fault else self.view.twin(sha, attempt.fingerprint)
         fate: Fate = "rejected" if draft.fault else "duplicate" if twin else "accepted"
         child = sha if fate == "accepted" else None
-        recent = (*self.view.recent[1 - _RECENT_COMMITS :], await self._news(slot))
+        recent = (*self.view.recent[1 - RECENT_COMMITS :], await self._news(slot))
         cost, standings = await self._absorb(slot, child)
         self._change(seconds=seconds, recent=recent)
         if child and attempt.fingerprint and attempt.evaluation:
@@ -79,7 +94,7 @@ class State:
         banned = self.view.banned
         cost, standings = await self._absorb(slot, None)
         if directive:
-            names = ("hints", "pinned", "banned", "repeats")
+            names = ("hints", "pinned", "provisional", "banned", "repeats")
             given = {n: value for n in names if (value := getattr(directive, n)) is not None}
             self._change(notes=(*self.view.notes, *directive.notes), **given)
             if directive.stop and not self.view.stop:
@@ -90,10 +105,21 @@ class State:
                 self._crown()
         self._amend(cost, standings)
 
-    def forget_stop(self, *, before: int) -> None:
-        """Wider limits overrule a stop that came before them."""
-        if self.view.stop and self.view.stop[0] < before:
-            self._change(stop=None)
+    def forget_marks(self) -> None:
+        """Before a new grader's, so that the old ones are never compared with them."""
+        self._change(marks={}, recent=())
+        self._touched = None
+
+    async def regrade(self, slot: Slot) -> tuple[Usage, list[Standing]]:
+        """Rank by what `slot` has measured. A candidate that it passed over has no score now."""
+        trials = self.view.trials
+        cost, _ = await self._absorb(slot, None)
+        self._change(trials=trials, spent=self.view.spent.plus(cost))
+        stale = [standing for standing in self._rank_anew() if standing.sha not in self.view.marks]
+        if stale:
+            self._store(*(replace(standing, won=False, exact=False) for standing in stale))
+        self._crown()
+        return cost, list(self.view.standings.values())
 
     def keep(self, survivors: tuple[str, ...]) -> None:
         self._change(survivors=survivors, population=survivors)
@@ -132,7 +158,8 @@ class State:
         """Take in a slot's bills and marks. Returns the new cost, and the standings it moved."""
         new = {key: usage for key, usage in sorted(slot.bills().items()) if key not in self._paid}
         self._paid.update(new)
-        by_candidate: dict[str, list[list[Trial]]] = {}
+        self._newly_paid += new
+        by_candidate: dict[str, list[Sequence[Trial]]] = {}
         for (sha, _), trials in sorted(slot.measured.items()):
             if sha == child or sha in self.view.standings:
                 by_candidate.setdefault(sha, []).append(trials)
@@ -142,7 +169,7 @@ class State:
                 moved.append(self._refresh(sha))
         return total(new.values()), moved
 
-    async def _add_marks(self, sha: str, by_task: list[list[Trial]]) -> bool:
+    async def _add_marks(self, sha: str, by_task: list[Sequence[Trial]]) -> bool:
         view = self.view
         marks = dict(view.marks.get(sha, {}))
         before = len(marks)
@@ -151,6 +178,8 @@ class State:
         ]
         if not fresh:
             return False
+        if self._touched is not None:
+            self._touched[sha] = None
         for trials in fresh:
             marks[trials[0].task] = await mark_repeats(view.objective, trials)
         earlier = view.trial_costs.get(sha, Usage()).times(before)
@@ -231,6 +260,15 @@ class State:
     async def _rerank(self, objective: Objective) -> list[Standing]:
         marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
         self._change(objective=objective, marks=marks, recent=())
+        self._touched = None
+        anchor, *others = self._rank_anew()
+        # Those that the old objective let die may be the best under the new one.
+        revived = (standing.sha for standing in others if standing.won)
+        self._change(population=tuple(dict.fromkeys((*self.view.population, *revived))))
+        return [anchor, *others]
+
+    def _rank_anew(self) -> list[Standing]:
+        """Every standing, from the marks alone. The champion's comes first."""
         view = self.view
         exact = view.standings[view.champion].exact
         anchor = self._store(self._standing(view.champion, Evaluation(exact=exact)))
@@ -240,9 +278,6 @@ class State:
             if sha != view.champion
         ]
         self._store(anchor, *others)
-        # Those that the old objective let die may be the best under the new one.
-        revived = (standing.sha for standing in others if standing.won)
-        self._change(population=tuple(dict.fromkeys((*view.population, *revived))))
         return [anchor, *others]
 
     async def _marks_under(self, objective: Objective, sha: str) -> Marks:

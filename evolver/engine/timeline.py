@@ -16,12 +16,20 @@ class Timeline:
         self._views: dict[int, RunView] = {}
         self._awaited: dict[int, asyncio.Event] = {}
         self._closed = False
+        self._earliest = 0
 
     def publish(self, number: int, view: RunView) -> None:
         self._views[number] = view
         self._views.pop(number - self._lookahead, None)
         if event := self._awaited.pop(number, None):
             event.set()
+
+    def restart(self, number: int, view: RunView) -> None:
+        """No proposal may start from a view before this one."""
+        self._views, self._earliest = {number: view}, number
+
+    def at(self, number: int) -> RunView:
+        return self._views[number]
 
     def close(self) -> None:
         """End every proposal that needs a view which is yet to come."""
@@ -35,7 +43,8 @@ class Timeline:
         A deep lookahead opens slowly, by one with each commit. Opened at once, it would spend a
         short run on children of the seed, before anything shows what a proposal costs.
         """
-        return self._views.get(max(0, number - self._lookahead, (number - _FIRST_DEPTH) // 2))
+        opened = (number - _FIRST_DEPTH) // 2
+        return self._views.get(max(self._earliest, number - self._lookahead, opened))
 
     async def after(self, number: int) -> RunView:
         if number not in self._views and not self._closed:

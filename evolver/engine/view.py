@@ -9,6 +9,8 @@ from archive.events import Note, Proposal, Standing
 from archive.usage import Usage
 from evolver.trials.objective import Mark, Objective
 
+RECENT_COMMITS = 80
+
 Marks = Mapping[str, Mark]  # by task digest; repeated trials of a task are averaged
 Result = tuple[str, str, float]  # a source's SHA, a task's digest, and the mark's value
 
@@ -37,6 +39,7 @@ class RunView:
     notes: tuple[Note, ...] = ()
     hints: tuple[str, ...] = ()  # for the architect
     pinned: frozenset[str] = frozenset()  # always survive, and are finalists
+    provisional: frozenset[str] = frozenset()  # those pins that their maker may take back
     banned: frozenset[str] = frozenset()  # never a parent, a survivor or the winner
     repeats: Mapping[str, int] = field(default_factory=dict)  # trials a task, where not one
     stop: tuple[int, str] | None = None  # at which proposal steering ended the search, and why
@@ -46,3 +49,14 @@ class RunView:
         pool = (self.standings[sha] for sha in (self.standings if shas is None else shas))
         allowed = (standing for standing in pool if standing.sha not in self.banned)
         return sorted(allowed, key=lambda standing: standing.rank, reverse=True)
+
+    def twin(self, sha: str | None, fingerprint: str | None) -> str | None:
+        """The candidate that a source duplicates. A stored fingerprint may be of another kind."""
+        return sha if sha in self.candidates else self.fingerprints.get(fingerprint or "")
+
+    def line(self, sha: str) -> list[str]:
+        """The candidate, its first parent, and so on back to a seed."""
+        line = [sha]
+        while (made := self.candidates.get(line[-1])) and made.parents:
+            line.append(made.parents[0])
+        return line

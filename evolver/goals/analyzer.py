@@ -81,7 +81,7 @@ async def analyze(view: RunView, ranking: Ranking, since: int) -> Findings:
             "scorer_faults": await _scorer_faults(view, ranking, since),
             **standing,
         },
-        guard=f"score >= {0.5 if readings.services.problem.bounded else floor:.6g}",
+        guard=f"score >= {0.5 if readings.bounded else floor:.6g}",
     )
 
 
@@ -108,7 +108,7 @@ def _divergence(view: RunView, ranking: Ranking) -> tuple[str, float]:
         ):
             continue  # the user's own rules cost that loss
         was, now = _truth(before), _truth(after)
-        scale = 1.0 if readings.services.problem.bounded else max(abs(was), abs(_truth(seed)))
+        scale = 1.0 if readings.bounded else max(abs(was), abs(_truth(seed)))
         losses = [old.score - new.score for old, new in zip(before, after, strict=False)]
         noise = stdev(losses) / math.sqrt(len(losses)) if len(losses) > 1 else 0.0
         if was - now > max(_TOLERANCE * scale, noise, worst):
@@ -127,7 +127,7 @@ def _truth(trials: Sequence[Trial]) -> float:
 def _hollow(ranking: Ranking, trials: Sequence[Trial]) -> str:
     """Wrong answers that ignore their task."""
     readings = ranking.readings
-    if not readings.services.problem.bounded:
+    if not readings.bounded:
         return ""
     wrong = [readings.case(t) for t in trials if t.status == "answered" and t.score < 0.5]
     empty = sum(not case["answer"].strip() for case in wrong)

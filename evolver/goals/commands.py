@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from archive.events import Note, Proposal
+from collections.abc import Sequence
+from dataclasses import replace
+
+from archive.events import Note
 from evolver.engine.interfaces import Directive
+from evolver.engine.services import Connected
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.goals.inbox import KINDS, messages
 
 
-class UserCommands:
-    def stop_reason(self, view: RunView) -> None:
-        return None
-
+class UserCommands(Connected):
     async def steer(self, slot: Slot) -> Directive | None:
-        journal, view = slot.services.journal, slot.view
+        journal, view = self.services.journal, slot.view
         if not journal.database.query("SELECT 1 FROM inbox LIMIT 1"):
             return None
         taken = {note.name for note in view.notes if note.topic == "order"}
 
         def waiting() -> list[list[str]]:
-            if slot.number < journal.count(Proposal):
-                return []  # an earlier pass made this commit, and found the inbox empty
             return [
                 [str(number), message["kind"], message["value"]]
                 for number, message in messages(journal).items()
@@ -29,13 +28,22 @@ class UserCommands:
             ]
 
         orders = slot.decide("orders", waiting)
-        return _directive(slot, orders) if orders else None
+        if not orders:
+            return None
+        notes = tuple(
+            Note(
+                topic="order",
+                name=name,
+                data={"kind": kind, "value": value, "proposal": slot.number},
+            )
+            for name, kind, value in orders
+        )
+        return replace(carried_out(view, [(kind, value) for _, kind, value in orders]), notes=notes)
 
 
-def _directive(slot: Slot, orders: list[list[str]]) -> Directive:
-    view = slot.view
+def carried_out(view: RunView, orders: Sequence[tuple[str, str]]) -> Directive:
     hints, pinned, banned, stop = view.hints, view.pinned, view.banned, None
-    for _, kind, value in orders:
+    for kind, value in orders:
         match kind:
             case "hint":
                 hints = tuple(dict.fromkeys((*hints, value)))
@@ -49,8 +57,5 @@ def _directive(slot: Slot, orders: list[list[str]]) -> Directive:
                 banned -= {value}
             case "stop":
                 stop = "user"
-    notes = tuple(
-        Note(topic="order", name=name, data={"kind": kind, "value": value, "proposal": slot.number})
-        for name, kind, value in orders
-    )
-    return Directive(hints=hints, pinned=pinned, banned=banned, stop=stop, notes=notes)
+    provisional = view.provisional - {value for kind, value in orders if kind == "pin"}
+    return Directive(hints=hints, pinned=pinned, provisional=provisional, banned=banned, stop=stop)

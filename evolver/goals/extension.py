@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evolver.engine.interfaces import Controller, Extension
+from evolver.engine.interfaces import Extension, Steering
 from evolver.errors import BadInput
 from evolver.goals.commands import UserCommands
 from evolver.settings.groups import Settings
@@ -21,7 +21,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     if not goal and goals.review != "autopilot":
         raise BadInput(f"--review {goals.review} needs a --goal, or there is nothing to review")
     if not goal and not goals.require:
-        return Extension(controllers=[UserCommands()])
+        return Extension(steering=[UserCommands()])
 
     from evolver.goals import requirements
     from evolver.goals.guidance import ObjectiveAdvisor, StrategyParents
@@ -29,13 +29,13 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     from evolver.goals.model_author import ModelAuthor
     from evolver.goals.rule_author import RuleAuthor
 
-    controllers: list[Controller] = [requirements.Requirements(requirements.read(goals.require))]
+    steering: list[Steering] = [requirements.Requirements(requirements.read(goals.require))]
     if goal:
         offline = settings.models.model("architect") == OFFLINE
-        controllers.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))
+        steering.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))
     return Extension(
-        # Orders come last, so that none sent during a review can change that review on resume.
-        controllers=[*controllers, UserCommands()],
+        # Commands come last, so that none sent during a review can change that review on resume.
+        steering=[*steering, UserCommands()],
         advisors=[ObjectiveAdvisor(goal)],
         parents=StrategyParents() if goal and not _chose_parents(settings) else None,
     )

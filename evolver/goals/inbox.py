@@ -56,7 +56,7 @@ def answer(folder: Path, review_id: str, decision: str, text: str | None = None)
     """
     if decision not in DECISIONS:
         raise BadInput(f"a decision is one of {', '.join(DECISIONS)}, not {decision!r:.40}")
-    with Journal.reader(folder) as journal:
+    with Journal.visitor(folder) as journal:
         review = _named(journal, review_id)
         kept = "" if decision == "approve" else _bounded(text or "", _TEXT_CHARS)
         if decision == "edit":
@@ -73,7 +73,7 @@ def send(folder: Path, kind: str, value: str = "") -> str:
     """
     if kind not in KINDS:
         raise BadInput(f"an order is one of {', '.join(KINDS)}, not {kind!r:.40}")
-    with Journal.reader(folder) as journal:
+    with Journal.visitor(folder) as journal:
         if kind == "hint":
             value = _bounded((value or "").strip(), _HINT_CHARS)
             if not value:
@@ -87,7 +87,7 @@ def send(folder: Path, kind: str, value: str = "") -> str:
                 value = History(journal).find(value or "").sha
             except NotFound as error:
                 raise BadInput(str(error)) from None
-        _post(journal, kind=kind, value=value, leg=journal.count(Leg))
+        _post(journal, kind=kind, value=value, leg=_limits(journal))
     return value
 
 
@@ -104,7 +104,7 @@ def messages(journal: Journal) -> dict[int, dict[str, Any]]:
     """By id, oldest first. A stop is meant for the limits under which it was sent."""
     rows = journal.database.query("SELECT id, body FROM inbox ORDER BY id")
     found = {number: json.loads(body) for number, body in rows}
-    return {n: m for n, m in found.items() if m["kind"] != "stop" or m["leg"] == journal.count(Leg)}
+    return {n: m for n, m in found.items() if m["kind"] != "stop" or m["leg"] == _limits(journal)}
 
 
 def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
@@ -115,6 +115,11 @@ def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
         if message.get("review") == review_id:
             return message["decision"], message["text"]
     return None
+
+
+def _limits(journal: Journal) -> int:
+    """Counts the times that the run was given limits."""
+    return sum(not leg.continues for leg in journal.events(Leg))
 
 
 def _pending(journal: Journal) -> Review | None:

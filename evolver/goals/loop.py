@@ -10,12 +10,13 @@ from functools import partial
 from archive.events import Note
 from evolver.engine.interfaces import Directive
 from evolver.engine.scoring import paired_gain
-from evolver.engine.steering import SteeringSlot
+from evolver.engine.services import Connected, Services
+from evolver.engine.slot import Slot
 from evolver.engine.view import Marks, RunView
 from evolver.goals.analyzer import Findings, analyze
 from evolver.goals.author import Author, Brief, Refused
 from evolver.goals.documents import Analysis, GoalPlan
-from evolver.goals.metrics import means
+from evolver.goals.metrics import TrialMetrics, Values, means
 from evolver.goals.pause import Declined, Reviewer
 from evolver.goals.ranking import Proxy, Ranking
 from evolver.goals.scorer import Scorer
@@ -28,8 +29,8 @@ _NEW = "a new objective"
 _ENDINGS = {"goal_met": "the goal is met on train", "converged": "the search has converged"}
 
 
-@dataclass(frozen=True)
-class GoalLoop:
+@dataclass
+class GoalLoop(Connected):
     """It keeps nothing: the objective in force and the earlier rounds are in the view."""
 
     goal: str
@@ -40,13 +41,10 @@ class GoalLoop:
     def roles(self) -> tuple[str, ...]:
         return self.author.roles
 
-    def stop_reason(self, view: RunView) -> None:
-        return None
-
-    async def steer(self, slot: SteeringSlot) -> Directive | None:
+    async def steer(self, slot: Slot) -> Directive | None:
         """Look at the end of each generation. Act when a round is over, or on signs of gaming."""
         view, ranking = slot.view, slot.view.objective
-        size = slot.services.settings.search.population_size
+        size = slot.settings.search.population_size
         if slot.number % size or not isinstance(ranking, Ranking):
             return None
         rounds = [note for note in view.notes if note.topic == "round"]
@@ -71,7 +69,18 @@ class GoalLoop:
             metrics=metrics,
             rounds=rounds,
         )
-        return await self._revise(slot, brief, Reviewer(slot, metrics))
+        return await self._revise(slot, brief, Reviewer(slot, self.services, metrics))
+
+    def restore(self, view: RunView) -> Ranking | None:
+        data = next((note.data for note in reversed(view.notes) if note.topic == "objective"), None)
+        ranking = view.objective
+        if not (data and isinstance(ranking, Ranking) and ranking.version < data["version"]):
+            return None
+        plan = GoalPlan.model_validate({name: data[name] for name in GoalPlan.model_fields})
+        readings, earlier = ranking.readings, ranking.proxy and ranking.proxy.scorer.seed
+        seed = data.get("seed_metrics") or earlier or _seed_means(view, readings)  # for format 1
+        found = Scorer(data["scorer"], [*plan.measures], seed, readings, self.services)
+        return replace(ranking, proxy=Proxy(plan, found), version=data["version"])
 
     def _termination(
         self, view: RunView, ranking: Ranking, findings: Findings, rounds: Sequence[Note]
@@ -83,7 +92,7 @@ class GoalLoop:
         latest = [note.data["champion"] for note in rounds[-patience:]]
         return "converged" if latest == [view.champion] * patience else None
 
-    async def _revise(self, slot: SteeringSlot, brief: Brief, reviewer: Reviewer) -> Directive:
+    async def _revise(self, slot: Slot, brief: Brief, reviewer: Reviewer) -> Directive:
         current, proxy = brief.ranking.proxy, None
         try:
             brief = await _reviewed_analysis(brief, reviewer)
@@ -109,6 +118,7 @@ class GoalLoop:
             "reason": _reason(brief.findings.analysis),
             **proxy.plan.data(),
             "scorer": proxy.scorer.source,
+            "seed_metrics": dict(proxy.scorer.seed),
             "reviews": reviewer.decisions,
         }
         notes.append(Note(topic="objective", name=str(ranking.version), data=data))
@@ -126,7 +136,11 @@ class GoalLoop:
         return plan if edited is None else GoalPlan.read(edited)
 
     async def _implement(self, brief: Brief, plan: GoalPlan, reviewer: Reviewer) -> Proxy:
-        vet, current, findings = partial(_vet, brief, plan), brief.ranking.proxy, brief.findings
+        vet, current, findings = (
+            partial(_vet, self.services, brief, plan),
+            brief.ranking.proxy,
+            brief.findings,
+        )
         sound = not findings.analysis.gaming and not findings.figures["scorer_faults"]
         try:
             if current and sound and current.plan.measures == plan.measures:
@@ -152,7 +166,7 @@ def _guards(brief: Brief) -> list[str]:
     return [*kept, brief.findings.guard] if brief.findings.analysis.gaming else kept
 
 
-async def _second_look(slot: SteeringSlot, ranking: Ranking) -> None:
+async def _second_look(slot: Slot, ranking: Ranking) -> None:
     """Finish the evaluation of children that were dropped early, and now look best."""
     view = slot.view
 
@@ -160,7 +174,7 @@ async def _second_look(slot: SteeringSlot, ranking: Ranking) -> None:
         return {t.task: await ranking.mark(t) for t in ranking.readings.trials(view, sha)}
 
     champion, leads = await marks(view.champion), {}
-    panel = list(champion)[: slot.services.settings.search.tasks_per_eval or TASKS_PER_EVAL]
+    panel = list(champion)[: slot.settings.search.tasks_per_eval or TASKS_PER_EVAL]
     for standing in view.ranked():
         if standing.feasible and standing.tasks < len(panel):
             leads[standing.sha] = paired_gain(await marks(standing.sha), champion) or 0.0
@@ -177,19 +191,21 @@ async def _reviewed_analysis(brief: Brief, reviewer: Reviewer) -> Brief:
     return replace(brief, findings=replace(findings, analysis=Analysis.read(edited)))
 
 
-async def _vet(brief: Brief, plan: GoalPlan, source: str) -> Proxy:
+async def _vet(services: Services, brief: Brief, plan: GoalPlan, source: str) -> Proxy:
     checked = await asyncio.to_thread(scorer.validate, source)
     if checked.rejection:
         raise Refused(str(checked.rejection))
     view, readings, current = brief.slot.view, brief.ranking.readings, brief.ranking.proxy
-    seed = means(map(readings.metrics, readings.trials(view, view.seed)))
     # Scaled as before, so that what the same scorer has measured already still holds.
-    found = Scorer(
-        checked.source, [*plan.measures], current.scorer.seed if current else seed, readings
-    )
+    seed = current.scorer.seed if current else _seed_means(view, readings)
+    found = Scorer(checked.source, [*plan.measures], seed, readings, services)
     if fault := await found.fault(plan, view):
         raise Refused(fault)
     return Proxy(plan, found)
+
+
+def _seed_means(view: RunView, readings: TrialMetrics) -> Values:
+    return means(map(readings.metrics, readings.trials(view, view.seed)))
 
 
 def _same(one: Proxy, other: Proxy) -> bool:
@@ -206,9 +222,7 @@ def _reason(analysis: Analysis) -> str:
     )
 
 
-def _round(
-    slot: SteeringSlot, findings: Findings, outcome: str, reviews: list[dict[str, str]]
-) -> Note:
+def _round(slot: Slot, findings: Findings, outcome: str, reviews: list[dict[str, str]]) -> Note:
     data = {
         "proposal": slot.number,
         "generation": slot.generation,

@@ -21,7 +21,8 @@ class TrialMetrics:
     """It remembers only what never changes, so timing cannot reach it."""
 
     def __init__(self, services: Services) -> None:
-        self.services = services
+        self._services = services
+        self.bounded = services.problem.bounded
         self._tasks = {task.digest: task for task in services.problem.splits.all}
         self._metrics: dict[str, Values] = {}
         self._trial = cache(services.journal.trials.get)
@@ -33,13 +34,13 @@ class TrialMetrics:
         return [trial for trial in found if trial]
 
     def answer(self, trial: Trial) -> str:
-        return self.services.journal.trials.evidence(trial.key).answer
+        return self._services.journal.trials.evidence(trial.key).answer
 
     def metrics(self, trial: Trial) -> Values:
         if trial.key not in self._metrics:
             derived = {"size": self._size(trial.candidate), "answer_chars": len(self.answer(trial))}
             metrics = {**derived, **trial.metrics}
-            if not self.services.problem.bounded and trial.status != "answered":
+            if not self.bounded and trial.status != "answered":
                 del metrics["score"]  # its 0 would pass for a good score
             self._metrics[trial.key] = metrics
         return self._metrics[trial.key]
@@ -56,7 +57,7 @@ class TrialMetrics:
             "answer": self.answer(trial),
             "query": task.query,
             "context": task.context,
-            "source": self.services.trials.source(trial.candidate),
+            "source": self._services.trials.source(trial.candidate),
             "metrics": self.metrics(trial),
         }
 

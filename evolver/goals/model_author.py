@@ -89,7 +89,7 @@ async def _ask(
     brief: Brief, rules: str, texts: dict[str, str], read: Callable[[str], Awaitable[T]]
 ) -> T:
     """Ask, and send back what `read` refuses."""
-    slot, settings = brief.slot, brief.slot.services.settings
+    slot, settings = brief.slot, brief.slot.settings
     given = {
         "The user's goal": brief.goal,
         "What the tasks are about": slot.problem.description,

@@ -10,7 +10,8 @@ from dataclasses import asdict
 
 from archive.hashing import digest
 from evolver.engine.progress import Notice
-from evolver.engine.steering import SteeringSlot
+from evolver.engine.services import Services
+from evolver.engine.slot import Slot
 from evolver.goals.inbox import OPEN_REVIEW, Asked, Review, Stage, reply_to
 
 STAGES: dict[str, tuple[Stage, ...]] = {
@@ -29,17 +30,18 @@ class Declined(Exception):
 class Reviewer:
     """The reviews of one round."""
 
-    def __init__(self, slot: SteeringSlot, metrics: Sequence[str]) -> None:
+    def __init__(self, slot: Slot, services: Services, metrics: Sequence[str]) -> None:
         self._slot = slot
+        self._services = services
         self._metrics = metrics
-        self._stages = STAGES[slot.services.settings.goals.review]
+        self._stages = STAGES[slot.settings.goals.review]
         self.decisions: list[dict[str, str]] = []
 
     async def edit_of(self, stage: Stage, summary: str, text: str) -> str | None:
         """None if `text` is approved, or is not for review. Raises `Declined`."""
         if stage not in self._stages:
             return None
-        slot, journal = self._slot, self._slot.services.journal
+        slot, journal = self._slot, self._services.journal
         # The id names the text, so that no answer can ever apply to another.
         name = f"{slot.number}-{stage}-{digest(text, len(self.decisions))[:6]}"
         if not (reply := journal.decision(f"review/{name}")):
@@ -63,11 +65,11 @@ class Reviewer:
         return str(written) if decision == "edit" else None
 
     async def _wait(self, review: Review) -> tuple[str, str]:
-        services = self._slot.services
+        services = self._services
         folder = services.journal.database.folder
         command = shlex.join(["evolver", "review", str(folder.absolute() if folder else "DIR")])
         how = f"Waiting for your review of the {review.stage}. Answer with: {command}"
-        with self._slot.clock.stopped():
+        with services.clock.stopped():
             services.journal.set_decision(OPEN_REVIEW, asdict(review))
             services.observe(Asked(how, review))
             said = time.monotonic()

@@ -40,7 +40,7 @@ class Ranking:
     version: int = 0
 
     async def mark(self, trial: Trial) -> Mark:
-        mark = await GradedScore(self.readings.services.problem.bounded).mark(trial)
+        mark = await GradedScore(self.readings.bounded).mark(trial)
         metrics = self.readings.metrics(trial)
         mark = mark._replace(feasible=all(r.holds(metrics, {}) for r in self.requirements))
         if self.proxy is None or mark.value is None:

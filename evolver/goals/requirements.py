@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from evolver.engine.interfaces import Directive
+from evolver.engine.services import Connected
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.errors import BadInput, SeedRejected
@@ -36,19 +37,16 @@ def read(texts: Sequence[str]) -> list[Condition]:
     return found
 
 
-@dataclass(frozen=True)
-class Requirements:
+@dataclass
+class Requirements(Connected):
     """Graders and evaluators add metrics of their own, so only the seed's trials show them all."""
 
     conditions: Sequence[Condition]
 
-    def stop_reason(self, view: RunView) -> None:
-        return None
-
     async def steer(self, slot: Slot) -> Directive | None:
         if slot.number:
             return None
-        view, readings = slot.view, TrialMetrics(slot.services)
+        view, readings = slot.view, TrialMetrics(self.services)
         if any(trial.status == "answered" for trial in readings.trials(view, view.seed)):
             try:
                 for condition in self.conditions:
@@ -56,3 +54,8 @@ class Requirements:
             except BadInput as error:
                 raise UnknownMetric(f"--require: {error}") from None
         return Directive(objective=Ranking(readings=readings, requirements=self.conditions))
+
+    def restore(self, view: RunView) -> Ranking | None:
+        if isinstance(view.objective, Ranking):
+            return None
+        return Ranking(readings=TrialMetrics(self.services), requirements=self.conditions)

@@ -9,6 +9,7 @@ from typing import Any
 
 from archive.hashing import digest
 from archive.trials import Trial
+from evolver.engine.services import Services
 from evolver.engine.view import RunView
 from evolver.goals.documents import GoalPlan
 from evolver.goals.metrics import TrialMetrics, Values
@@ -29,13 +30,18 @@ class Scorer:
     """Valid source. Every result is journalled, so a slow or a random scorer replays too."""
 
     def __init__(
-        self, source: str, names: Sequence[str], seed: Values, readings: TrialMetrics
+        self,
+        source: str,
+        names: Sequence[str],
+        seed: Values,
+        readings: TrialMetrics,
+        services: Services,
     ) -> None:
         self.source = source
         self.seed = seed  # its mean metrics
         self._names = sorted(names)
         self._readings = readings
-        self._services = readings.services
+        self._services = services
         self._prefix = f"scorer/{digest(source, self._names, seed)[:16]}"
         self._results: dict[str, Measures | str] = {}
         self._busy = asyncio.Lock()

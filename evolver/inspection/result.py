@@ -45,11 +45,11 @@ class RunResult:
 
 
 def result_of(history: History, folder: Path) -> RunResult:
-    """For a run that is not over, the champion so far by its train score."""
+    """Before any verdict, the champion so far by its train score. An extension keeps the last."""
     from evolver.goals.outcome import outcome  # here, since readers of a run need no engine
 
     folder = folder.absolute()
-    started, finished = history.started, history.finished
+    started, finished = history.started, history.ending
     calls = history.journal.calls
     best = history.candidates.get(history.best)
     standing = best.standing if best else None
@@ -65,12 +65,12 @@ def result_of(history: History, folder: Path) -> RunResult:
         measured_on=finished.measured_on if finished else "train",
         candidates=len(history.candidates),
         proposals=max(0, len(history.proposals) - 1),
-        stop_reason=finished.stop_reason if finished else "unfinished",
+        stop_reason=history.finished.stop_reason if history.finished else "unfinished",
         usage=calls.charged(),
         unanswered_tokens=calls.unsettled().tokens,
         holdout=finished.holdout if finished else None,
         no_verdict=finished.no_verdict if finished else "the run is not over",
-        grader=started.grader,
+        grader=history.grader,
         components=started.components,
         goal=outcome(history),
     )

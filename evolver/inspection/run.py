@@ -78,7 +78,7 @@ class Run:
         history, started = self.history, self.history.started
         unfinished = "imported" if started.mode == IMPORTED else "unfinished"
         result = result_of(history, self.folder).to_json()
-        if history.objective() and not history.finished:  # its standing is the proxy's
+        if history.objective() and not history.ending:  # its standing is the proxy's
             train = self._values(self._journal.trials.of(history.best)).get("train", {})
             result["best_accuracy"] = scores.mean(train.values())
         totals = self._journal.calls.totals()

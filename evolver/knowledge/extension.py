@@ -17,5 +17,5 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     return Extension(
         wrappers=[lambda inner: Recalling(inner, settings)],
         advisors=[Advisor(settings)],
-        controllers=[KnowledgeWriter(settings)],
+        steering=[KnowledgeWriter(settings)],
     )

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import TypeAdapter
 
+from evolver.engine.services import Services
 from evolver.engine.slot import Slot
 from evolver.errors import Diverged
 from evolver.knowledge.location import BASE, check_location, open_store
@@ -52,36 +53,34 @@ class Library:
         self._settings = settings
         self._pool: Pool | None = None
 
-    async def pinned(self, slot: Slot, name: str, step: Callable[[Store], Any]) -> Any:
+    async def pinned(self, services: Services, name: str, step: Callable[[Store], Any]) -> Any:
         """Do `step` once in the life of the run. Later passes get its JSON result, and no store.
 
         A crash may come between the two, so a write must be harmless to repeat.
         """
-        journal, name, result = slot.services.journal, f"knowledge/{name}", None
+        journal, name, result = services.journal, f"knowledge/{name}", None
         if journal.decision(name) is None:
-            if slot.services.replay:
-                raise Diverged(f"the journal holds no answer of the store to {name}")
             base = Path(journal.decide(BASE, os.getcwd))
             result = await asyncio.to_thread(self._with_store, base, step)
         return journal.decide(name, lambda: result)
 
-    async def take_pool(self, slot: Slot) -> None:
+    async def take_pool(self, services: Services, slot: Slot) -> None:
         """The run's one reading of the store, as the seed is committed."""
         scenario = _scenario(slot)
-        model = await self.pinned(slot, "embedder", lambda s: embedder_for(s, self._settings))
-        if slot.services.journal.decision(_POOL) is None:
-            await slot.services.gateway.check("embedding", model)
+        model = await self.pinned(services, "embedder", lambda s: embedder_for(s, self._settings))
+        if services.journal.decision(_POOL) is None:
+            await services.gateway.check("embedding", model)
         [embedding] = await slot.meter.embed([scenario], model)
 
         def nearest(store: Store) -> Any:
             found = (store.search(embedding, kinds=[k], limit=n) for k, n in _TAKEN.items())
             return _FORM.dump_python(Pool(scenario, embedding, list(chain(*found))))
 
-        await self.pinned(slot, "pool", nearest)
+        await self.pinned(services, "pool", nearest)
 
     def pool(self, slot: Slot) -> Pool:
         if self._pool is None:
-            self._pool = _FORM.validate_python(slot.services.journal.decision(_POOL)[0])
+            self._pool = _FORM.validate_python(slot.shared_decide(_POOL, _not_taken))
         return self._pool
 
     def models(self, slot: Slot) -> Models:
@@ -90,6 +89,10 @@ class Library:
     def _with_store(self, base: Path, step: Callable[[Store], Any]) -> Any:
         with open_store(self._settings.knowledge, base=base) as store:
             return step(store)
+
+
+def _not_taken() -> NoReturn:
+    raise Diverged("the journal holds no reading of the knowledge store")
 
 
 def share_for(slot: Slot, items: Sequence[T]) -> Sequence[T]:

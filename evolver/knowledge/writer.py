@@ -11,7 +11,7 @@ from archive.events import Note, Proposal
 from archive.hashing import short
 from archive.usage import total
 from evolver.engine.interfaces import Directive
-from evolver.engine.progress import Notice
+from evolver.engine.services import Connected
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.knowledge.cases import StoredCase
@@ -31,7 +31,7 @@ _SKILL_CALLS, _PROMPT_BYTES = 3, 10_000  # room in the budget that drawing a ski
 _DEFERRED = "The budget has no room to draw a skill. `evolver knowledge drain` can do it later."
 
 
-class KnowledgeWriter:
+class KnowledgeWriter(Connected):
     """The commit waits for the write, so no gain is lost at exit. No cooldown applies."""
 
     def __init__(self, settings: Settings) -> None:
@@ -41,12 +41,9 @@ class KnowledgeWriter:
         writes = architect not in (None, OFFLINE) and not is_local(architect)
         self.roles = ("architect",) if writes and self._settings.skills else ()
 
-    def stop_reason(self, view: RunView) -> str | None:
-        return None
-
     async def steer(self, slot: Slot) -> Directive | None:
         if slot.number == 0:  # before any gain, so that the run never reads its own
-            await self._library.take_pool(slot)
+            await self._library.take_pool(self.services, slot)
         view = slot.view
         if view.champion in (view.seed, *(n.name for n in view.notes if n.topic == TOPIC)):
             return None
@@ -55,24 +52,29 @@ class KnowledgeWriter:
         if gain := _confirmed(slot, leads):
             line = _line(view)
             case = _case(slot, line, gain, len(leads))
-            record = _record(slot, self._library.pool(slot), line, case)
-            await self._library.pinned(slot, f"{view.champion}/case", lambda s: s.add([record]))
+            folder = self.services.journal.database.folder
+            record = _record(
+                slot, folder.name if folder else "", self._library.pool(slot), line, case
+            )
+            await self._library.pinned(
+                self.services, f"{view.champion}/case", lambda s: s.add([record])
+            )
             skill = self.roles and await self._draw_skill(slot, _episode(record, line, case))
             found |= {"case": record.id, "skill": skill.id if skill else None}
         return Directive(notes=(Note(topic=TOPIC, name=view.champion, data=found),))
 
     async def _draw_skill(self, slot: Slot, episode: Episode) -> Record | None:
         async def reach(name: str, step: Callable[[Store], Any]) -> Any:
-            return await self._library.pinned(slot, f"{slot.view.champion}/{name}", step)
+            return await self._library.pinned(self.services, f"{slot.view.champion}/{name}", step)
 
         def affordable() -> bool:
-            most = slot.services.gateway.headroom("architect", _PROMPT_BYTES)
+            most = self.services.gateway.headroom("architect", _PROMPT_BYTES)
             return slot.allowance.covers(total([*slot.bills().values(), most.times(_SKILL_CALLS)]))
 
         # A call that the budget refused would take the new champion's commit with it.
         if not slot.decide("affordable", affordable):
             await reach("backlog", lambda store: Backlog(store).put(episode, admitted=True, due=0))
-            slot.services.observe(Notice(_DEFERRED))
+            slot.notify(_DEFERRED)
             return None
         models = self._library.models(slot)
         return await Pipeline(episode, models.ask, models.embed, reach, self._settings).run()
@@ -111,10 +113,7 @@ def _confirmed(slot: Slot, leads: dict[str, float]) -> Interval | None:
 
 def _line(view: RunView) -> list[Proposal]:
     """The proposals from the seed's child to the champion."""
-    line = [view.candidates[view.champion]]
-    while line[-1].parents and (parent := view.candidates[line[-1].parents[0]]).sha != view.seed:
-        line.append(parent)
-    return line[::-1]
+    return [view.candidates[sha] for sha in view.line(view.champion)[::-1] if sha != view.seed]
 
 
 def _case(slot: Slot, line: Sequence[Proposal], gain: Interval, tasks: int) -> StoredCase:
@@ -131,10 +130,9 @@ def _case(slot: Slot, line: Sequence[Proposal], gain: Interval, tasks: int) -> S
     )
 
 
-def _record(slot: Slot, pool: Pool, line: Sequence[Proposal], case: StoredCase) -> Record:
+def _record(slot: Slot, run: str, pool: Pool, line: Sequence[Proposal], case: StoredCase) -> Record:
     """Approved, since it was measured, and whoever replays it measures it again."""
-    view, services = slot.view, slot.services
-    folder = services.journal.database.folder
+    view = slot.view
     return Record(
         id=record_id("case", view.seed, view.champion),
         kind="case",
@@ -143,10 +141,10 @@ def _record(slot: Slot, pool: Pool, line: Sequence[Proposal], case: StoredCase) 
         problem=pool.scenario,
         data=asdict(case),
         provenance={
-            "run": folder.name if folder else "",
+            "run": run,
             "proposal": str(line[-1].number),
-            "worker_model": services.settings.models.worker_model or "",
-            "org_id": services.settings.knowledge.organisation,
+            "worker_model": slot.settings.models.worker_model or "",
+            "org_id": slot.settings.knowledge.organisation,
         },
         status="auto_approved",
         embedding=pool.embedding,

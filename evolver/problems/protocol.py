@@ -24,7 +24,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
     run = settings.run
     source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
     contract = contract_for(source, task_limits(settings), run.mode)
-    seed = valid_seed(source, contract, run.initial)
+    seed = valid_seed(source, contract, run.initial, saved)
     splits = load_splits(settings, saved)
     grader, reason = choose_grader(splits.all, settings.tasks)
     return Problem(

@@ -7,15 +7,21 @@ from typing import Any, NamedTuple, cast
 
 from evolver.architect.extension import choose_model, deliberate
 from evolver.components import registry
+from evolver.components.contest import ChampionContest
 from evolver.components.islands.extension import extend as explore
 from evolver.components.rotation import Rotation
 from evolver.engine.components import Components
 from evolver.engine.interfaces import (
     Advisor,
     CallsModels,
+    Contest,
+    Evaluator,
     Generator,
+    KeepsLines,
+    ParentPicker,
     Steering,
 )
+from evolver.engine.services import Connected
 from evolver.errors import BadInput
 from evolver.goals.extension import extend as steer
 from evolver.knowledge.extension import extend as remember
@@ -55,28 +61,37 @@ def assemble(settings: Settings, problem: Problem) -> Components:
     for extend in _FEATURES:
         extension = extend(settings, problem)
         parents, objective = extension.parents or parents, extension.objective or objective
-        controllers += extension.controllers
+        controllers += (*extension.controllers, *extension.steering)
         advisors += extension.advisors
         for wrap in extension.wrappers:
             generator = wrap(generator)
             generators.append(generator)
 
-    components = (*generators, *built["evaluator"], *controllers)
-    callers = (part for part in components if isinstance(part, CallsModels))
+    parts = (*generators, *built["evaluator"], *controllers)
+    callers = (part for part in parts if isinstance(part, CallsModels))
     roles = tuple(dict.fromkeys(role for part in callers for role in part.roles))
     return Components(
         parents=parents,
         generator=generator,
         advisors=advisors,
-        evaluator=built["evaluator"][0],
+        contest=_contest(built["evaluator"][0], parents),
         selector=built["selector"][0],
-        controllers=controllers,
+        controllers=[part for part in controllers if hasattr(part, "stop_reason")],
         steering=[part for part in controllers if isinstance(part, Steering)],
+        connected=[part for part in (*parts, *advisors) if isinstance(part, Connected)],
         objective=objective,
         lookahead=settings.search.lookahead or _lookahead(roles, settings),
         roles=cast("tuple[Role, ...]", roles),
         names={kind: ",".join(names) for kind, names in chosen.items()},
     )
+
+
+def _contest(evaluator: Evaluator, parents: ParentPicker) -> Contest:
+    if isinstance(parents, KeepsLines):
+        from evolver.components.islands.contest import IslandContest
+
+        return IslandContest(evaluator, parents)
+    return ChampionContest(evaluator)
 
 
 def _lookahead(roles: Sequence[str], settings: Settings) -> int:

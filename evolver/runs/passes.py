@@ -5,75 +5,70 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from archive.events import Finished, Leg, Proposal
+from archive.events import Finished, Leg
 from archive.export import Exporter
 from archive.history import History
 from archive.usage import Usage
-from evolver.engine.clock import Clock
 from evolver.engine.components import Components
 from evolver.engine.final import FinalEvaluation
 from evolver.engine.plan import Plan
-from evolver.engine.progress import Notice, Opened, Phase, Pulse
+from evolver.engine.progress import Notice, Phase, Pulse
 from evolver.engine.search import Search
 from evolver.engine.services import Services
+from evolver.engine.view import RunView
 from evolver.errors import BudgetExhausted, RunInterrupted
 from evolver.inspection.result import RunResult
 from evolver.runs.forecast import headrooms, plan_for
 from evolver.runs.publish import publish
-from evolver.runs.record import started
+from evolver.runs.record import carry_on, retell
 from evolver.trials.problem import trial_roles
 
 _PULSE_SECONDS = 0.5
 
 
 class Pass:
-    def __init__(self, services: Services, components: Components, clock: Clock) -> None:
+    def __init__(
+        self, services: Services, components: Components, new_leg: Leg | None = None
+    ) -> None:
+        """`new_leg` is recorded once the models have answered. Until then the run is as it was."""
         self._services = services
         self._components = components
-        self._clock = clock
-        self._plans = [self._plan_of(leg) for leg in services.journal.events(Leg)]
-        self._plan = self._plans[-1]
-        self._search = Search(services, components, self._plans, clock)
+        self._clock = services.clock
+        self._new_leg = new_leg
+        self._leg = new_leg or services.journal.events(Leg)[-1]
+        self._search: Search | None = None
         self._phase: Phase = "start"
 
     async def to_end(self, folder: Path) -> RunResult:
         services = self._services
         exporter = Exporter(services.journal, folder)
-        self._announce(folder)
-        if finished := exporter.history.finished:
+        self._announce(folder, exporter.history)
+        if (finished := exporter.history.finished) and not self._new_leg:
             services.observe(finished)
         else:
             await self._with_pulse(self.proceed(), exporter)
             exporter.sync()
-        del self._search  # the report can then use its memory
+        self._search = None  # the report can then use its memory
         return publish(exporter.history, folder)
 
-    async def again(self, folder: Path) -> None:
-        """As far as the journal goes, which confirms each event."""
-        history = History(self._services.journal)
-        self._announce(folder)
-        if history.proposals:
-            await self._with_pulse(self._replay(finish=bool(history.finished)), None)
-
-    def _plan_of(self, leg: Leg) -> Plan:
+    @cached_property
+    def _plan(self) -> Plan:
         services = self._services
         # Journalled, because a price may change between two passes.
         needs = services.journal.decide(
-            f"headroom/{leg.number}",
+            f"headroom/{self._leg.number}",
             lambda: headrooms(services.problem, self._components, services.gateway),
         )
-        return plan_for(leg, services.settings, services.problem, *map(Usage._make, needs))
+        return plan_for(self._leg, services.settings, services.problem, *map(Usage._make, needs))
 
-    def _announce(self, folder: Path) -> None:
-        journal = self._services.journal
-        committed = journal.count(Proposal)
-        self._services.observe(
-            Opened(folder=folder, proposals=self._plan.proposals, committed=committed)
-        )
-        self._services.observe(started(journal))
+    def _announce(self, folder: Path, history: History) -> None:
+        generations, size = self._leg.generations, self._services.settings.search.population_size
+        proposals = None if generations is None else generations * size
+        retell(history, folder, proposals, self._services.observe)
         if (lost := self._services.gateway.ledger.lost).calls:
             told = (
                 f"{lost.calls} calls were never answered, and count at the most that they could "
@@ -85,32 +80,28 @@ class Pass:
         """The run itself, with no file but the journal."""
         try:
             await self._check_models()
+            carry_on(self._services, self._new_leg)
+            self._search = await Search.open(self._services, self._components, self._plan)
             self._enter("search")
-            return await self._finish(await self._search.run())
+            return await self._finish(await self._search.run(), self._search.view)
         except (RunInterrupted, BudgetExhausted):
-            await self._drain(self._plan.leg.budget_seconds)
+            await self._drain(self._leg.budget_seconds)
             raise
-
-    async def _replay(self, finish: bool) -> None:
-        self._enter("search")
-        stop_reason = await self._search.run()
-        if finish:
-            await self._finish(stop_reason)
 
     async def _check_models(self) -> None:
         roles = dict.fromkeys((*trial_roles(self._services.problem), *self._components.roles))
         try:
-            async with self._clock.until(self._plan.leg.budget_seconds):
+            async with self._clock.until(self._leg.budget_seconds):
                 await self._services.check(roles)
         except (BudgetExhausted, TimeoutError):
             pass  # the search meets the same cap, and knows what to do about it
 
-    async def _finish(self, stop_reason: str) -> Finished:
+    async def _finish(self, stop_reason: str, view: RunView) -> Finished:
         services = self._services
-        await self._drain(self._plan.search_seconds(self._search.view))
-        final = FinalEvaluation(services, self._plan, self._clock, self._search.view, self._enter)
+        await self._drain(self._plan.search_seconds(view))
+        final = FinalEvaluation(services, self._plan, self._clock, view, self._enter)
         finished = await final.run(stop_reason)
-        await self._drain(self._plan.leg.budget_seconds)
+        await self._drain(self._leg.budget_seconds)
         with services.journal.database.transaction():
             self._clock.save()
             services.journal.record(finished, self._clock.now())
@@ -128,13 +119,12 @@ class Pass:
         self._phase = phase
         self._pulse()
 
-    async def _with_pulse(self, work: Coroutine[Any, Any, Any], exporter: Exporter | None) -> None:
+    async def _with_pulse(self, work: Coroutine[Any, Any, Any], exporter: Exporter) -> None:
         task = asyncio.create_task(work)
         try:
             while not (await asyncio.wait([task], timeout=_PULSE_SECONDS))[0]:
                 self._clock.save()
-                if exporter:
-                    exporter.sync()
+                exporter.sync()
                 self._pulse()
             task.result()
         finally:
@@ -142,14 +132,14 @@ class Pass:
             await asyncio.gather(task, return_exceptions=True)
 
     def _pulse(self) -> None:
-        services, view, now = self._services, self._search.view, self._clock.now()
+        services, view, now = self._services, self._search and self._search.view, self._clock.now()
         left = None
-        if self._phase == "search" and view.proposals:
+        if self._phase == "search" and view and view.proposals:
             progress = self._plan.allowance(view, len(view.proposals)).progress
             if progress > 0.02:
                 final = self._plan.final_seconds(view, *self._plan.final_tasks(view))
                 left = view.seconds * (1 - progress) / progress + final / 2
-        if (limit := self._plan.leg.budget_seconds) is not None:
+        if (limit := self._leg.budget_seconds) is not None:
             left = max(0.0, min(limit - now, limit if left is None else left))
         spent, trials = services.gateway.ledger.spent, services.trials.ended
         services.observe(

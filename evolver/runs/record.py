@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import cast
 
 from archive.database import FILE_NAME
-from archive.events import Finished, Leg, Proposal, Started
+from archive.events import Finished, Leg, Proposal, Regraded, Started
 from archive.history import IMPORTED, History
 from archive.journal import Journal
 from evolver.engine.components import Components
+from evolver.engine.progress import Observer, Opened
+from evolver.engine.search import halt_name
 from evolver.engine.services import Services
 from evolver.errors import BadInput
 from evolver.models.request import Role
+from evolver.runs.task_files import TASK_FILES, task_file_hashes
 from evolver.settings.groups import Settings
 from evolver.settings.merge import saved_form
 from evolver.tasks.task import Splits, Task
 from evolver.trials.problem import Inputs
+from evolver.version import VERSION
 
 DEFAULT_GENERATIONS = 10
 _LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds")
@@ -30,7 +33,7 @@ def limits_of(settings: Settings) -> Leg:
     budget, generations = settings.budget, settings.search.generations
     if generations is None and all(cap is None for cap in vars(budget).values()):
         generations = DEFAULT_GENERATIONS
-    return Leg(number=0, first_proposal=0, generations=generations, **vars(budget))
+    return Leg(number=0, first_proposal=0, generations=generations, version=VERSION, **vars(budget))
 
 
 def begin(services: Services, components: Components) -> None:
@@ -51,36 +54,53 @@ def begin(services: Services, components: Components) -> None:
             grader_reason=problem.grader_reason,
             bounded=problem.bounded,
             splits={name: len(tasks) for name, tasks in splits.items()},
-            identity=services.identity,
+            identity=dict(services.identity.now),
             components=components.names,
         )
+        journal.set_decision(TASK_FILES, task_file_hashes(services.settings))
         journal.record(started, 0.0)
         journal.record(limits_of(services.settings), 0.0)
 
 
-def carry_on(services: Services, at: float) -> None:
-    """Save a resumed run's settings. New limits begin a new leg."""
-    journal, history, spent = (
-        services.journal,
-        History(services.journal),
-        services.gateway.ledger.spent,
-    )
+def next_leg(services: Services, history: History) -> Leg | None:
+    """None where the last leg goes on, or has ended. It writes nothing, so refusing is free."""
     last, wanted = history.legs[-1], limits_of(services.settings)
+    spent = services.gateway.ledger.spent
+    continues = all(getattr(last, limit) == getattr(wanted, limit) for limit in _LIMITS)
+    if continues:
+        is_new = last.version != wanted.version or services.identity.has_new_grader
+        if history.finished or not is_new:
+            return None
+    else:
+        _confirm_priced(services)
+        if history.finished:
+            made = (len(history.proposals) - 1) / services.settings.search.population_size
+            used = (made, spent.tokens, spent.usd, services.clock.now())
+            _confirm_room(history.finished, last, wanted, dict(zip(_LIMITS, used, strict=True)))
+    return replace(
+        wanted,
+        number=last.number + 1,
+        first_proposal=len(history.proposals),
+        carried=spent.minus(history.spent),
+        continues=continues,
+    )
+
+
+def carry_on(services: Services, leg: Leg | None) -> None:
+    """Save a resumed run's settings, and begin its new leg."""
+    journal = services.journal
     with journal.database.transaction():
         journal.settings = saved_form(services.settings)
-        if any(getattr(last, limit) != getattr(wanted, limit) for limit in _LIMITS):
-            _confirm_priced(services)
-            made = (len(history.proposals) - 1) / services.settings.search.population_size
-            if history.finished:
-                used = dict(zip(_LIMITS, (made, spent.tokens, spent.usd, at), strict=True))
-                _confirm_room(history.finished, last, wanted, used)
-            leg = replace(
-                wanted,
-                number=last.number + 1,
-                first_proposal=len(history.proposals),
-                carried=spent.minus(history.spent),
+        if leg is None:
+            return
+        journal.record(leg, services.clock.now())
+        if leg.continues and (halt := journal.decision(halt_name(leg.number - 1))):
+            journal.set_decision(halt_name(leg.number), halt)
+        if not leg.first_proposal and services.identity.has_new_grader:  # nothing to grade again
+            problem, grading = services.problem, services.identity.grading
+            journal.record(
+                Regraded(leg=leg.number, grader=problem.grader.name, grading=grading), 0.0
             )
-            journal.record(leg, at)
 
 
 def _confirm_room(finished: Finished, last: Leg, wanted: Leg, used: dict[str, float]) -> None:
@@ -110,11 +130,17 @@ def _confirm_priced(services: Services) -> None:
 
 
 def confirm_unchanged(services: Services) -> None:
-    """Stored trials count only if new ones would be made in the same way."""
-    now = json.loads(json.dumps(services.identity))
-    for part, before in started(services.journal).identity.items():
-        if now.get(part) != before:
-            raise BadInput(f"the {part} has changed since the run began: put it back to go on")
+    """Stored trials count only if new ones would be answered in the same way."""
+    if part := services.identity.obstacle():
+        raise BadInput(f"the {part} has changed since the run began: put it back to go on")
+
+
+def retell(history: History, folder: Path, proposals: int | None, observe: Observer) -> None:
+    """Tell an observer what the run has done so far, as if it had been watching."""
+    observe(Opened(folder=folder, proposals=proposals, committed=len(history.proposals)))
+    for _, _, event in history.journal.entries():
+        if not isinstance(event, Leg | Finished):
+            observe(event)
 
 
 def started(journal: Journal) -> Started:
@@ -127,11 +153,13 @@ def saved_inputs(journal: Journal) -> Inputs:
     if started(journal).mode == IMPORTED:
         raise BadInput("this run was imported without its tasks and calls, so it cannot be run")
     splits: dict[str, list[Task]] = {name: [] for name in _SPLITS}
-    for name, record in journal.tasks.records():
+    digests = journal.database.query("SELECT digest FROM tasks ORDER BY position")
+    for (name, record), (digest,) in zip(journal.tasks.records(), digests, strict=True):
         tuples = {part: tuple(record[part]) for part in ("messages", "answers", "rubrics")}
-        splits[name].append(Task(**{**record, **tuples}))
+        splits[name].append(task := Task(**{**record, **tuples}))
+        vars(task)["digest"] = digest  # its trials know it by this, however a release would name it
     seed = journal.database.text(started(journal).seed)
-    return Inputs(seed, Splits(*(tuple(splits[name]) for name in _SPLITS)))
+    return Inputs(seed, Splits(*(tuple(splits[name]) for name in _SPLITS)), stored=True)
 
 
 def claim(folder: Path, suffix: str) -> Journal:

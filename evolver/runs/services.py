@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from archive.events import Started
 from archive.journal import Journal
+from evolver.engine.clock import Clock
 from evolver.engine.progress import Notice, Observer, ignore
 from evolver.engine.services import Services
 from evolver.models.gateway import Gateway
 from evolver.settings.groups import Settings
 from evolver.trials.cluster.connection import join
-from evolver.trials.problem import Problem, trial_roles
+from evolver.trials.identity import Identity, identity_of
+from evolver.trials.problem import Problem
 from evolver.trials.runner import Runner, Trials
 from loaders.contract import Ask, Contract, Job, Outcome
 from sandbox import Sandbox
@@ -24,9 +27,14 @@ async def open_services(
     journal: Journal,
     observe: Observer = ignore,
     *,
+    stored: Journal | None = None,
+    began: float | None = None,
     replay: bool = False,
 ) -> AsyncIterator[Services]:
-    """Nothing is sent until a trial is run or a role is checked."""
+    """Nothing is sent until a trial is run or a role is checked.
+
+    `stored` is the run whose trials these are to join, and `began` is as for `Clock`.
+    """
     async with AsyncExitStack() as stack:
         gateway = Gateway(
             settings.models,
@@ -44,12 +52,11 @@ async def open_services(
         async def run_here(contract: Contract, job: Job, ask: Ask) -> Outcome:
             return await contract.run(job, ask, sandbox)
 
-        identity = {
-            "contract": problem.contract.identity,
-            "grader": problem.grader.identity,
-            "failure analysis": problem.analyst.identity if problem.analyst else None,
-            **{f"{role} model": gateway.identity(role) for role in trial_roles(problem)},
-        }
+        now = identity_of(problem, gateway)
+        identity = Identity(now, now, problem.runtime)
+        if stored:
+            first = stored.events(Started)[0].identity
+            identity = Identity(now, first, problem.runtime, stored.gradings())
         # A few more children than requests, so that one is always ready to fill a free place.
         parallel = problem.parallel_trials or settings.models.concurrency + 4
         runner: Runner = run_here
@@ -57,9 +64,7 @@ async def open_services(
             joining = join(settings, problem.contract, lambda text: observe(Notice(text)))
             runner, threads = await stack.enter_async_context(joining)
             parallel = threads if problem.parallel_trials else parallel
-        trials = Trials(
-            problem, journal, gateway, runner, identity=identity, parallel=parallel, replay=replay
-        )
+        trials = Trials(problem, journal, gateway, runner, identity=identity, parallel=parallel)
         stack.push_async_callback(trials.abandon)
         yield Services(
             settings=settings,
@@ -70,5 +75,5 @@ async def open_services(
             trials=trials,
             identity=identity,
             observe=observe,
-            replay=replay,
+            clock=Clock(journal, began),
         )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, cast
+from typing import Any, Literal, Protocol, cast
 
 from evolver.grading.grade import Diagnosis, Grade, Grader
 from evolver.models.meter import Meter
@@ -42,6 +42,7 @@ class Problem:
     bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
     roles: tuple[str, ...] = ("worker",)  # that candidates call
     parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
+    runtime: Literal["ours", "evaluator", "agent"] = "ours"  # whose code runs a candidate
     rerun: bool = True  # false where a replay must take trials from the journal as they are
     flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
 
@@ -50,13 +51,19 @@ class Problem:
         """By digest, so each distinct task once."""
         return {task.digest: task for task in self.splits.train}
 
+    @cached_property
+    def sealed(self) -> Problem:
+        """As the search's components see it."""
+        return replace(self, splits=Splits(self.splits.train))
+
 
 @dataclass(frozen=True)
 class Inputs:
-    """The seed and the tasks as a run's journal holds them."""
+    """A seed and tasks that come from memory or from a run's journal, and not from files."""
 
     seed: str
     splits: Splits
+    stored: bool = False  # from a journal
 
 
 def trial_roles(problem: Problem) -> tuple[Role, ...]:

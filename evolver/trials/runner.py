@@ -5,21 +5,22 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple, cast
 
-from archive.hashing import digest, short
 from archive.journal import Journal
 from archive.trials import Evidence, Trial
-from evolver.errors import Diverged, RunInterrupted
+from archive.usage import Usage, total
+from evolver.errors import RunInterrupted
 from evolver.grading.grade import Diagnosis, Grade
 from evolver.models.meter import Meter
 from evolver.models.request import Completer
 from evolver.tasks.task import Task
+from evolver.trials.identity import Identity
 from evolver.trials.problem import Problem
 from evolver.trials.semaphore import PrioritySemaphore
-from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome
-from loaders.session import CODE_TIMEOUTS
+from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome, Status, Step
 
 Runner = Callable[[Contract, Job, Ask], Awaitable[Outcome]]  # here, or on another machine
 
@@ -28,6 +29,13 @@ _ATTEMPTS = 6  # at one trial, before the run stops
 
 class WorkerLost(Exception):
     """A runner's machine gave no outcome. That says nothing about the candidate."""
+
+
+class Answer(NamedTuple):
+    """A trial before it is graded."""
+
+    outcome: Outcome
+    bills: Sequence[tuple[str, Usage]]
 
 
 def worker_ask(meter: Meter) -> Ask:
@@ -44,11 +52,6 @@ def worker_ask(meter: Meter) -> Ask:
     return ask
 
 
-def _was_timed(trial: Trial) -> bool:
-    """A timeout was the clock's decision, so not even a replay takes it again."""
-    return trial.status == "timeout" or CODE_TIMEOUTS in trial.metrics
-
-
 class Trials:
     """Answers from the journal where it can, and shares a trial that is under way."""
 
@@ -59,24 +62,21 @@ class Trials:
         gateway: Completer,
         runner: Runner,
         *,
-        identity: Mapping[str, object],
+        identity: Identity,
         parallel: int,
-        replay: bool = False,
     ) -> None:
         self._problem = problem
         self._journal = journal
         self._gateway = gateway
         self._runner = runner
-        self._identity = digest(identity)
+        self._identity = identity
         self._semaphore = PrioritySemaphore(parallel)
-        self._replay = replay
-        self._confirmed: set[str] = set()
         self._running: dict[str, asyncio.Task[Trial]] = {}
         self.source = lru_cache(maxsize=256)(journal.database.text)
         self.ended = 0
 
     def key(self, sha: str, task_digest: str, repeat: int = 0) -> str:
-        return digest(sha, task_digest, self._identity, repeat)
+        return self._identity.key(sha, task_digest, repeat, self._identity.grading)
 
     async def run(
         self, sha: str, tasks: Iterable[Task], *, repeat: int = 0, priority: int = 0
@@ -99,11 +99,9 @@ class Trials:
         key = self.key(sha, task.digest, repeat)
         if key in self._running:
             return self._running[key]
-        stored = self._journal.trials.get(key)
-        again = self._replay and self._problem.rerun
-        if stored and (not again or key in self._confirmed or _was_timed(stored)):
+        if stored := self._journal.trials.get(key):
             return stored
-        running = asyncio.create_task(self._settle(key, sha, task, repeat, priority, stored))
+        running = asyncio.create_task(self._settle(key, sha, task, repeat, priority))
         self._running[key] = running
         running.add_done_callback(lambda _: self._forget(key))
         return running
@@ -113,55 +111,82 @@ class Trials:
         if not task.cancelled():
             task.exception()  # its waiters may be gone
 
-    async def _settle(
-        self, key: str, sha: str, task: Task, repeat: int, priority: int, stored: Trial | None
-    ) -> Trial:
-        what = f"the trial of {short(sha)} on task {task.task_id}"
-        if self._replay and stored is None:
-            raise Diverged(f"{what} is not in the journal")
+    async def _settle(self, key: str, sha: str, task: Task, repeat: int, priority: int) -> Trial:
         async with self._semaphore.turn(priority):
             began = time.monotonic()
-            trial, evidence = await self._perform(key, sha, task, repeat, priority)
+            if earlier := self._answered_before(sha, task, repeat):
+                began -= self._journal.trials.seconds(earlier.key)
+                answer = self.stored_answer(earlier)
+            else:
+                answer = await self.answer(sha, task, repeat, self._gateway, priority)
+            graders = self.graders_meter(sha, task, repeat, self._gateway, priority)
+            trial, evidence = await self._graded(key, sha, task, repeat, answer, graders)
         self.ended += 1
-        if stored is None:
-            self._journal.trials.add(trial, evidence, time.monotonic() - began)
-            return trial
-        before = (stored.status, self._journal.trials.evidence(key).answer, stored.score)
-        after = (trial.status, evidence.answer, trial.score)
-        for name, was, now in zip(("status", "answer", "score"), before, after, strict=True):
-            if was != now:
-                raise Diverged(f"{what} had the {name} {was!r:.200}, and now has {now!r:.200}")
-        self._confirmed.add(key)
-        return stored
+        self._journal.trials.add(trial, evidence, time.monotonic() - began)
+        return trial
 
-    async def _outcome(
-        self, job: Job, key: str, repeat: int, priority: int
-    ) -> tuple[Outcome, Meter]:
-        for _ in range(_ATTEMPTS):
-            # A new meter numbers the calls from the start, so the journal answers the earlier ones.
-            meter = Meter(self._gateway, key, repeat=repeat, priority=priority)
-            try:
-                return await self._runner(self._problem.contract, job, worker_ask(meter)), meter
-            except WorkerLost as loss:
-                cause = str(loss)
-        raise RunInterrupted(f"the cluster failed {_ATTEMPTS} times at one trial: {cause}")
+    def _answered_before(self, sha: str, task: Task, repeat: int) -> Trial | None:
+        """Under another grader. An evaluator's answer cannot be had apart from its score."""
+        identity = self._identity
+        if self._problem.runtime == "evaluator":
+            return None
+        others = (grading for grading in identity.earlier if grading != identity.grading)
+        keys = (identity.key(sha, task.digest, repeat, grading) for grading in others)
+        return next(filter(None, map(self._journal.trials.get, keys)), None)
 
-    async def _perform(
-        self, key: str, sha: str, task: Task, repeat: int, priority: int
-    ) -> tuple[Trial, Evidence]:
-        problem = self._problem
-        graders = Meter(self._gateway, f"{key}/grade", repeat=repeat, priority=priority)
+    def stored_answer(self, trial: Trial) -> Answer:
+        evidence = self._journal.trials.evidence(trial.key)
+        answered = trial.status == "answered"
+        outcome = Outcome(
+            status=cast(Status, trial.status),
+            answer=evidence.answer,
+            detail="" if answered else evidence.feedback,
+            metrics={n: v for n, v in trial.metrics.items() if n not in evidence.grade_metrics},
+            steps=[Step(*step) for step in evidence.steps],
+        )
+        return Answer(outcome, trial.bills[: int(trial.metrics["calls"])])
+
+    async def answer(
+        self, sha: str, task: Task, repeat: int, gateway: Completer, priority: int = 0
+    ) -> Answer:
+        scope = self._scope(sha, task, repeat)
         job = Job(
             source=self.source(sha),
             context=task.context,
             query=task.query,
             messages=task.messages,
-            seed=int(key[:15], 16),
+            seed=int(scope[:15], 16),
         )
-        outcome, own = await self._outcome(job, key, repeat, priority)
-        grade = Grade(0.0, outcome.detail)
-        if outcome.status == "answered":
-            grade = await problem.grader.grade(task, outcome, graders)
+        for _ in range(_ATTEMPTS):
+            # A new meter numbers the calls from the start, so the journal answers the earlier ones.
+            meter = Meter(gateway, scope, repeat=repeat, priority=priority)
+            try:
+                outcome = await self._runner(self._problem.contract, job, worker_ask(meter))
+                return Answer(outcome, meter.bills)
+            except WorkerLost as loss:
+                cause = str(loss)
+        raise RunInterrupted(f"the cluster failed {_ATTEMPTS} times at one trial: {cause}")
+
+    def graders_meter(
+        self, sha: str, task: Task, repeat: int, gateway: Completer, priority: int = 0
+    ) -> Meter:
+        scope = f"{self._scope(sha, task, repeat)}/grade"
+        return Meter(gateway, scope, repeat=repeat, priority=priority)
+
+    async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
+        if outcome.status != "answered":
+            return Grade(0.0, outcome.detail)
+        return await self._problem.grader.grade(task, outcome, meter)
+
+    def _scope(self, sha: str, task: Task, repeat: int) -> str:
+        """Of its random numbers and sampled calls, which a change of grader must not move."""
+        return self._identity.key(sha, task.digest, repeat, "")
+
+    async def _graded(
+        self, key: str, sha: str, task: Task, repeat: int, answer: Answer, graders: Meter
+    ) -> tuple[Trial, Evidence]:
+        problem, outcome = self._problem, answer.outcome
+        grade = await self.grade(task, outcome, graders)
         diagnosis = Diagnosis()
         if problem.analyst and task.digest in problem.train_tasks:
             diagnosis = await problem.analyst.examine(task, outcome, grade, graders)
@@ -170,7 +195,7 @@ class Trials:
         metrics |= problem.contract.assess(outcome, grade.score)
         # Partial credit moves fitness alone, so it can only break ties in accuracy.
         metrics["fitness"] += 0.1 * (grade.metrics.get("partial", grade.score) - grade.score)
-        usage = own.usage
+        usage = total(usage for _, usage in answer.bills)
         metrics |= {"score": grade.score, "tokens": usage.tokens, "calls": usage.calls}
         trial = Trial(
             key=key,
@@ -181,12 +206,14 @@ class Trials:
             graded=grade.graded,
             metrics={name: value for name, value in metrics.items() if math.isfinite(value)},
             failure_mode=diagnosis.mode,
-            bills=(*own.bills, *graders.bills),
+            bills=(*answer.bills, *graders.bills),
+            grading=self._identity.grading,
         )
         evidence = Evidence(
             answer=outcome.answer,
             feedback=grade.feedback,
             detail={**grade.detail, **diagnosis.detail},
             steps=[(step.title, step.text) for step in outcome.steps],
+            grade_metrics=[*grade.metrics, *diagnosis.metrics],
         )
         return trial, evidence

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from archive.errors import ArchiveError, Conflict, Locked, NotFound
+from archive.errors import ArchiveError, Locked, NotFound
 from archive.events import Fault, Proposal, Standing
 from archive.journal import Journal
 from archive.usage import Usage
@@ -30,13 +30,12 @@ def test_events_come_back_equal_also_to_a_reader_during_the_run():
         assert reader.events(Proposal)[0].cost.tokens == 5
 
 
-def test_a_second_pass_confirms_an_event_or_names_the_difference():
+def test_a_committed_event_is_never_written_again():
     with Journal.in_memory() as journal:
         journal.record(PROPOSAL, 1.0)
-        journal.record(PROPOSAL, 2.0)
-        assert [entry.at for entry in journal.entries()] == [1.0]
-        with pytest.raises(Conflict, match="proposal 1 differs in `sha`"):
+        with pytest.raises(ArchiveError, match="UNIQUE"):
             journal.record(replace(PROPOSAL, sha="cd"), 3.0)
+        assert journal.events(Proposal) == [PROPOSAL]
 
 
 def test_a_decision_is_made_once_even_if_it_is_none():
@@ -62,7 +61,7 @@ def test_a_newer_format_is_refused_by_name():
     Journal.writer(RUN, create=True).close()
     with closing(sqlite3.connect(RUN / "run.db")) as connection:
         connection.execute("PRAGMA user_version = 7")
-    with pytest.raises(ArchiveError, match=r"has format 7.*up to format 1"):
+    with pytest.raises(ArchiveError, match=r"has format 7.*up to format 2"):
         Journal.reader(RUN)
 
 

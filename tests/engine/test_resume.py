@@ -98,14 +98,6 @@ def test_changed_tasks_are_refused_by_name_and_missing_ones_are_not_needed(endpo
     assert world.resume(generations=1).proposals == 3
 
 
-def test_a_changed_grader_is_refused(endpoint):
-    Path("mine.py").write_text("def grade(task, answer):\n    return 1.0\n")
-    world.evolve(endpoint(world.respond).url, generations=0, grader="mine.py:grade")
-    Path("mine.py").write_text("def grade(task, answer):\n    return 0.0\n")
-    with pytest.raises(BadInput, match="the grader has changed"):
-        world.resume(generations=1)
-
-
 def test_replay_needs_no_endpoint_and_leaves_the_folder_as_it_was(endpoint):
     server = endpoint(world.respond)
     result = world.evolve(server.url, generations=1)
@@ -119,11 +111,8 @@ def test_replay_needs_no_endpoint_and_leaves_the_folder_as_it_was(endpoint):
     ("sql", "difference"),
     [
         ("UPDATE trials SET body = json_set(body, '$.metrics.score', 0.5)", "had the score 0.5"),
-        ("DELETE FROM calls WHERE role = 'architect'", "no reply to a.* architect call"),
-        (
-            "UPDATE events SET body = json_set(body, '$.intent', 'x') WHERE key = '2'",
-            "proposal 2 differs in `intent`",
-        ),
+        ("DELETE FROM calls WHERE role = 'worker'", "no reply to a.* worker call"),
+        ("UPDATE calls SET reply = (SELECT min(reply) FROM calls)", "had the answer"),
     ],
 )
 def test_replay_reports_the_first_difference(endpoint, sql, difference):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from archive.journal import Journal
 from evolver.components.islands.island import read_islands
-from evolver.engine.clock import Clock
 from evolver.engine.final import FinalEvaluation
 from evolver.engine.search import Search
 from evolver.grading.grade import Grade
@@ -104,10 +103,10 @@ def search(url, proposals, **flags):
 
     async def one_pass(journal, replay):
         async with open_services(settings, problem, journal, replay=replay) as services:
-            components, clock = assemble(settings, problem), Clock(journal)
+            components, clock = assemble(settings, problem), services.clock
             needs = headrooms(problem, components, services.gateway)
             plan = plan_for(limits_of(settings), settings, problem, *needs)
-            loop = Search(services, components, [plan], clock)
+            loop = await Search.open(services, components, plan)
             reason = await loop.run()
             finished = await FinalEvaluation(
                 services, plan, clock, loop.view, lambda phase: None

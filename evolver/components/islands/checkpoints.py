@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from archive.events import Note, Proposal
 from evolver.architect.results import passed
@@ -17,14 +16,11 @@ from evolver.components.islands.island import (
     read_islands,
 )
 from evolver.engine.interfaces import Directive
+from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.errors import BadInput
 from evolver.settings.exploration import ExplorationSettings
 
-if TYPE_CHECKING:
-    from evolver.engine.slot import Slot
-
-_FINALISTS = "trace finalists"
 _BACK = 0.5  # the share of back-jumps that go one best back; the rest start from the seed
 
 
@@ -33,9 +29,6 @@ class Checkpoints:
         if settings.jump_threshold > settings.jump_window:
             raise BadInput("--jump-threshold cannot be more than --jump-window")
         self._settings = settings
-
-    def stop_reason(self, view: RunView) -> None:
-        return None
 
     async def steer(self, slot: Slot) -> Directive:
         view, latest = slot.view, slot.view.proposals[-1]
@@ -86,12 +79,6 @@ def _advances(view: RunView, trace: Island, proposal: Proposal) -> bool:
 
 def _with_finalists(view: RunView, wanted: Sequence[str], notes: list[Note]) -> Directive:
     """Pin the traces' bests, so that they reach validation. Pins that others made are left."""
-    records = (note.data["shas"] for note in reversed(view.notes) if note.topic == _FINALISTS)
-    before = set(next(records, ()))
-    orders = (note.data for note in view.notes if note.topic == "order")
-    latest = {order["value"]: order["kind"] for order in orders}
-    others = frozenset(sha for sha in view.pinned if sha not in before or latest.get(sha) == "pin")
-    if (ours := set(wanted) - others) != before:
-        name = str(view.proposals[-1].number)
-        notes = [*notes, Note(topic=_FINALISTS, name=name, data={"shas": sorted(ours)})]
-    return Directive(pinned=others | ours, notes=tuple(notes))
+    others = view.pinned - view.provisional
+    ours = frozenset(wanted) - others
+    return Directive(pinned=others | ours, provisional=ours, notes=tuple(notes))

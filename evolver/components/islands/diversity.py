@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from evolver.architect.reply import one_line
 from evolver.components.islands.island import Island, read_islands
 from evolver.engine.interfaces import Advice, Parents
+from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.settings.exploration import ExplorationSettings
 from evolver.text.sections import Quote, Section
-
-if TYPE_CHECKING:
-    from evolver.engine.slot import Slot
 
 _TRACES, _KEPT, _TRIED = 6, 4, 2  # the most that are shown
 

@@ -20,5 +20,5 @@ def extend(settings: Settings, problem: Problem) -> Extension:
         parents=IslandPicker(settings),
         wrappers=[Merging],
         advisors=[Diversity(chosen)],
-        controllers=[Checkpoints(chosen)],
+        steering=[Checkpoints(chosen)],
     )

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from archive.hashing import short
+from evolver.architect.joining import join
 from evolver.components.islands.island import JOINT, bests, read_islands
 from evolver.engine.interfaces import Draft, Generator, Parents
+from evolver.engine.slot import Slot
 from evolver.engine.view import Marks, RunView
-from evolver.text.merge import merge
-from evolver.text.tree_merge import merge_trees
-
-if TYPE_CHECKING:
-    from evolver.engine.slot import Slot
 
 _MATES = 6  # the most traces that are joined
 _TRIES = 3  # for each
@@ -83,15 +78,10 @@ def _adds(mate: Marks, own: Marks) -> float:
 
 async def _mechanical(slot: Slot, base: str, champion: str, mate: str) -> Draft | None:
     """A valid and new child that costs no model call, if there is one."""
-    sources = [slot.source(sha) for sha in (base, champion, mate)]
-    ways = {"tree merge": merge_trees} if slot.problem.contract.suffix == ".py" else {}
-    for name, way in {**ways, "text merge": merge}.items():
-        if (merged := await asyncio.to_thread(way, *sources)) is None:
-            continue
-        checked = await slot.validate(merged)
-        if not checked.rejection and not slot.twin(checked.source):
-            intent = f"Add what {short(mate)} has changed since {short(base)}"
-            return Draft(
-                source=checked.source, parents=(champion, mate), generator=name, intent=intent
-            )
-    return None
+    joined = await join(slot, *map(slot.source, (base, champion, mate)))
+    if joined is None or slot.twin(joined.source):
+        return None
+    intent = f"Add what {short(mate)} has changed since {short(base)}"
+    return Draft(
+        source=joined.source, parents=(champion, mate), generator=joined.way, intent=intent
+    )

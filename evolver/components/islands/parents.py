@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from evolver.components import registry
 from evolver.components.islands.island import JOINT, open_islands, read_islands
 from evolver.engine.interfaces import ParentPicker, Parents
+from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
-
-if TYPE_CHECKING:
-    from evolver.engine.slot import Slot
 
 
 class IslandPicker:
@@ -35,8 +31,9 @@ class IslandPicker:
         trace = lanes[sum(divmod(slot.number - 1, len(lanes))) % len(lanes)]
         best = trace.best(view)
         kin = (sha for sha in view.population if view.candidates[sha].trace == trace.number)
-        narrowed = copy(slot)
-        narrowed.view = replace(view, champion=best, population=tuple(dict.fromkeys((best, *kin))))
+        narrowed = slot.narrowed(
+            view=replace(view, champion=best, population=tuple(dict.fromkeys((best, *kin))))
+        )
         return Parents(self._within.pick(narrowed).shas, trace.number)
 
     def rival(self, view: RunView, parents: Parents) -> str:

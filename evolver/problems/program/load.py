@@ -55,7 +55,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         memory_mb=settings.sandbox.memory_mb,
         imports=(*settings.sandbox.allow_import, *program.program_import),
     )
-    seed = valid_seed(source, contract, run.initial)
+    seed = valid_seed(source, contract, run.initial, saved)
     native, instances = _describe(contract, settings)
     if native and contract.suffix != ".py":
         raise BadInput(
@@ -71,6 +71,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         grader=EvaluatorScore("native" if native else "openevolve"),
         grader_reason=f"{contract.folder.evaluator} defines {'score' if native else 'evaluate'}()",
         description=run.description,
+        runtime="evaluator",
         bounded=False,
         roles=(),
         parallel_trials=program.parallel_evaluations or _cores(),

@@ -63,7 +63,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
     )
     grader, reason = choose_grader(splits.all, settings.tasks)
     return Problem(
-        seed=valid_seed(pair.seed, contract, str(file) if is_prompt else "--inject"),
+        seed=valid_seed(pair.seed, contract, str(file) if is_prompt else "--inject", saved),
         contract=contract,
         splits=splits,
         grader=grader,
@@ -71,6 +71,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         description=settings.run.description,
         roles=("worker",) if "ask" in agent.takes else (),
         parallel_trials=None if is_model else settings.models.concurrency,
+        runtime="agent",
         rerun=is_model,
     )
 

@@ -120,8 +120,8 @@ async def open_bench(run: Run, settings: Settings, observe: Observer) -> AsyncIt
     problem = load_problem(settings, record.saved_inputs(original))
     with Journal.writer(run.folder / FOLDER, create=True) as journal:
         journal.calls, journal.trials = _Calls(journal, original), _Trials(journal, original)
-        async with open_services(settings, problem, journal, observe) as services:
-            record.confirm_unchanged(replace(services, journal=original))
+        async with open_services(settings, problem, journal, observe, stored=original) as services:
+            record.confirm_unchanged(services)
             services.gateway.require_prices(trial_roles(problem))
             yield Bench(services, run)
 
@@ -139,7 +139,7 @@ class _Calls(CallLog):
 
 class _Trials(TrialLog):
     def __init__(self, own: Journal, original: Journal) -> None:
-        super().__init__(own.database)
+        super().__init__(own.database, own.gradings)
         self._original = original.trials
 
     def get(self, key: str) -> Trial | None:

@@ -1,0 +1,29 @@
+"""A child that costs no model call: two candidates' changes, joined."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import NamedTuple
+
+from evolver.engine.slot import Slot
+from evolver.text.merge import merge
+
+
+class Joined(NamedTuple):
+    source: str  # valid
+    way: str
+
+
+async def join(slot: Slot, base: str, ours: str, theirs: str) -> Joined | None:
+    """Of three sources. None where the changes conflict, or the result fails the chain."""
+    ways = {"text merge": merge}
+    if slot.problem.contract.suffix == ".py":
+        from evolver.text.tree_merge import merge_trees  # libcst is slow to import
+
+        ways = {"tree merge": merge_trees, **ways}
+    for name, way in ways.items():
+        if (merged := await asyncio.to_thread(way, base, ours, theirs)) is not None:
+            checked = await slot.validate(merged)
+            if not checked.rejection:
+                return Joined(checked.source, name)
+    return None

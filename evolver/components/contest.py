@@ -1,0 +1,58 @@
+"""Whom a child has to beat: the champion, also where that changed while it was under way."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from archive.usage import total
+from evolver.architect.joining import join
+from evolver.engine.interfaces import Child, Evaluation, Evaluator, Parents, RunView, Slot
+
+
+class ChampionContest:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+
+    def rival(self, view: RunView, parents: Parents) -> str:
+        return view.champion
+
+    async def hold(self, slot: Slot, child: Child) -> Child:
+        first = await self._judged(slot, child)
+        if not (first.evaluation and first.evaluation.won and first.evaluation.rival):
+            return first
+        await slot.catch_up(1)
+        if (slot.rival, slot.view.objective.version) == (first.evaluation.rival, first.judged_by):
+            return first
+
+        # It beat a rival that has since been replaced, so it must meet the new one.
+        slot.allowance.require_room_after(total([slot.view.spent, *slot.bills().values()]))
+        again = await self._judged(slot, await _rebased(slot, child, first.evaluation.rival))
+        if again.evaluation and again.evaluation.won:
+            return again
+        return replace(first, evaluation=replace(first.evaluation, won=False))
+
+    async def _judged(self, slot: Slot, child: Child) -> Child:
+        if not (child.sha and child.fingerprint) or slot.view.twin(child.sha, child.fingerprint):
+            return child
+        version = slot.view.objective.version
+        return replace(child, judged_by=version, evaluation=await self._evaluate(slot, child.sha))
+
+    async def _evaluate(self, slot: Slot, sha: str) -> Evaluation:
+        return await self._evaluator.evaluate(slot, sha)
+
+
+async def _rebased(slot: Slot, child: Child, beaten: str) -> Child:
+    """The same edit, made to the new rival. Where that fails, the child as it is."""
+    draft = child.draft
+    if draft.source is None or draft.parents[:1] != (beaten,):
+        return child
+    joined = await join(slot, slot.source(beaten), draft.source, slot.source(slot.rival))
+    if joined is None:
+        return child
+    moved = replace(
+        draft,
+        source=joined.source,
+        parents=tuple(dict.fromkeys((slot.rival, *draft.parents[1:]))),
+        notes={**draft.notes, "written_for": beaten},
+    )
+    return await slot.enter(moved)

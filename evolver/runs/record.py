@@ -17,11 +17,11 @@ from evolver.engine.services import Services
 from evolver.errors import BadInput
 from evolver.models.request import Role
 from evolver.runs.task_files import TASK_FILES, task_file_hashes
+from evolver.runs.version import VERSION
 from evolver.settings.groups import Settings
 from evolver.settings.merge import saved_form
 from evolver.tasks.task import Splits, Task
 from evolver.trials.problem import Inputs
-from evolver.version import VERSION
 
 DEFAULT_GENERATIONS = 10
 _LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds")

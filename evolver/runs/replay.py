@@ -20,8 +20,8 @@ from evolver.models.request import Finish, Reply, Request
 from evolver.problems import load_problem
 from evolver.runs import record
 from evolver.runs.services import open_services
+from evolver.runs.version import VERSION
 from evolver.settings.merge import resolve
-from evolver.version import VERSION
 from loaders.session import CODE_TIMEOUTS
 
 _SHOWN = 5  # corrected grades
@@ -57,7 +57,7 @@ class _Replay:
 
     async def corrections(self) -> list[str]:
         services, found = self._services, []
-        trials = (trial for _, _, trial in services.journal.trials.since())
+        trials = iter([trial for _, _, trial in services.journal.trials.since()])
         width = services.problem.parallel_trials or services.settings.models.concurrency
         while batch := list(islice(trials, width)):
             for result in await asyncio.gather(*map(self._confirm, batch), return_exceptions=True):

@@ -5,7 +5,7 @@ import contextlib
 import math
 import os
 import signal
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,11 @@ def terms_for(limits: Limits, profile: Profile, scratch: Path | None) -> bytes:
     terms = {
         "scratch": scratch and str(scratch),
         "readable": [os.path.abspath(path) for path in profile.readable],
+        "listable": profile.listable,
+        "python_path": profile.python_path,
+        "environment": dict(profile.environment),
+        "workspace": scratch and profile.workspace and os.path.realpath(profile.workspace),
+        "gpu": bool(scratch and profile.gpu),
         "cpu_seconds": _cpu_seconds(limits, scratch),
         "memory_mb": limits.memory_mb,
         "scratch_mb": limits.scratch_mb,
@@ -48,9 +53,10 @@ class Child:
     pid: int
 
     def __init__(
-        self, process: Process, limits: Limits, layers: Layers, scratch: Path | None
+        self, process: Process, limits: Limits, layers: Layers, writable: Sequence[Path]
     ) -> None:
-        self.scratch = scratch  # a wide child's working folder, which goes when the child does
+        self.scratch = writable[0] if writable else None  # it goes when the child does
+        self._writable = writable
         self.printed = ""  # the tail of what it has printed
         self._process = process
         self._limits = limits
@@ -71,7 +77,7 @@ class Child:
         self.pid = await await_ready(self._process.line, self._decoder)
         self._seed = seed
         if self.scratch:
-            self._watcher = asyncio.create_task(self._watch(self.scratch))
+            self._watcher = asyncio.create_task(self._watch())
 
     def post(self, method: str, payload: Mapping[str, Any] | None = None) -> None:
         """Save a round trip: run this just before the next `call`, and drop its result.
@@ -164,13 +170,14 @@ class Child:
             raise SandboxError(f"A sandbox process was killed from outside ({name})")
         return ChildFailed("crashed", f"crashed with {name}")
 
-    async def _watch(self, scratch: Path) -> None:
+    async def _watch(self) -> None:
         await asyncio.sleep(_WATCH_SECONDS)
         try:
             root = psutil.Process(self.pid)
             root = (self._layers.fork and root.parent()) or root  # orphans pass to the keeper
         except psutil.Error:
             return
-        while not (failure := await asyncio.to_thread(usage.excess, root, scratch, self._limits)):
+        gauge = usage.Gauge(root, self._writable, self._limits)
+        while not (failure := await asyncio.to_thread(gauge.excess)):
             await asyncio.sleep(_WATCH_SECONDS)
         self._kill(failure)

@@ -9,6 +9,7 @@ from typing import Self
 from sandbox import kernel
 from sandbox.child import Child, terms_for
 from sandbox.errors import SandboxError
+from sandbox.files import remove
 from sandbox.limits import STRICT, Limits, Profile
 from sandbox.processes import ForkServer, Process, Spawned
 
@@ -50,12 +51,13 @@ class Sandbox:
         limits = limits or Limits()
         with contextlib.ExitStack() as stack:
             try:
-                scratch = stack.enter_context(_scratch_folder()) if profile.wide else None
+                scratch = stack.enter_context(_scratch_folder(profile)) if profile.wide else None
                 terms = terms_for(limits, profile, scratch)
                 process = await self._start(entry, frozenset(preload), terms, profile.wide)
             except OSError as error:
                 raise SandboxError(f"The sandbox cannot start a child: {error}") from error
-            child = Child(process, limits, self.layers, scratch)
+            writable = [Path(p) for p in (scratch, profile.workspace) if scratch and p]
+            child = Child(process, limits, self.layers, writable)
             try:
                 await child.start(seed)
                 yield child
@@ -76,10 +78,13 @@ class Sandbox:
 
 
 @contextlib.contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    folder = tempfile.TemporaryDirectory(prefix="evolver-scratch-", ignore_cleanup_errors=True)
+def _scratch_folder(profile: Profile) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="evolver-scratch-")).resolve()
     try:
-        yield Path(folder.name)
+        for name, target in profile.home_links.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(OSError):  # Windows may allow no links
+                (folder / name).symlink_to(target)
+        yield folder
     finally:
-        with contextlib.suppress(RecursionError):  # folders nested a thousand deep
-            folder.cleanup()
+        remove(folder)

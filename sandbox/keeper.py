@@ -1,35 +1,47 @@
 """The unconfined parent of a wide child. It inherits every orphan, so none can outlive it."""
 
+import _thread
 import contextlib
 import os
 import signal
+import socket
+from collections.abc import Mapping
+from typing import Any
 
-from sandbox import kernel
+from sandbox import kernel, supervisor
+from sandbox.files import remove
 
 SIGNALLED = 128  # the keeper exits with this plus the signal that ended its child
 
 
-def split(line: int, scratch: str, server: int) -> None:
-    """Fork, and return in the child. When that ends, or on SIGTERM, leave nothing of it."""
+def split(line: int, terms: Mapping[str, Any], server: int) -> socket.socket:
+    """Fork, and return in the child. When that ends, or on SIGTERM, leave nothing of it.
+
+    The child gets a socket, by which it hands its seccomp listener to the supervisor.
+    """
     awaited = {signal.SIGTERM, signal.SIGCHLD}
     signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     kernel.signal_when_parent_dies(signal.SIGTERM, server)
     if kernel.LINUX:
         kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
     keeper = os.getpid()
+    ours, theirs = socket.socketpair()
     if (child := os.fork()) == 0:
         os.setsid()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         kernel.signal_when_parent_dies(signal.SIGKILL, keeper)
-        return
+        ours.close()
+        return theirs
     os.close(line)
+    theirs.close()
+    _thread.start_new_thread(supervisor.serve, (ours, terms))
     code = None
     while code is None and signal.sigwait(awaited) == signal.SIGCHLD:
         code = _reap(child)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)
     _sweep([child] if code is None else [])
-    _remove(scratch)  # the engine would too, but it may be dead
+    remove(terms["scratch"])  # the engine would too, but it may be dead
     os._exit(1 if code is None else code if code >= 0 else SIGNALLED - code)
 
 
@@ -52,13 +64,6 @@ def _sweep(known: list[int]) -> None:
         for pid in doomed:
             os.waitpid(pid, 0)
         known = []
-
-
-def _remove(folder: str) -> None:
-    import shutil  # it loads several libraries, which would slow every fork of the server
-
-    with contextlib.suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _children() -> list[int]:

@@ -89,6 +89,10 @@ def syscall(number: int, a: int | bytes, b: int = 0, c: int | bytes = 0) -> int:
     return _checked(_libc().syscall(number, a, b, c, 0))
 
 
+def ioctl(descriptor: int, request: int, data: "ctypes.Array[ctypes.c_char]") -> int:
+    return _checked(_libc().ioctl(descriptor, ctypes.c_ulong(request), data))
+
+
 def prctl(option: int, a: int, b: int | bytes = 0) -> None:
     _checked(_libc().prctl(option, a, b, 0, 0))
 

@@ -13,7 +13,10 @@ from pathlib import Path
 from sandbox.errors import SandboxError
 from sandbox.kernel import Layers
 
-_ONE_THREAD = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
+THREAD_COUNTS = tuple(
+    f"{library}_THREADS"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
+)
 ENVIRONMENT = {
     "PATH": os.pathsep.join((os.path.dirname(sys.executable), os.defpath)),
     "LC_ALL": "C.UTF-8",
@@ -22,12 +25,12 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "LD_BIND_NOW": "1",  # or each child would look up the same C functions again
     "MALLOC_ARENA_MAX": "1",  # or each thread would take 64 MB of the memory limit
-    **{f"{library}_THREADS": "1" for library in _ONE_THREAD},
+    **dict.fromkeys(THREAD_COUNTS, "1"),
 }
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # by some builds of Python
 
 
-def _libraries() -> list[str]:
+def libraries() -> list[str]:
     return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
 
 
@@ -35,7 +38,7 @@ def _homes(entry: str) -> dict[str, str]:
     """The folder that holds each of our packages, and the entry module's."""
     root = Path(__file__).parent.parent
     homes = {}
-    if str(root) not in _libraries():
+    if str(root) not in libraries():
         homes = {marker.parent.name: str(root) for marker in root.glob("*/py.typed")}
     top = entry.partition(".")[0]
     if top not in homes and (spec := importlib.util.find_spec(top)) and spec.origin:
@@ -52,7 +55,7 @@ def launch(
         "entry": entry,
         "preload": preload,
         "layers": dataclasses.asdict(layers),
-        "libraries": _libraries(),
+        "libraries": libraries(),
         "homes": _homes(entry),
         "socket": theirs.fileno(),
         "engine": os.getpid(),

@@ -1,9 +1,11 @@
 """How much a child may use, and what it may reach."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 
 MB = 1 << 20
+SCRATCH = "\0"  # in the value of a variable, stands for the child's scratch folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,13 @@ class Profile:
 
     wide: bool = False  # adds a scratch folder, threads, child processes and the system's programs
     readable: tuple[str | PathLike[str], ...] = ()  # more files and folders, read-only
+    listable: tuple[str, ...] = ()  # folders whose names it may read, but not their files
+    python_path: tuple[str, ...] = ()  # where else it imports from
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    # The rest is for the wide profile only.
+    workspace: str | PathLike[str] | None = None  # a second writable folder, in which it starts
+    home_links: Mapping[str, str] = field(default_factory=dict, hash=False)  # to readable paths
+    gpu: bool = False
 
 
 STRICT = Profile()

@@ -42,6 +42,8 @@ class Server:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self._selector.register(control, selectors.EVENT_READ)
         self._selector.register(self._deaths, selectors.EVENT_READ)
+        # Where Python lacks close_range, as conda's does, closing costs a call for each number.
+        self._highest = max(map(int, os.listdir("/dev/fd")))
 
     def run(self, engine: int) -> None:
         try:
@@ -65,6 +67,7 @@ class Server:
     def _fork(self) -> bool:
         kind, descriptors, _, _ = socket.recv_fds(self._control, 1, 2 * MOST_AT_ONCE)
         lines, leashes = descriptors[::2], descriptors[1::2]
+        self._highest = max([self._highest, *descriptors])
         pids = []
         for line in lines:  # nothing else in here: each page written between forks is copied
             if (pid := os.fork()) == 0:
@@ -86,14 +89,14 @@ class Server:
         for kept in sorted({line, self._jail.rules or line}):
             os.closerange(start, kept)
             start = kept + 1
-        os.closerange(start, _MAX_DESCRIPTOR)
+        os.closerange(start, self._highest + 1)
         os.set_inheritable(line, False)
         kernel.signal_when_parent_dies(signal.SIGKILL, self._pid)
         sock = socket.socket(fileno=line)
         _, terms = wire.receive(sock, wire.Decoder())
         if wide:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            keeper.split(line, terms["scratch"], self._pid)
+            self._jail.supervisor = keeper.split(line, terms, self._pid)
         inside.live(sock, terms, self._entry, self._jail)
 
     def _reap(self) -> None:
@@ -108,9 +111,6 @@ class Server:
                 report = [os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime]
                 with contextlib.suppress(OSError):
                     leash.sendall(wire.encode("ended", report))
-
-
-_MAX_DESCRIPTOR = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
 
 
 def _exit_with_engine() -> None:

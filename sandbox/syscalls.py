@@ -69,52 +69,84 @@ STRICT: Table = {
 
 # Threads, child processes, pipes, and the writing that Landlock keeps to the scratch folder.
 WIDE: Table = {
+    "accept": (43, 202),
+    "accept4": (288, 242),
     "arch_prctl": (158, None),
+    "capget": (125, 90),
     "chdir": (80, 49),
     "close_range": (436, 436),
+    "copy_file_range": (326, 285),
     "dup": (32, 23),
     "dup2": (33, None),
     "dup3": (292, 24),
+    "epoll_create": (213, None),
     "epoll_create1": (291, 20),
     "epoll_ctl": (233, 21),
     "epoll_pwait": (281, 22),
+    "epoll_pwait2": (441, 441),
     "epoll_wait": (232, None),
     "eventfd2": (290, 19),
     "execve": (59, 221),
     "fadvise64": (221, 223),
     "fchdir": (81, 50),
     "fdatasync": (75, 83),
+    "flock": (73, 32),
     "fork": (57, None),
     "fstatfs": (138, 44),
     "fsync": (74, 82),
     "ftruncate": (77, 46),
+    "get_mempolicy": (239, 236),
     "getcpu": (309, 168),
     "getgroups": (115, 158),
+    "getpeername": (52, 205),
     "getpgid": (121, 155),
     "getpgrp": (111, None),
     "getppid": (110, 173),
+    "getpriority": (140, 141),
     "getresgid": (120, 150),
     "getresuid": (118, 148),
+    "getrlimit": (97, 163),
     "getsid": (124, 156),
     "getsockname": (51, 204),
     "getsockopt": (55, 209),
+    "listen": (50, 201),
+    "membarrier": (324, 283),
+    "mincore": (27, 232),
     "msync": (26, 227),
     "pipe": (22, None),
     "pipe2": (293, 59),
+    "preadv": (295, 69),
     "pwrite64": (18, 68),
+    "pwritev": (296, 70),
+    "recvmsg": (47, 212),
     "rseq": (334, 293),
     "rt_sigpending": (127, 136),
     "rt_sigsuspend": (130, 133),
     "rt_sigtimedwait": (128, 137),
+    "sched_get_priority_max": (146, 125),
+    "sched_get_priority_min": (147, 126),
     "sched_getaffinity": (204, 123),
+    "sched_getparam": (143, 121),
+    "sched_getscheduler": (145, 120),
     "sendfile": (40, 71),
+    "sendmsg": (46, 211),
     "set_robust_list": (273, 99),
     "set_tid_address": (218, 96),
     "setpgid": (109, 154),
+    "setresgid": (119, 149),
+    "setresuid": (117, 147),  # `make` calls it; without capabilities it can change nothing
     "setsid": (112, 157),
+    "setsockopt": (54, 208),
     "shutdown": (48, 210),
+    "signalfd4": (289, 74),
+    "splice": (275, 76),
     "statfs": (137, 43),
     "sysinfo": (99, 179),
+    "timer_create": (222, 107),
+    "timer_delete": (226, 111),
+    "timer_settime": (223, 110),
+    "timerfd_create": (283, 85),
+    "timerfd_settime": (286, 86),
     "umask": (95, 166),
     "vfork": (58, None),
     "wait4": (61, 260),
@@ -124,12 +156,18 @@ WIDE: Table = {
 # Safe only where Landlock says which paths they may touch.
 WRITING: Table = {
     "creat": (85, None),
+    "link": (86, None),
+    "linkat": (265, 37),
     "mkdir": (83, None),
     "mkdirat": (258, 34),
+    "mknod": (133, None),
+    "mknodat": (259, 33),
     "rename": (82, None),
     "renameat": (264, 38),
     "renameat2": (316, 276),
     "rmdir": (84, None),
+    "symlink": (88, None),
+    "symlinkat": (266, 36),
     "unlink": (87, None),
     "unlinkat": (263, 35),
 }
@@ -141,27 +179,58 @@ SIGNALLING: Table = {
     "tkill": (200, 130),
 }
 
-# Landlock does not govern these, so they only pretend to work, for the sake of `shutil.copy`.
+# Landlock does not govern these. Those that the supervisor does not do only pretend to work.
 METADATA: Table = {
     "chmod": (90, None),
+    "chown": (92, None),
     "fchmod": (91, 52),
     "fchmodat": (268, 53),
     "fchmodat2": (452, 452),
+    "fchown": (93, 55),
+    "fchownat": (260, 54),
     "flistxattr": (196, 13),
+    "lchown": (94, None),
     "listxattr": (194, 11),
     "llistxattr": (195, 12),
     "utimensat": (280, 88),
 }
 
-# Allowed for some arguments only.
+# Programs do without these when the file system seems not to have them.
+UNSUPPORTED: Table = {
+    "fallocate": (285, 47),
+    "fgetxattr": (193, 10),
+    "fsetxattr": (190, 7),
+    "getxattr": (191, 8),
+    "lgetxattr": (192, 9),
+    "lsetxattr": (189, 6),
+    "setxattr": (188, 5),
+}
+
+# Safe only where the supervisor does them for the child.
+CONNECTING: Table = {
+    "bind": (49, 200),
+    "connect": (42, 203),
+}
+
+# Allowed for some arguments only, or on some kernels.
 BY_ARGUMENT: Table = {
     "clone": (56, 220),
     "fcntl": (72, 25),
     "ioctl": (16, 29),
     "open": (2, None),
     "openat": (257, 56),
+    "prctl": (157, 167),
     "prlimit64": (302, 261),
+    "sched_setaffinity": (203, 122),
+    "socket": (41, 198),
     "socketpair": (53, 199),
+    "truncate": (76, 45),
 }
 
-ALL = STRICT | WIDE | WRITING | SIGNALLING | METADATA | BY_ARGUMENT
+ALL = STRICT | WIDE | WRITING | SIGNALLING | METADATA | UNSUPPORTED | CONNECTING | BY_ARGUMENT
+
+SUPERVISED = (
+    *("chmod", "fchmod", "fchmodat", "fchmodat2", "utimensat"),
+    *("link", "linkat", "unlink", "unlinkat", *CONNECTING),
+)
+SECCOMP = (317, 277)  # never allowed: a child calls it once, to confine itself

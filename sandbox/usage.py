@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -10,25 +12,38 @@ from sandbox.errors import ChildFailed
 from sandbox.limits import MB, Limits
 
 _SMALLEST_FILE = 4096  # so that a flood of empty files counts too
+_COUNTING_SHARE = 0.05  # of a core: counting a large folder must not disturb a benchmark in it
+_LONGEST_REST = 1.0  # seconds between two counts
 
 
-def excess(root: psutil.Process, scratch: Path, limits: Limits) -> ChildFailed | None:
-    """Which limit the tree under `root` is over just now, if any."""
-    tree = []
-    with contextlib.suppress(psutil.Error):
-        tree = [root, *root.children(recursive=True)]
-    threads = memory = 0
-    for process in tree:
+class Gauge:
+    def __init__(self, root: psutil.Process, writable: Sequence[Path], limits: Limits) -> None:
+        self._root = root
+        self._writable = writable
+        self._limits = limits
+        self._next_count = 0.0
+
+    def excess(self) -> ChildFailed | None:
+        """Which limit the tree is over just now, if any."""
+        limits, tree = self._limits, []
         with contextlib.suppress(psutil.Error):
-            threads += process.num_threads()
-            memory += process.memory_info().rss
-    if threads > limits.processes:
-        return ChildFailed("limit", f"ran more than {limits.processes} processes and threads")
-    if memory > limits.memory_mb * MB and _unshared_bytes(tree) > limits.memory_mb * MB:
-        return ChildFailed("memory", f"needed more than {limits.memory_mb} MB of memory")
-    if _is_over(scratch, limits.scratch_mb * MB):
-        return ChildFailed("limit", f"wrote more than {limits.scratch_mb} MB of files")
-    return None
+            tree = [self._root, *self._root.children(recursive=True)]
+        threads = memory = 0
+        for process in tree:
+            with contextlib.suppress(psutil.Error):
+                threads += process.num_threads()
+                memory += process.memory_info().rss
+        if threads > limits.processes:
+            return ChildFailed("limit", f"ran more than {limits.processes} processes and threads")
+        if memory > limits.memory_mb * MB and _unshared_bytes(tree) > limits.memory_mb * MB:
+            return ChildFailed("memory", f"needed more than {limits.memory_mb} MB of memory")
+        if time.monotonic() >= self._next_count:
+            began = time.thread_time()
+            if _is_over(self._writable, limits.scratch_mb * MB):
+                return ChildFailed("limit", f"wrote more than {limits.scratch_mb} MB of files")
+            rest = (time.thread_time() - began) / _COUNTING_SHARE
+            self._next_count = time.monotonic() + min(rest, _LONGEST_REST)
+        return None
 
 
 def _unshared_bytes(tree: list[psutil.Process]) -> int:
@@ -41,8 +56,8 @@ def _unshared_bytes(tree: list[psutil.Process]) -> int:
     return total
 
 
-def _is_over(scratch: Path, room: int) -> bool:
-    folders = [str(scratch)]
+def _is_over(writable: Sequence[Path], room: int) -> bool:
+    folders = [str(folder) for folder in writable]
     while folders and room >= 0:
         with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:

@@ -1,0 +1,22 @@
+"""Clearing up after a child, which may have left links, locked folders and any depth of nesting."""
+
+import contextlib
+import os
+import stat
+
+
+def remove(path: str | os.PathLike[str]) -> None:
+    """Remove a file or a folder, as far as can be done. No link is followed."""
+    pending, folders = [os.fspath(path)], []
+    while pending:
+        path = pending.pop()
+        with contextlib.suppress(OSError):
+            if stat.S_ISDIR(os.lstat(path).st_mode):
+                folders.append(path)
+                os.chmod(path, 0o700)
+                pending += (os.path.join(path, name) for name in os.listdir(path))
+            else:
+                os.unlink(path)
+    for folder in reversed(folders):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)

@@ -49,6 +49,7 @@ class Job:
     query: str
     messages: Sequence[Message] = ()
     seed: int = 0  # for `random` in the child
+    best_answer: str = ""  # to this task so far, where the problem has a warm start
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Run a shell command confined."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +21,18 @@ class Ran:
 
 
 async def run_command(
-    sandbox: Sandbox, command: str, *, profile: Profile, limits: Limits, stdin: str = ""
+    sandbox: Sandbox,
+    command: str,
+    *,
+    profile: Profile,
+    limits: Limits,
+    stdin: str = "",
+    given: Mapping[str, str] | None = None,
 ) -> Ran:
-    """`profile` must be wide. What was printed is kept even if a limit ends the command."""
+    """`profile` must be wide. What was printed is kept even if a limit ends the command.
+
+    Each text in `given` is put in a file, whose path is in the variable of that name.
+    """
     streams, printed = ["", ""], 0
 
     async def keep(batch: Any) -> None:
@@ -37,7 +47,7 @@ async def run_command(
             raise ChildFailed("too large", f"printed more than {limits.printed_chars:,} characters")
 
     unset = [name for name in _ONLY_FOR_PYTHON_CHILDREN if name not in profile.environment]
-    payload = {"command": command, "stdin": stdin, "unset": unset}
+    payload = {"command": command, "stdin": stdin, "given": dict(given or {}), "unset": unset}
     async with sandbox.child("sandbox.command_guest", limits=limits, profile=profile) as child:
         try:
             failure = _failure(await child.call("run", payload, serve=keep))

@@ -18,11 +18,14 @@ class Guest:
     def __init__(self, request: Callable[[Any], Any]) -> None:
         self._request = request
 
-    def run(self, command: str, stdin: str, unset: list[str]) -> int:
+    def run(self, command: str, stdin: str, given: dict[str, str], unset: list[str]) -> int:
         """Its exit status. What it leaves running in the background is not waited for."""
         environment = {name: value for name, value in os.environ.items() if name not in unset}
-        given = os.path.join(os.environ["TMPDIR"], ".stdin")
-        with open(given, "w+b") as file:
+        for name, text in given.items():
+            environment[name] = os.path.join(os.environ["TMPDIR"], name)
+            with open(environment[name], "wb") as kept:
+                kept.write(text.encode())
+        with open(os.path.join(os.environ["TMPDIR"], ".stdin"), "w+b") as file:
             file.write(stdin.encode())
             file.seek(0)
             process = subprocess.Popen(

@@ -119,7 +119,9 @@ class Jail:
         if terms["scratch"]:
             venv = os.path.join(os.path.dirname(sys.executable), os.pardir, "pyvenv.cfg")
             yield from ((path, rights) for path in (*SYSTEM, sys.executable, venv))
-            yield from ((own, landlock.OWN) for own in (terms["scratch"], terms["workspace"]) if own)
+            yield from (
+                (own, landlock.OWN) for own in (terms["scratch"], terms["workspace"]) if own
+            )
             yield os.devnull, landlock.WRITE
         if terms["gpu"]:
             yield from ((path, rights) for path in _GPU_FILES)

@@ -70,7 +70,9 @@ def provides(module: str) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _look_around(command: str, origin: Path | None, hidden: tuple[Path, ...], cwd: Path, environment: object) -> _Found:
+def _look_around(
+    command: str, origin: Path | None, hidden: tuple[Path, ...], cwd: Path, environment: object
+) -> _Found:
     """Once for each state of the last two arguments, since it takes longer than a trial."""
     programs = toolchains.programs_in(command, origin)
     sites = [Path(site) for site in libraries()]

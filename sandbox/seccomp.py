@@ -144,6 +144,8 @@ class Filter:
         """The descriptor on which the supervisor hears of calls. See seccomp_unotify(2)."""
         number = syscalls.SECCOMP[MACHINES.index(MACHINE)]
         try:
-            return syscall(number, _SET_MODE_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, self._sock_fprog)
+            return syscall(
+                number, _SET_MODE_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, self._sock_fprog
+            )
         except OSError:  # before Linux 5.19
             return syscall(number, _SET_MODE_FILTER, _NEW_LISTENER, self._sock_fprog)

@@ -45,7 +45,8 @@ def readable(programs: list[Path]) -> Iterator[Path]:
     yield from on_path
     named = [path.parent for program in programs for path in (program, program.resolve())]
     for folder in dict.fromkeys((*on_path, *named)):
-        prefix, parts = folder.parent, ()
+        prefix = folder.parent
+        parts: tuple[str, ...] = ()
         if folder.name == "shims":  # of pyenv, rbenv, asdf or mise
             parts = _MANAGED
         elif folder.name == "bin" and any((prefix / name).exists() for name in _WHOLE):

@@ -27,25 +27,33 @@ _FOR_PROTOCOLS = (
 @setting_options(where=lambda setting: setting.group != "prompt", without=_FOR_PROTOCOLS)
 def program(
     given: Given,
-    initial: Annotated[Path, typer.Argument(metavar="INITIAL", help="The program to start from.")],
-    evaluator: Annotated[
-        Path,
-        typer.Argument(metavar="EVALUATOR", help="A Python file with score() or evaluate()."),
+    initial: Annotated[
+        Path, typer.Argument(metavar="INITIAL", help="The file or the folder to start from.")
     ],
+    evaluator: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[EVALUATOR]",
+            help="A Python file with score() or evaluate(), or one of ShinkaEvolve's.",
+        ),
+    ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Evolve the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END comments, or a whole file.
+    """Evolve a file against its evaluator, or a folder against the command in --evaluate.
 
+    Where a file has EVOLVE-BLOCK-START and EVOLVE-BLOCK-END comments, only their blocks change.
     --config takes our settings or OpenEvolve's, and by default is the config.yaml beside the
     evaluator. With no model, the offline architect edits numbers and formulas.
 
     Example:
       evolver program examples/circle_packing/initial.py examples/circle_packing/evaluator.py
-      evolver program initial.py evaluator.py --base-url URL --architect-model MODEL
+      evolver program . --files 'src/*.c' --evaluate 'make test bench' --architect-model MODEL
     """
-    path = given.config or config_beside(evaluator.expanduser())
+    path = given.config or (evaluator and config_beside(evaluator.expanduser()))
     config = read_either(path, asked_for=bool(given.config)) if path else Config()
+    if initial.expanduser().is_dir():
+        initial = initial.expanduser().absolute()
     files = {"initial": initial, "program_evaluator": evaluator, "program_config": path}
     flags = program_flags(given.flags | files, config)
     settings = Given(flags, None).settings()

@@ -17,6 +17,7 @@ from loaders.imports import STANDARD_IMPORTS
 from loaders.programs.regions import Regions, keep_frozen, split
 
 _IMPORTS = (*STANDARD_IMPORTS, "array", "bisect", "cmath", "numbers", "time", "warnings", "numpy")
+_THREADS = ("threading", "concurrent", "queue")
 _BRACED = frozenset(
     (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cs", ".go", ".java", ".js", ".ts", ".rs")
 )
@@ -51,13 +52,7 @@ class Checker:
             )
             if first := min(unsafe, key=lambda fault: (fault.line, fault.message), default=None):
                 return Checked(source, first)
-        checked = keep_frozen(source, self.regions)
-        if tree and not checked.rejection and _quoted_markers(tree, source) != self.quoted_markers:
-            message = (
-                "a string runs across a marker and swallows frozen code; close it in its block"
-            )
-            return Checked(source, Rejection("contract", None, message))
-        return checked
+        return _keep_frozen(source, self.regions, tree, self.quoted_markers)
 
 
 @lru_cache(maxsize=8)
@@ -70,18 +65,49 @@ def checker_for(seed: str, suffix: str, imports: tuple[str, ...]) -> Checker | R
     tree = parse(seed)
     if isinstance(tree, Rejection):
         return tree
-    science = ("scipy",) if find_spec("scipy") else ()
-    allowed = {*_IMPORTS, *science, *imports, *imported_roots(tree)} - {"__future__"}
+    science = [name for name in ("scipy", "numba") if find_spec(name)]
+    allowed = {*_IMPORTS, *_THREADS, *science, *imports, *imported_roots(tree)} - {"__future__"}
     rules = Rules(imports=tuple(sorted(allowed)), allow_while=True, fix=False)
     tolerated = frozenset(fault.message for fault in security_faults(tree, rules))
     return Checker(regions, rules, tolerated, _quoted_markers(tree, seed))
+
+
+def check_project_file(text: str, seed: str | None, suffix: str) -> Checked:
+    """A project's file may do all that its language can: its build and its tests judge it."""
+    regions = split(seed or "")
+    if isinstance(regions, Rejection):
+        return Checked(text, regions)
+    if text == seed:
+        return Checked(text)
+    if rejection := _check_characters(text):
+        return Checked(text, rejection)
+    # Where the seed is beyond our parser, as newer syntax is, that is no fault of the child's.
+    if suffix == ".py" and isinstance(was := _parse_module(seed or ""), ast.Module):
+        if isinstance(tree := _parse_module(text), Rejection):
+            return Checked(text, tree)
+        return _keep_frozen(text, regions, tree, _quoted_markers(was, seed or ""))
+    return keep_frozen(text, regions)
+
+
+def _parse_module(text: str) -> ast.Module | Rejection:
+    return parse(text.removeprefix("\ufeff")) if text.strip() else ast.Module([], [])
+
+
+def _keep_frozen(
+    source: str, regions: Regions, tree: ast.Module | None, quoted_markers: tuple[bool, ...]
+) -> Checked:
+    checked = keep_frozen(source, regions)
+    if tree and not checked.rejection and _quoted_markers(tree, source) != quoted_markers:
+        message = "a string runs across a marker and swallows frozen code; close it in its block"
+        return Checked(source, Rejection("contract", None, message))
+    return checked
 
 
 def imported_roots(tree: ast.AST) -> set[str]:
     return {path.partition(".")[0] for path in imported_names(tree).values()}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def fingerprint(source: str, suffix: str) -> str:
     """Where we do not know the language, only blank lines and whole-line comments are ignored."""
     if suffix == ".py":
@@ -98,10 +124,16 @@ def _check_text(source: str) -> Rejection | None:
     if len(source) > MAX_CHARACTERS:
         message = f"the source has {len(source):,} characters; cut it to {MAX_CHARACTERS:,}"
         return Rejection("syntax", None, message)
+    if not source.strip():
+        return Rejection("syntax", None, "the file is empty")
+    return _check_characters(source)
+
+
+def _check_characters(source: str) -> Rejection | None:
     if found := _UNSTORABLE.search(source):
         line = source.count("\n", 0, found.start()) + 1
         return Rejection("syntax", line, f"remove the character {found[0]!a}")
-    return None if source.strip() else Rejection("syntax", None, "the file is empty")
+    return None
 
 
 def _quoted_markers(tree: ast.Module, source: str) -> tuple[bool, ...]:

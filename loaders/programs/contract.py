@@ -1,24 +1,28 @@
 """The program contract: a file with blocks that evolve, scored by the user's evaluator."""
 
 import contextlib
-import math
 import zlib
 from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
+from loaders.chain.syntax import tree_if_python
 from loaders.contract import Ask, Checked, Job, Outcome, Rejection, Step
+from loaders.folders.copies import private_copy
 from loaders.programs import checks
 from loaders.programs.folder import Folder
+from loaders.programs.outcome import outcome_of
 from loaders.programs.regions import END, START
 from loaders.session import STATUS_OF_FAILURE
-from sandbox import Child, ChildFailed, Limits, Profile, Sandbox
+from sandbox import STRICT, Child, ChildFailed, Limits, Profile, Sandbox
+from sandbox.grants import Grants, advice
+from sandbox.profiles import equipped, provides
 
 _FRAME_BYTES = 64 << 20
-_MOST_METRICS = 100
-_FEEDBACK_CHARS = 20_000
-_OURS = ("score", "fitness", "tokens", "calls")  # an evaluator's metric of such a name is renamed
+_SCRATCH_MB = 2048  # the evaluator's own folder, and what it builds
+_NEED_THREADS = frozenset(("threading", "concurrent", "multiprocessing", "numba", "torch", "jax"))
 # The server imports these once, where every child would otherwise pay for them.
 _PRELOADS = {"numpy": ("numpy",), "scipy": ("numpy", "scipy.optimize", "scipy.spatial")}
 
@@ -33,6 +37,8 @@ class ProgramContract:
     seconds: float = 300.0
     memory_mb: int = 1024
     imports: tuple[str, ...] = ()  # allowed beyond the standard ones and the seed's
+    features: tuple[str, ...] = ()  # metrics that stay out of an OpenEvolve evaluator's mean
+    grants: Grants = field(default_factory=Grants)
 
     @property
     def name(self) -> str:
@@ -40,7 +46,12 @@ class ProgramContract:
 
     @property
     def identity(self) -> Any:
-        return {
+        optional = {
+            "features": self.features,
+            "grants": self.grants and asdict(self.grants),
+            "named": {name: file.sha for name, file in sorted(self.folder.named.items())},
+        }
+        return {name: value for name, value in optional.items() if value} | {
             "name": self.name,
             "evaluator": self.folder.used,
             "thresholds": self.thresholds,
@@ -66,8 +77,8 @@ class ProgramContract:
             )
         if self.native:
             rules.append(
-                "The program has one thread and no files. The evaluator is in another process: "
-                "return plain data or numpy arrays, from which it works out the score itself."
+                "The program may use threads, but has no files. The evaluator is in another "
+                "process: return plain data or numpy arrays, from which it works out the score."
             )
         rules.append(f"Limits: {self.seconds:g} s, {self.memory_mb} MB, no network.")
         return "\n".join(f"- {rule}" for rule in rules)
@@ -86,42 +97,63 @@ class ProgramContract:
 
     async def describe(self, sandbox: Sandbox) -> dict[str, Any]:
         """The evaluator's kind and instances. Raises `ChildFailed` if it is broken."""
+        if self.folder.is_shinka:  # it cannot be loaded without being run
+            return {"native": False, "instances": []}
         preload = _preload(self.folder.code)
-        async with self._evaluator(sandbox, preload, self._draws("instances")) as evaluator:
-            await self._load(evaluator)
-            described: dict[str, Any] = await evaluator.call("describe")
+        async with self._evaluator(sandbox, preload, self._draws("instances")) as (child, profile):
+            try:
+                await child.call("load")
+                described: dict[str, Any] = await child.call("describe")
+            except ChildFailed as failure:
+                cause = self._steady(failure.cause, child, profile)
+                raise ChildFailed(
+                    failure.kind, " ".join([cause, *advice(cause, profile)])
+                ) from None
             return described
 
     async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
         preload = _preload(self.folder.code + job.source)
         seed = self._draws(job.context) if self.native else job.seed
         async with contextlib.AsyncExitStack() as stack:
-            evaluator = await stack.enter_async_context(self._evaluator(sandbox, preload, seed))
+            opening = self._evaluator(sandbox, preload, seed)
+            evaluator, profile = await stack.enter_async_context(opening)
             children = {"the evaluator": evaluator}
             if self.native:
-                entry = "loaders.programs.program_guest"
                 children["the program"] = await stack.enter_async_context(
-                    sandbox.child(entry, limits=self._limits(), preload=preload, seed=job.seed)
+                    sandbox.child(
+                        "loaders.programs.program_guest",
+                        limits=self._limits(),
+                        profile=self._program_profile(job.source),
+                        preload=preload,
+                        seed=job.seed,
+                    )
                 )
             try:
-                await self._load(evaluator)
-                outcome = _outcome(await self._score(job, evaluator, children.get("the program")))
+                outcome = outcome_of(await self._score(job, evaluator, children.get("the program")))
             except ChildFailed as failure:
                 outcome = Outcome(status=STATUS_OF_FAILURE[failure.kind], detail=failure.cause)
 
         def steady(text: str) -> str:
-            """Without the random names of folders, which would reach the architect's prompt."""
-            return text.replace(str(evaluator.scratch), ".").replace(str(self.folder.copy()), ".")
+            return self._steady(text, evaluator, profile)
 
         steps = [
             Step(f"{who} printed", steady(c.printed)) for who, c in children.items() if c.printed
         ]
-        return replace(outcome, detail=steady(outcome.detail), steps=steps)
+        detail = steady(outcome.detail)
+        # Many evaluators catch what the sandbox denies, print it, and give a score all the same.
+        hints = advice("\n".join([detail, *(step.text for step in steps)]), profile)
+        if outcome.status == "answered" and "denied" not in "".join(hints):
+            hints = []
+        return replace(outcome, detail="\n".join([detail, *hints]).strip("\n"), steps=steps)
 
     async def _score(self, job: Job, evaluator: Child, program: Child | None) -> Any:
+        saved = {"source": job.source, "suffix": self.suffix}
+        if self.folder.is_shinka:
+            return await evaluator.call("run_script", saved)
+        await evaluator.call("load")
         if program is None:
-            payload = {"source": job.source, "suffix": self.suffix, "thresholds": self.thresholds}
-            return await evaluator.call("evaluate", payload)
+            stages = {"thresholds": self.thresholds, "features": self.features}
+            return await evaluator.call("evaluate", saved | stages)
 
         async def relay(message: Any) -> tuple[bool, Any]:
             try:
@@ -132,30 +164,41 @@ class ProgramContract:
                 return False, failure.cause
 
         await program.call("load", {"source": job.source})
-        payload = {"source": job.source, "instance": job.context}
+        payload = {"source": job.source, "instance": job.context, "best_answer": job.best_answer}
         return await evaluator.call("score", payload, serve=relay)
 
     @contextlib.asynccontextmanager
     async def _evaluator(
         self, sandbox: Sandbox, preload: list[str], seed: int
-    ) -> AsyncIterator[Child]:
-        copy = self.folder.copy()
-        async with sandbox.child(
-            "loaders.programs.evaluator_guest",
-            limits=self._limits(),
-            profile=Profile(wide=True, readable=(copy,)),
-            preload=preload,
-            seed=seed,
-        ) as child:
-            # Its working folder can be written to, and yet `open("data.csv")` finds the task's.
-            for name in self.folder.entries if child.scratch else ():
-                if child.scratch and not name.startswith("evolved_program"):
-                    with contextlib.suppress(OSError):  # Windows may allow no links
-                        (child.scratch / name).symlink_to(copy / name)
-            yield child
+    ) -> AsyncIterator[tuple[Child, Profile]]:
+        folder = self.folder
+        async with private_copy(str(folder.origin), folder.entries) as copy:
+            profile = equipped(self.grants, self.memory_mb, workspace=copy.root)
+            async with sandbox.child(
+                "loaders.programs.evaluator_guest",
+                limits=replace(self._limits(), scratch_mb=_SCRATCH_MB),
+                profile=profile,
+                preload=preload,
+                seed=seed,
+            ) as child:
+                child.post("prepare", {"path": str(copy.root / folder.home / folder.evaluator)})
+                yield child, profile
 
-    async def _load(self, evaluator: Child) -> None:
-        await evaluator.call("load", {"path": str(self.folder.copy() / self.folder.evaluator)})
+    def _program_profile(self, source: str) -> Profile:
+        """The strict one starts faster, and serves a program that only computes."""
+        tree = tree_if_python(source)
+        imported = checks.imported_roots(tree) if tree else set()
+        if not (self.grants or imported & _NEED_THREADS or any(map(provides, imported))):
+            return STRICT
+        hidden = tuple(self.folder.origin / name for name in self.folder.used)
+        return equipped(self.grants, self.memory_mb, hidden=hidden)
+
+    def _steady(self, text: str, evaluator: Child, profile: Profile) -> str:
+        """Without the random names of folders, which would reach the architect's prompt."""
+        copy = Path(profile.workspace or "")
+        for folder in (evaluator.scratch, copy / self.folder.home, copy):
+            text = text.replace(str(folder), ".")
+        return self.grants.masked(text)
 
     def _draws(self, instance: str) -> int:
         """A seed that is the same for every candidate, and that no program can work out."""
@@ -168,28 +211,3 @@ class ProgramContract:
 def _preload(code: str) -> list[str]:
     wanted = (modules for name, modules in _PRELOADS.items() if name in code and find_spec(name))
     return [module for modules in wanted for module in modules]
-
-
-def _outcome(report: Any) -> Outcome:
-    """A program that shares its evaluator's process could have sent anything."""
-    match report:
-        case {
-            "score": float() | None as score,
-            "metrics": dict(numbers),
-            "texts": dict(texts),
-            "answer": str(answer),
-        } if score is None or math.isfinite(score):
-            pass
-        case _:
-            raise ChildFailed("bad frame", "sent something other than an evaluation")
-    metrics = {
-        f"evaluator_{name}" if name in _OURS else name[:100]: value
-        for name, value in list(numbers.items())[:_MOST_METRICS]
-        if isinstance(value, float)
-    }
-    lines = (text if name == "feedback" else f"{name}: {text}" for name, text in texts.items())
-    detail = "\n".join(map(str, lines))[:_FEEDBACK_CHARS]
-    if score is None:
-        return Outcome(status="error", detail=detail, metrics=metrics)
-    metrics["score"] = score
-    return Outcome(status="answered", answer=answer, detail=detail, metrics=metrics)

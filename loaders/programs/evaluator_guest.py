@@ -1,6 +1,5 @@
-"""The child that runs an evaluator, of either kind."""
+"""The child that runs an evaluator, of any kind."""
 
-import functools
 import importlib.util
 import inspect
 import json
@@ -12,24 +11,29 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from loaders.programs import results
+from loaders.programs import results, shinka
 from loaders.programs.handle import Program, ProgramError, Request
 from loaders.programs.results import EvaluationResult
 
 _STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
+_BEST = "best_answer"
 
 
 class Guest:
     def __init__(self, request: Request) -> None:
         self._request = request
 
-    def load(self, path: str) -> None:
+    def prepare(self, path: str) -> None:
+        self._path = path
         sys.dont_write_bytecode = True
         sys.argv = [path]
         sys.path.insert(0, os.path.dirname(path))
-        sys.addaudithook(functools.partial(_allow_running, os.getcwd()))
-        _supply_openevolve()
-        spec = importlib.util.spec_from_file_location("evaluation_module", path)
+        _supply(("openevolve", "openevolve.evaluation_result"), EvaluationResult)
+        helpers = (shinka.run_shinka_eval, shinka.load_program, shinka.save_json_results)
+        _supply(("shinka", "shinka.core", "shinka.core.wrap_eval"), *helpers)
+
+    def load(self) -> None:
+        spec = importlib.util.spec_from_file_location("evaluation_module", self._path)
         assert spec and spec.loader, "the engine has checked that it is Python"
         self._module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(self._module)
@@ -42,71 +46,71 @@ class Guest:
             raise TypeError("it defines neither score(program) nor evaluate(program_path)")
         declare = getattr(self._module, "instances", None)
         wanted = ("program", "instance") if callable(declare) else ("program",)
+        warm = self._warm_start()
         try:
-            inspect.signature(score).bind(*wanted)
+            inspect.signature(score).bind(*wanted, **({_BEST: None} if warm else {}))
         except TypeError:
             having = "with" if callable(declare) else "without"
             raise TypeError(f"{having} instances(), write score({', '.join(wanted)})") from None
         if not callable(declare):
-            return {"native": True, "instances": []}
+            return {"native": True, "instances": [], "warm_start": warm}
         declared = declare()
         named = declared.items() if isinstance(declared, Mapping) else enumerate(declared)
-        instances = [[str(name), json.dumps(value, default=_listed)] for name, value in named]
+        instances = [
+            [str(name), json.dumps(value, default=results.listed)] for name, value in named
+        ]
         if not instances:
             raise ValueError("instances() gave none")
-        return {"native": True, "instances": instances}
+        return {"native": True, "instances": instances, "warm_start": warm}
 
-    def score(self, source: str, instance: str) -> dict[str, Any]:
+    def score(self, source: str, instance: str, best_answer: str) -> dict[str, Any]:
         program = Program(source, self._request)
         arguments = [json.loads(instance)] if instance else []
+        offer = {_BEST: json.loads(best_answer or "null")} if self._warm_start() else {}
         try:
-            return results.from_native(self._module.score(program, *arguments))
+            returned = self._module.score(program, *arguments, **offer)
+            return results.from_native(returned, as_json=bool(offer))
         except ProgramError as error:
             texts = {"the program failed": str(error)}
             return {"score": None, "metrics": {}, "texts": texts, "answer": ""}
 
-    def evaluate(self, source: str, suffix: str, thresholds: list[float] | None) -> dict[str, Any]:
+    def _warm_start(self) -> bool:
+        return _BEST in inspect.signature(self._module.score).parameters
+
+    def run_script(self, source: str, suffix: str) -> dict[str, Any]:
+        folder = os.path.join(os.environ["TMPDIR"], "results")
+        return shinka.evaluate(self._path, _save(source, suffix), folder)
+
+    def evaluate(
+        self, source: str, suffix: str, thresholds: list[float] | None, features: list[str]
+    ) -> dict[str, Any]:
         """`thresholds` is None where stages are not to be used."""
-        path = os.path.abspath(f"evolved_program{suffix}")
-        with open(path, "x", encoding="utf-8", newline="") as file:
-            file.write(source)
+        path = _save(source, suffix)
         if thresholds is None or not hasattr(self._module, _STAGES[0]):
-            return results.from_openevolve(results.as_result(self._module.evaluate(path)))
+            return results.from_openevolve(results.as_result(self._module.evaluate(path)), features)
         so_far = results.as_result(getattr(self._module, _STAGES[0])(path))
         for stage, threshold in zip(_STAGES[1:], thresholds, strict=False):
-            reached = results.as_number(results.fitness(so_far.metrics))
+            reached = results.as_number(results.fitness(so_far.metrics, features))
             if not hasattr(self._module, stage) or reached is None or not reached >= threshold:
                 break
             later = results.as_result(getattr(self._module, stage)(path))
             so_far.metrics |= later.metrics
             so_far.artifacts |= later.artifacts
-        return results.from_openevolve(so_far)
+        return results.from_openevolve(so_far, features)
 
 
-def _listed(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"an instance must be JSON data, and a {type(value).__name__} is not")
+def _save(source: str, suffix: str) -> str:
+    path = os.path.join(os.environ["TMPDIR"], f"evolved_program{suffix}")
+    with open(path, "x", encoding="utf-8", newline="") as file:
+        file.write(source)
+    return path
 
 
-def _allow_running(scratch: str, event: str, details: tuple[Any, ...]) -> None:
-    """`chmod` does nothing here, so a linker's output is not executable until it is made anew."""
-    if event != "subprocess.Popen":
-        return
-    _, arguments, folder, _ = details
-    words = [os.fsdecode(argument) for argument in arguments]
-    command = words[2].split() if words[1:2] == ["-c"] and len(words) > 2 else words
-    path = os.path.abspath(os.path.join(os.fsdecode(folder or ""), *command[:1]))
-    own = os.path.realpath(path).startswith(scratch + os.sep)
-    if own and os.path.isfile(path) and not os.stat(path).st_mode & 0o100:
-        with open(path, "rb") as old:
-            os.unlink(path)
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as new:
-                new.write(old.read())
-
-
-def _supply_openevolve() -> None:
-    package, module = ModuleType("openevolve"), ModuleType("openevolve.evaluation_result")
-    vars(module).update(EvaluationResult=EvaluationResult)
-    vars(package).update(EvaluationResult=EvaluationResult, evaluation_result=module, __path__=[])
-    sys.modules.update({package.__name__: package, module.__name__: module})
+def _supply(modules: tuple[str, ...], *members: Any) -> None:
+    """The names that a peer's evaluators import, so that the peer need not be installed."""
+    for name in modules:
+        module = sys.modules[name] = ModuleType(name)
+        vars(module).update({member.__name__: member for member in members}, __path__=[])
+        package, _, last = name.rpartition(".")
+        if package:
+            setattr(sys.modules[package], last, module)

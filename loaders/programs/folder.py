@@ -1,20 +1,20 @@
-"""The evaluator's folder as its child sees it: a read-only copy that holds no secret."""
+"""The evaluator's folder as its child sees it: a copy that holds no secret."""
 
 import ast
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from loaders.bundle import folders_above
 from loaders.chain.syntax import tree_if_python
-from loaders.programs.temporary import folder_for_this_process
-
-MAX_BYTES = 256 << 20
-MAX_FILES = 20_000
+from loaders.folders.copies import Entry
+from loaders.folders.snapshot import MAX_BYTES, MAX_FILES, Redact, TooLarge
+from loaders.programs import shinka
 
 _SETTINGS_FILE = re.compile(r".*\.(ya?ml|json|toml|env|ini|cfg)", re.IGNORECASE)
 _CONFIG_NAME = re.compile(r"config.*\.ya?ml|.*\.env", re.IGNORECASE)
@@ -22,12 +22,6 @@ _CONFIG_KEY = re.compile(rb"""(api[-_](key|base)|base[-_]url)["']?\s*[:=]""", re
 _CONFIG_BYTES = 100_000
 _NOT_THE_TASK = ("__pycache__", "node_modules", "openevolve_output")
 _TELLTALES = ("run.db", "pyvenv.cfg")  # of a run's folder, and of a virtualenv
-
-_copies: dict[str, Path] = {}
-
-
-class TooLarge(Exception):
-    """The folder is more likely a home or a whole project than a task."""
 
 
 class File(NamedTuple):
@@ -42,22 +36,36 @@ class Folder:
 
     evaluator: str  # its file's name
     files: Mapping[str, File] = field(repr=False)  # by relative path
+    origin: Path
+    home: str = ""  # the way to it from the launch folder, such as `tasks/sorting/`
+    named: dict[str, File] = field(default_factory=dict, repr=False)  # of the launch folder
+    lent: Mapping[str, str] = field(
+        default_factory=dict
+    )  # granted paths, by their place in the copy
 
     @staticmethod
-    def around(evaluator: Path, hidden: Collection[Path], redact: Callable[[str], str]) -> "Folder":
-        root, files, size = evaluator.parent, {}, 0
-        for path in dict.fromkeys((evaluator, *_shown(root, {p.resolve() for p in hidden}))):
-            size += path.stat().st_size
-            if size > MAX_BYTES:
-                raise TooLarge(f"{root} holds more than {MAX_BYTES >> 20} MB")
-            data = path.read_bytes()
-            if not (_SETTINGS_FILE.fullmatch(path.name) and _is_config(path.name, data)):
-                files[path.relative_to(root).as_posix()] = File(
-                    data=redact(data.decode("latin-1")).encode("latin-1"),
-                    executable=os.access(path, os.X_OK),
-                    sha=hashlib.sha256(data).hexdigest(),
-                )
-        return Folder(evaluator.name, files)
+    def around(evaluator: Path, hidden: Collection[Path], redact: Redact) -> "Folder":
+        root = evaluator.parent
+        paths = (evaluator, *_shown(root, {path.resolve() for path in hidden}))
+        return Folder(evaluator.name, _read_all(root, paths, redact), root.resolve())
+
+    def launched_from(
+        self, launch: Path, granted: Iterable[str], hidden: Collection[Path], redact: Redact
+    ) -> "Folder":
+        """With what the evaluator names, or the user grants, by paths that start in `launch`."""
+        inside = self.origin.is_relative_to(launch)
+        home = (
+            "".join(f"{part}/" for part in self.origin.relative_to(launch).parts) if inside else ""
+        )
+        code = (self.files[name].data for name in self.used if name.endswith(".py"))
+        paths = _named_in(code, launch, {path.resolve() for path in hidden})
+        named = _read_all(launch, (p for p in paths if not p.is_relative_to(self.origin)), redact)
+        if not inside:  # the two folders become one
+            own = {name.partition("/")[0] for name in self.files}
+            named = {name: f for name, f in named.items() if name.partition("/")[0] not in own}
+        root = launch if inside else self.origin
+        lent = {Path(p).relative_to(root).as_posix(): p for p in granted if root in Path(p).parents}
+        return replace(self, home=home, named=named, lent=lent)
 
     @cached_property
     def used(self) -> dict[str, str]:
@@ -79,26 +87,58 @@ class Folder:
         return b"\n".join(used).decode(errors="replace")
 
     @cached_property
-    def entries(self) -> frozenset[str]:
-        return frozenset(name.partition("/")[0] for name in self.files)
+    def is_shinka(self) -> bool:
+        tree = _tree(self.files[self.evaluator].data)
+        return bool(tree and shinka.is_script(tree))
 
     @cached_property
-    def _key(self) -> str:
-        hashed = hashlib.sha256()
-        for name, file in self.files.items():
-            hashed.update(os.fsencode(name) + hashlib.sha256(file.data).digest())
-        return hashed.hexdigest()
+    def entries(self) -> dict[str, Entry]:
+        """Of the copy, which stands for the launch folder. Paths may start there or in `home`."""
+        own = {f"{self.home}{name}": file for name, file in self.files.items()}
+        entries = {name: Entry.file(f.data, f.executable) for name, f in (self.named | own).items()}
+        taken = {above for name in entries for above in (name, *folders_above(name))}
+        for name, target in self.lent.items():
+            if name not in taken and not entries.keys() & folders_above(name):
+                entries[name] = Entry.link(target)
+        taken = {name.partition("/")[0] for name in entries}
+        tops = {name.partition("/")[0] for name in self.files} - taken
+        return entries | {name: Entry.link(f"{self.home}{name}") for name in tops}
 
-    def copy(self) -> Path:
-        """Made once in each process, and removed when that ends."""
-        if self._key not in _copies:
-            root = folder_for_this_process()
-            for name, file in self.files.items():
-                (root / name).parent.mkdir(parents=True, exist_ok=True)
-                (root / name).write_bytes(file.data)
-                (root / name).chmod(0o500 if file.executable else 0o400)
-            _copies[self._key] = root
-        return _copies[self._key]
+
+def _read(path: Path, redact: Redact) -> File | None:
+    data = path.read_bytes()
+    if _SETTINGS_FILE.fullmatch(path.name) and _is_config(path.name, data):
+        return None
+    redacted = redact(data.decode("latin-1")).encode("latin-1")
+    return File(redacted, os.access(path, os.X_OK), hashlib.sha256(data).hexdigest())
+
+
+def _read_all(root: Path, paths: Iterable[Path], redact: Redact) -> dict[str, File]:
+    files, size = {}, 0
+    for path in dict.fromkeys(paths):
+        if (size := size + path.stat().st_size) > MAX_BYTES:
+            raise TooLarge(f"{root} holds more than {MAX_BYTES >> 20} MB")
+        if file := _read(path, redact):
+            files[path.relative_to(root).as_posix()] = file
+    return files
+
+
+def _named_in(code: Iterable[bytes], launch: Path, hidden: Collection[Path]) -> Iterator[Path]:
+    """The files under `launch` that the code names by a relative path."""
+    for node in (node for text in code if (tree := _tree(text)) for node in ast.walk(tree)):
+        parts: list[object] = []
+        match node:
+            case ast.Constant(str(text)):
+                parts = [text]
+            case ast.Call(ast.Attribute(attr="join") | ast.Name("Path"), arguments):
+                parts = [a.value if isinstance(a, ast.Constant) else None for a in arguments]
+        if parts and all(isinstance(part, str) for part in parts):
+            name = PurePosixPath(*map(str, parts))
+            if name.is_absolute() or any(part.startswith(".") for part in name.parts):
+                continue
+            path = launch / name
+            if os.path.isfile(path) and path.resolve() == path and path not in hidden:
+                yield path
 
 
 def _shown(root: Path, hidden: Collection[Path]) -> Iterator[Path]:
@@ -124,13 +164,17 @@ def _is_config(name: str, data: bytes) -> bool:
 
 def _mentions(code: bytes) -> Iterator[str]:
     """The modules that `code` imports, and the parts of each string that could be a path."""
-    tree = tree_if_python(code.decode(errors="replace").removeprefix("\ufeff"))
+    tree = _tree(code)
     for node in ast.walk(tree) if tree else ():
         match node:
             case ast.alias(name) | ast.ImportFrom(str(name)):
                 yield from (f"{part}{end}" for part in name.split(".") for end in ("", ".py"))
             case ast.Constant(str(text)):
                 yield from text.split("/")
+
+
+def _tree(code: bytes) -> ast.Module | None:
+    return tree_if_python(code.decode(errors="replace").removeprefix("\ufeff"))
 
 
 def _names_of(path: str) -> set[str]:

@@ -1,8 +1,9 @@
 """From what an evaluator returns to a score, with metrics and texts beside it."""
 
+import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -34,13 +35,24 @@ class EvaluationResult:
         return list(self.artifacts)
 
 
-def from_native(returned: Any) -> dict[str, Any]:
-    """A number, or a dict with `score`."""
+def from_native(returned: Any, *, as_json: bool = False) -> dict[str, Any]:
+    """A number, or a dict with `score`. `as_json` keeps the answer in a form that can be read."""
     values = dict(returned) if isinstance(returned, Mapping) else {"score": returned}
     artifacts = values.pop("artifacts", None) or {}
-    answer = values.pop("answer", "")
+    artifacts = artifacts if isinstance(artifacts, Mapping) else {"artifacts": artifacts}
+    answer = values.pop("answer", None if as_json else "")
+    if as_json:
+        answer = "" if answer is None else json.dumps(answer, default=listed)
     score = values.pop("score", None)
-    return _report(score, "score", EvaluationResult(values, artifacts)) | {"answer": str(answer)}
+    return _report(score, "score", EvaluationResult(values, dict(artifacts))) | {
+        "answer": str(answer)
+    }
+
+
+def listed(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"instances and answers must be JSON data, and a {type(value).__name__} is not")
 
 
 def as_result(returned: Any) -> EvaluationResult:
@@ -53,25 +65,25 @@ def as_result(returned: Any) -> EvaluationResult:
     raise TypeError(f"the evaluator must return a dict or an EvaluationResult, not a {kind}")
 
 
-def fitness(metrics: Mapping[str, Any]) -> Any:
-    """`combined_score`, else the mean. A duration stays out of it: slower would count as better."""
+def fitness(metrics: Mapping[str, Any], features: Collection[str] = ()) -> Any:
+    """`combined_score`, else the mean. Durations and `features` describe a program, so stay out."""
     if COMBINED in metrics:
         return metrics[COMBINED]
     numbers = {
         name: number
         for name, value in metrics.items()
-        if (number := as_number(value)) is not None and name != "error"
+        if (number := as_number(value)) is not None and name not in ("error", *features)
     }
     counted = [v for name, v in numbers.items() if not _DURATION.fullmatch(str(name).lower())]
     counted = counted or list(numbers.values())
     return sum(value / len(counted) for value in counted) if counted else None
 
 
-def from_openevolve(result: EvaluationResult) -> dict[str, Any]:
-    score = fitness(result.metrics)
+def from_openevolve(result: EvaluationResult, features: Collection[str] = ()) -> dict[str, Any]:
+    score = fitness(result.metrics, features)
     report = _report(score, COMBINED if COMBINED in result.metrics else "mean metric", result)
     # Such evaluators catch a crash and return 0, which would beat every negative score.
-    error = result.metrics.get("error")
+    error = result.metrics.get("error") or result.artifacts.get("error")
     if isinstance(error, str) and error and report["score"] == 0:
         report["score"] = None
     return report
@@ -104,6 +116,9 @@ def _report(score: Any, name: str, result: EvaluationResult) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    half = _TEXT_CHARS // 2
-    return text if len(text) <= _TEXT_CHARS else f"{text[:half]} […] {text[-half:]}"
+    return shortened(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+
+
+def shortened(text: str, limit: int = _TEXT_CHARS) -> str:
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]} […] {text[-half:]}"

@@ -58,7 +58,7 @@ async def test_each_failure_of_a_native_program_has_its_cause(sandbox):
         ("return float('inf')", "error", "is inf"),
         ("return True", "error", "is True"),
         ("import os; os._exit(3)", "crashed", "status 3"),
-        (f"return open({str(contract.folder.copy() / 'evaluator.py')!r})", "error", "Permission"),
+        (f"return open({str(contract.folder.origin / 'evaluator.py')!r})", "error", "Permission"),
     ]:
         got = await outcome(contract, sandbox, program(block))
         assert got.status == status and cause in got.detail, got
@@ -103,7 +103,7 @@ async def test_an_openevolve_evaluator_has_its_folder_and_nothing_secret(sandbox
                     return True
 
             def evaluate(path):
-                assert refused(open, __file__, "a") and refused(open, "data.txt", "w")
+                assert refused(open, {str(Path("task/data.txt").absolute())!r}, "w")
                 assert refused(open, {str(Path("task/.env").absolute())!r})
                 assert refused(socket.create_connection, {listener.getsockname()})
                 assert "OPENAI_API_KEY" not in os.environ
@@ -204,13 +204,13 @@ def test_a_key_in_any_file_is_blanked_in_the_copy():
     Path("task/start.sh").write_bytes(b"export KEY=sk-12345678 # \xff")
     evaluator = "NEEDS = 'start.sh'\ndef score(program): pass"
     contract = problem(evaluator, api_key="sk-12345678").contract
-    assert (contract.folder.copy() / "start.sh").read_bytes() == b"export KEY=[redacted] # \xff"
+    assert contract.folder.files["start.sh"].data == b"export KEY=[redacted] # \xff"
     assert contract.identity == problem(evaluator).contract.identity
 
 
 def test_the_copy_that_a_killed_run_left_is_removed_and_a_live_one_is_not(tmp_path):
     code = (
-        "from loaders.programs.temporary import folder_for_this_process as make\n"
+        "from loaders.folders.temporary import folder_for_this_process as make\n"
         "folder = make(); (folder / 'file').touch(); print(folder, flush=True); input()"
     )
     command = [sys.executable, "-c", code]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _WITH_A_MODEL = {"lookahead": 4}
 # Blind edits are free, and most of them lead nowhere.
 _OFFLINE = {"architect_model": OFFLINE, "rejection_streak": 400}
 _OFFLINE_GENERATIONS = 50
+_BUILD_MEMORY_MB = 4096  # compilers need more than programs do
+_GRANTS = ("allow_read", "allow_env", "allow_gpu")
 
 
 def config_beside(evaluator: Path) -> Path | None:
@@ -28,6 +31,14 @@ def config_beside(evaluator: Path) -> Path | None:
 
 def read_either(path: Path, *, asked_for: bool = True) -> Config:
     """A config file of ours, or of OpenEvolve's. In one that we merely found, strange keys warn."""
+    config = _read_either(path, asked_for)
+    for name in () if asked_for else _GRANTS:  # it may have come with a stranger's task
+        if config.values.pop(name, None):
+            config.warnings.append(f"{name} counts only in a file that --config names")
+    return config
+
+
+def _read_either(path: Path, asked_for: bool) -> Config:
     file = ConfigFile(path.expanduser())
     if not is_openevolve(file):
         try:
@@ -44,6 +55,9 @@ def program_flags(flags: Mapping[str, Any], config: Config) -> dict[str, Any]:
     if "architect_model" in flags and "architect_weights" not in flags:
         given.pop("architect_weights", None)  # they were for the config's models
     settings = resolve(given)
+    program = settings.program
+    given["allow_read"] = [os.path.abspath(os.path.expanduser(p)) for p in program.allow_read]
+    given["launch_dir"] = program.launch_dir or os.getcwd()
     if config.iterations is not None and "generations" not in given:
         size = settings.search.population_size
         if "population_size" not in given:  # so that the count comes out exactly
@@ -58,6 +72,8 @@ def _defaults(settings: Settings) -> dict[str, Any]:
         wanted = dict(_OFFLINE)
         if all(cap is None for cap in vars(settings.budget).values()):
             wanted["generations"] = _OFFLINE_GENERATIONS
+    if settings.program.evaluate:
+        wanted["memory_mb"] = _BUILD_MEMORY_MB
     wanted["temp_max"] = max(settings.heat.temp_base, settings.heat.temp_max)
 
     def is_unset(name: str) -> bool:

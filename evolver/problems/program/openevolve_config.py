@@ -24,8 +24,9 @@ _RENAMED = {
     "evaluator.cascade_evaluation": "cascade",
     "evaluator.cascade_thresholds": "cascade_thresholds",
     "evaluator.parallel_evaluations": "parallel_evaluations",
+    "database.feature_dimensions": "feature_dimensions",
 }
-_SECTIONS = ("llm", "prompt", "evaluator")
+_SECTIONS = ("llm", "prompt", "evaluator", "database")
 _TELLTALES = (
     *("llm", "database", "max_iterations", "random_seed", "diff_based_evolution", "language"),
     *("checkpoint_interval", "log_level", "max_code_length", "file_suffix"),
@@ -72,13 +73,16 @@ def translate(file: ConfigFile) -> Config:
     for key, name in _RENAMED.items():
         if (value := left.pop(key, None)) is not None:
             config.values[name] = checked(key, name, value)
+    if isinstance(target := left.get("target_score"), str) and target.isidentifier():
+        del left["target_score"]  # one of OpenEvolve's generators writes a metric's name here
+        config.warnings.append(f"target_score is {target} and no number, so it has no effect")
     for key in list(left):
         group, _, name = key.replace("-", "_").rpartition(".")
         if (setting := catalogue().get(name)) and group in ("", setting.group):
             value = checked(key, name, left.pop(key))
             config.values[name] = anchored(setting, value, file.path.parent)
-    if left:
-        config.warnings.append(f"these keys have no effect here: {', '.join(left)}")
+    if unused := dict.fromkeys("database" if k.startswith("database.") else k for k in left):
+        config.warnings.append(f"these keys have no effect here: {', '.join(unused)}")
     return config
 
 

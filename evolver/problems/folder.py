@@ -1,0 +1,188 @@
+"""What every kind of problem does with a user's folder: read it, choose its files, export it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from archive.database import FILE_NAME
+from archive.export import write_file
+from evolver.errors import BadInput, EvolverError, SeedRejected
+from evolver.models.routes import Redactor
+from evolver.settings.groups import Settings
+from evolver.text.forms import patch
+from evolver.trials.problem import Inputs
+from loaders import bundle
+from loaders.folders import rules
+from loaders.folders.contract import FolderContract
+from loaders.folders.copies import Copy
+from loaders.folders.snapshot import Snapshot, TooLarge, hash_of, read_entry
+from loaders.folders.workspace import Workspace
+from loaders.programs.regions import START
+from sandbox.grants import Grants
+
+BEST = "best"
+
+
+@dataclass(frozen=True)
+class Opened:
+    parts: dict[str, Any]  # the fields of a `FolderContract`
+    warnings: list[str]
+
+
+def grants_of(settings: Settings, saved: Inputs | None = None) -> Grants:
+    program = settings.program
+    paths = [os.path.realpath(os.path.expanduser(path)) for path in program.allow_read]
+    if not saved:  # a stored run may be looked into on another machine
+        for path in (path for path in paths if not os.path.exists(path)):
+            raise BadInput(f"--allow-read: there is no {path}")
+        for name in (name for name in program.allow_env if name not in os.environ):
+            what = "a name, and no value" if "=" in name else f"a variable that is set, not {name}"
+            raise BadInput(f"--allow-env takes {what}")
+    read, env = tuple(sorted(set(paths))), tuple(sorted(set(program.allow_env)))
+    return Grants(read, env, program.allow_gpu)
+
+
+def open_folder(
+    settings: Settings,
+    saved: Inputs | None,
+    command: str,
+    seconds: float,
+    hidden: Sequence[str | None] = (),
+) -> Opened:
+    """`--initial` is a folder, or the one file that evolves in its folder.
+
+    No candidate can read the files in `hidden`, such as the tasks.
+    """
+    start = Path(settings.run.initial or ".").expanduser().resolve()
+    if not saved and not start.exists():
+        raise BadInput(f"there is no file or folder {settings.run.initial}")
+    is_folder = saved.suffix == bundle.SUFFIX if saved and saved.stored else start.is_dir()
+    root, only = (start, None) if is_folder else (start.parent, start.name)
+    if only and settings.program.files:
+        raise BadInput(f"--files chooses among a folder's files, and {start} is a file")
+    names = (*hidden, settings.program.program_config, settings.run.run_dir)
+    private = [Path(name).expanduser().resolve() for name in names if name]
+    grants, globs = grants_of(settings, saved), tuple(_within(root, settings.program.files))
+    snapshot, warnings = _snapshot(root, private, grants, settings), []
+    if saved and saved.stored:
+        evolving = {only: saved.seed} if only else bundle.unpack(saved.seed)
+        snapshot, warnings = _as_it_was(snapshot, saved, evolving)
+    seed = saved.seed if saved else _seed(snapshot, globs, only)
+    workspace = Workspace(
+        snapshot=snapshot,
+        command=command,
+        grants=grants,
+        seconds=seconds,
+        memory_mb=settings.sandbox.memory_mb,
+    )
+    files = {only: seed} if only else bundle.unpack(seed)
+    if globs and (judges := [path for path in workspace.judges if path in files]):
+        warnings.append(
+            f"--files lets children change {', '.join(judges[:3])}. If that is what judges them, "
+            f"freeze it with --files '!{judges[0]}'."
+        )
+    for path in private:
+        if any(path.is_relative_to(granted) for granted in grants.read):
+            warnings.append(
+                f"--allow-read lets candidates read {path}, and what is held out there."
+            )
+    return Opened({"workspace": workspace, "seed": seed, "globs": globs, "only": only}, warnings)
+
+
+class FolderExport:
+    """Writes a candidate as the whole folder, and as a patch to the user's."""
+
+    def __init__(self, contract: FolderContract) -> None:
+        self._contract = contract
+        self._copies: dict[Path, Copy] = {}
+
+    def __call__(self, place: Path, source: str) -> None:
+        contract = self._contract
+        try:
+            place.mkdir(exist_ok=True)
+            self._copies.setdefault(place, Copy(place)).hold(contract.whole(source))
+        except OSError as error:
+            raise EvolverError(f"cannot write {error.filename}: {error.strerror}") from error
+        changes = patch(contract.files(contract.seed), contract.files(source))
+        write_file(place.with_suffix(".patch"), changes)
+
+
+def _within(root: Path, globs: Sequence[str]) -> list[str]:
+    """Relative to the folder, also where the user spelt them from the launch folder."""
+    found = []
+    for glob in globs:
+        sign, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+        top, whole = path.partition("/")[0], Path(os.path.realpath(path))
+        is_own = top not in ("", "..") and (not os.path.exists(top) or (root / top).exists())
+        if not is_own and whole.is_relative_to(root):
+            path = whole.relative_to(root).as_posix()
+        found.append(sign + path)
+    return found
+
+
+def _snapshot(root: Path, private: list[Path], grants: Grants, settings: Settings) -> Snapshot:
+    if (root / FILE_NAME).exists() or root in private:
+        raise BadInput(f"{root} is to evolve, so it cannot hold a run as well")
+    if not root.is_dir():
+        return Snapshot(root, {})
+    granted, redact = [Path(path) for path in grants.read], Redactor(settings.models).text
+    try:
+        return Snapshot.of(root, hidden=private, granted=granted, redact=redact)
+    except TooLarge as error:
+        raise BadInput(
+            f"{error}: list what is not needed in .gitignore, and name data with --allow-read"
+        ) from None
+    except OSError as error:
+        raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _seed(snapshot: Snapshot, globs: tuple[str, ...], only: str | None) -> str:
+    try:
+        for glob in (glob for glob in globs if not glob.startswith("!")):
+            if not any(rules.matches((glob,), path) for path in snapshot.entries):
+                raise ValueError(f"--files {glob} matches no file that git would track there")
+        files = rules.chosen(snapshot, globs, only)
+        if not files and (globs or only):
+            raise ValueError(f"{only or '--files'} names no text that git would track there")
+        if not files:
+            raise ValueError(f"no file has an {START} comment; add one, or give --files GLOB")
+        seed = files[only] if only else bundle.pack(files)
+    except ValueError as error:
+        raise BadInput(f"{snapshot.origin}: {error}") from None
+    if (size := len(seed)) > rules.MAX_CHARACTERS:
+        raise SeedRejected(
+            f"the files to evolve have {size:,} characters, and the limit is "
+            f"{rules.MAX_CHARACTERS:,}: choose fewer with --files"
+        )
+    return seed
+
+
+def _as_it_was(
+    now: Snapshot, saved: Inputs, evolving: dict[str, str]
+) -> tuple[Snapshot, list[str]]:
+    """`best/` has each frozen file as the run first saw it."""
+    entries, changed = {}, []
+    kept = (saved.folder or Path()).resolve() / BEST
+    for path in evolving:
+        if entry := read_entry(kept, path) or now.entries.get(path):
+            entries[path] = entry
+    for path, wanted in saved.contract["frozen"].items():
+        if now.hashes.get(path) == wanted:
+            entries[path] = now.entries[path]
+        elif (entry := read_entry(kept, path)) and hash_of(entry) == wanted:
+            entries[path] = entry
+            changed.append(path)
+        else:
+            raise BadInput(f"{now.origin / path} has changed since the run began: put it back")
+    warnings = []
+    if changed:
+        more = f" and {len(changed) - 1:,} more" * (len(changed) > 1)
+        warnings.append(
+            f"{changed[0]}{more} changed since the run began. It goes on with its own copy."
+        )
+    borrowed = tuple(path for path in now.borrowed if path not in entries)
+    return replace(now, entries=entries, borrowed=borrowed), warnings

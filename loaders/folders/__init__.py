@@ -1,0 +1,1 @@
+"""A user's folder: read once, copied for each trial, and scored by a command."""

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sandbox import Sandbox
 
 Message = Mapping[str, str]
-Stage = Literal["syntax", "lint", "security", "contract"]
+Stage = Literal["syntax", "lint", "security", "contract", "run"]
 Status = Literal["answered", "blocked", "error", "timeout", "crashed", "limit", "refused"]
 
 

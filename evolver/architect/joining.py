@@ -6,7 +6,7 @@ import asyncio
 from typing import NamedTuple
 
 from evolver.engine.slot import Slot
-from evolver.text.merge import merge
+from evolver.text.forms import form_of
 
 
 class Joined(NamedTuple):
@@ -16,7 +16,7 @@ class Joined(NamedTuple):
 
 async def join(slot: Slot, base: str, ours: str, theirs: str) -> Joined | None:
     """Of three sources. None where the changes conflict, or the result fails the chain."""
-    ways = {"text merge": merge}
+    ways = {"text merge": form_of(slot.problem.contract.suffix).merge}
     if slot.problem.contract.suffix == ".py":
         from evolver.text.tree_merge import merge_trees  # libcst is slow to import
 

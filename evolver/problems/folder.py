@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,10 +67,11 @@ def open_folder(
     names = (*hidden, settings.program.program_config, settings.run.run_dir)
     private = [Path(name).expanduser().resolve() for name in names if name]
     grants, globs = grants_of(settings, saved), tuple(_within(root, settings.program.files))
-    snapshot, warnings = _snapshot(root, private, grants, settings), []
+    snapshot = _snapshot(root, private, grants, settings)
+    warnings: list[str] = []
     if saved and saved.stored:
         evolving = {only: saved.seed} if only else bundle.unpack(saved.seed)
-        snapshot, warnings = _as_it_was(snapshot, saved, evolving)
+        snapshot, warnings = _as_it_was(snapshot, saved, evolving, command)
     seed = saved.seed if saved else _seed(snapshot, globs, only)
     workspace = Workspace(
         snapshot=snapshot,
@@ -83,13 +84,11 @@ def open_folder(
     if globs and (judges := [path for path in workspace.judges if path in files]):
         warnings.append(
             f"--files lets children change {', '.join(judges[:3])}. If that is what judges them, "
-            f"freeze it with --files '!{judges[0]}'."
+            f"freeze it with --files '!{judges[0]}'"
         )
     for path in private:
         if any(path.is_relative_to(granted) for granted in grants.read):
-            warnings.append(
-                f"--allow-read lets candidates read {path}, and what is held out there."
-            )
+            warnings.append(f"--allow-read lets candidates read {path}, and what is held out there")
     return Opened({"workspace": workspace, "seed": seed, "globs": globs, "only": only}, warnings)
 
 
@@ -162,27 +161,22 @@ def _seed(snapshot: Snapshot, globs: tuple[str, ...], only: str | None) -> str:
 
 
 def _as_it_was(
-    now: Snapshot, saved: Inputs, evolving: dict[str, str]
+    now: Snapshot, saved: Inputs, evolving: Collection[str], command: str
 ) -> tuple[Snapshot, list[str]]:
-    """`best/` has each frozen file as the run first saw it."""
-    entries, changed = {}, []
-    kept = (saved.folder or Path()).resolve() / BEST
-    for path in evolving:
-        if entry := read_entry(kept, path) or now.entries.get(path):
-            entries[path] = entry
-    for path, wanted in saved.contract["frozen"].items():
-        if now.hashes.get(path) == wanted:
-            entries[path] = now.entries[path]
-        elif (entry := read_entry(kept, path)) and hash_of(entry) == wanted:
-            entries[path] = entry
-            changed.append(path)
-        else:
-            raise BadInput(f"{now.origin / path} has changed since the run began: put it back")
-    warnings = []
-    if changed:
-        more = f" and {len(changed) - 1:,} more" * (len(changed) > 1)
-        warnings.append(
-            f"{changed[0]}{more} changed since the run began. It goes on with its own copy."
-        )
+    """A project moves on, and `best/` has each frozen file as the run first saw it.
+
+    Only a change to what judges candidates is meant for the run, which then scores them again.
+    """
+    frozen, kept = saved.contract["frozen"], (saved.folder or Path()).resolve() / BEST
+    changed = [path for path, wanted in frozen.items() if now.hashes.get(path) != wanted]
+    copies = {path: entry for path in (*evolving, *changed) if (entry := read_entry(kept, path))}
+    lost = [p for p in changed if p not in copies or hash_of(copies[p]) != frozen[p]]
+    if lost and not now.entries:
+        raise BadInput(f"{now.origin} is gone, and {kept} no longer has its {lost[0]}")
+    if lost or set(changed) & set(Workspace(snapshot=now, command=command).judges):
+        return now, []
+    entries = {p: now.entries[p] for p in (*frozen, *evolving) if p in now.entries} | copies
     borrowed = tuple(path for path in now.borrowed if path not in entries)
+    more = f" and {len(changed) - 1:,} more" * (len(changed) > 1)
+    warnings = [f"{p}{more} changed meanwhile; the run goes on with its copy" for p in changed[:1]]
     return replace(now, entries=entries, borrowed=borrowed), warnings

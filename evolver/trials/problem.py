@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Protocol, cast
 
 from evolver.grading.grade import Diagnosis, Grade, Grader
@@ -45,6 +46,11 @@ class Problem:
     runtime: Literal["ours", "evaluator", "agent"] = "ours"  # whose code runs a candidate
     rerun: bool = True  # false where a replay must take trials from the journal as they are
     flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
+    references: Mapping[str, str] = field(default_factory=dict)  # frozen files, most useful first
+    grants: Sequence[str] = ()  # the flags by which the user has widened the sandbox
+    trial_run: bool = False  # a child that fails its first trial is rejected, and so repaired
+    warm_start: bool = False  # a child is given the best answer so far
+    export: Callable[[Path, str], None] | None = None  # writes a source as a folder and a patch
 
     @cached_property
     def train_tasks(self) -> Mapping[str, Task]:
@@ -63,7 +69,10 @@ class Inputs:
 
     seed: str
     splits: Splits
-    stored: bool = False  # from a journal
+    stored: bool = False  # from a journal, which then gives the rest too
+    folder: Path | None = None  # the run's
+    suffix: str = ""
+    contract: Any = None  # its identity as the run began
 
 
 def trial_roles(problem: Problem) -> tuple[Role, ...]:

@@ -1,4 +1,4 @@
-"""A plain program against the user's evaluator."""
+"""A program against the user's evaluator, or a folder against their command."""
 
 from __future__ import annotations
 
@@ -14,18 +14,28 @@ from evolver.errors import BadInput
 from evolver.grading.grade import Grade
 from evolver.models.meter import Meter
 from evolver.models.routes import Redactor
+from evolver.problems.folder import FolderExport, grants_of, open_folder
 from evolver.problems.inputs import SEED_BYTES, valid_seed
+from evolver.problems.program.instances import read_instances
 from evolver.settings.groups import Settings
 from evolver.tasks.splits import split
 from evolver.tasks.task import Splits, Task
 from evolver.text.files import load_text
 from evolver.trials.problem import Inputs, Problem
 from loaders.contract import Outcome
+from loaders.folders.contract import CommandContract
+from loaders.folders.snapshot import TooLarge
 from loaders.programs.contract import ProgramContract
-from loaders.programs.folder import Folder, TooLarge
+from loaders.programs.folder import Folder
 from sandbox import ChildFailed, Sandbox
+from sandbox.grants import Grants
 
 _PATIENCE_SECONDS = 120.0  # for an evaluator to load, however short the limit of a trial
+_TELLTALES = {
+    "native": "defines score()",
+    "openevolve": "defines evaluate()",
+    "shinka": "takes --results_dir",
+}
 
 
 @dataclass(frozen=True)
@@ -43,38 +53,90 @@ class EvaluatorScore:
 
 def load(settings: Settings, saved: Inputs | None) -> Problem:
     run, program = settings.run, settings.program
-    if not program.program_evaluator or not (run.initial or saved):
-        raise BadInput("a program needs its initial file and its evaluator's file")
-    source = saved.seed if saved else _read(run.initial or "")
+    if not (run.initial or saved):
+        raise BadInput("a program needs its initial file or folder")
+    if program.evaluate and program.program_evaluator:
+        raise BadInput(
+            f"--evaluate takes the place of an evaluator such as {program.program_evaluator}: give "
+            "one of them, and put a command or a glob in quotes"
+        )
+    if (program.evaluate or "").strip():
+        return _with_command(settings, saved)
+    if not program.program_evaluator:
+        raise BadInput("a program needs its evaluator's file, or --evaluate COMMAND")
+    if program.files or program.instances or os.path.isdir(run.initial or ""):
+        raise BadInput(
+            "a folder, --files and --instances go with --evaluate COMMAND, such as "
+            f"--evaluate 'python {Path(program.program_evaluator).name}', which prints a score"
+        )
+    return _with_evaluator(Path(program.program_evaluator).expanduser(), settings, saved)
+
+
+def _with_command(settings: Settings, saved: Inputs | None) -> Problem:
+    program = settings.program
+    command = (program.evaluate or "").strip()
+    opened = open_folder(settings, saved, command, program.program_timeout, [program.instances])
+    contract = CommandContract(**opened.parts)
+    instances = read_instances(program.instances) if program.instances and not saved else []
+    return replace(
+        _problem(contract, "command", instances, settings, saved),
+        grader_reason="the last line that it prints",
+        warning=". Also, ".join(opened.warnings),
+        references=contract.references(),
+        trial_run=True,
+        warm_start=contract.warm_start,
+        export=FolderExport(contract),
+    )
+
+
+def _with_evaluator(evaluator: Path, settings: Settings, saved: Inputs | None) -> Problem:
+    run, program, grants = settings.run, settings.program, grants_of(settings, saved)
     contract = ProgramContract(
-        seed=source,
+        seed=saved.seed if saved else _read(run.initial or ""),
         suffix=(Path(run.initial).suffix or ".txt") if run.initial else ".py",
-        folder=_folder(Path(program.program_evaluator).expanduser(), settings),
+        folder=_folder(evaluator, grants, settings),
         thresholds=program.cascade_thresholds if program.cascade else None,
         seconds=program.program_timeout,
         memory_mb=settings.sandbox.memory_mb,
         imports=(*settings.sandbox.allow_import, *program.program_import),
+        features=program.feature_dimensions,
+        grants=grants,
     )
-    seed = valid_seed(source, contract, run.initial, saved)
-    native, instances = _describe(contract, settings)
-    if native and contract.suffix != ".py":
+    valid_seed(contract.seed, contract, run.initial, saved)
+    described = _describe(contract, settings)
+    if (native := described["native"]) and contract.suffix != ".py":
         raise BadInput(
             f"a native evaluator calls Python, and {run.initial} is not a .py file: "
-            "for other languages define evaluate(program_path)"
+            "for other languages define evaluate(program_path), or use --evaluate COMMAND"
         )
+    kind = "native" if native else "shinka" if contract.folder.is_shinka else "openevolve"
+    return replace(
+        _problem(replace(contract, native=native), kind, described["instances"], settings, saved),
+        grader_reason=f"{contract.folder.evaluator} {_TELLTALES[kind]}",
+        warm_start=described.get("warm_start", False),
+    )
+
+
+def _problem(
+    contract: ProgramContract | CommandContract,
+    kind: str,
+    instances: list[list[str]],
+    settings: Settings,
+    saved: Inputs | None,
+) -> Problem:
     tasks = [Task(task_id=name, query="", context=text) for name, text in instances]
     splits = split(tasks, settings.tasks) if tasks else Splits((Task(task_id="program", query=""),))
     return Problem(
-        seed=seed,
-        contract=replace(contract, native=native),
+        seed=valid_seed(contract.seed, contract, settings.run.initial, saved),
+        contract=contract,
         splits=saved.splits if saved else splits,
-        grader=EvaluatorScore("native" if native else "openevolve"),
-        grader_reason=f"{contract.folder.evaluator} defines {'score' if native else 'evaluate'}()",
-        description=run.description,
+        grader=EvaluatorScore(kind),
+        description=settings.run.description,
         runtime="evaluator",
         bounded=False,
         roles=(),
-        parallel_trials=program.parallel_evaluations or _cores(),
+        parallel_trials=settings.program.parallel_evaluations or _cores(),
+        grants=grants_of(settings, saved).flags(),
     )
 
 
@@ -84,22 +146,26 @@ def _read(name: str) -> str:
     return file.data.decode(file.encoding)
 
 
-def _folder(evaluator: Path, settings: Settings) -> Folder:
+def _folder(evaluator: Path, grants: Grants, settings: Settings) -> Folder:
     load_text(evaluator, limit=SEED_BYTES)
     if evaluator.suffix != ".py":
         raise BadInput(f"{evaluator}: an evaluator is a .py file, whatever the program's language")
     hidden = [Path(p) for p in (settings.program.program_config, settings.run.run_dir) if p]
     if (evaluator.parent / FILE_NAME).exists() or evaluator.parent in hidden:
         raise BadInput(f"{evaluator.parent} holds the evaluator, so it cannot hold a run as well")
+    launch, redact = settings.program.launch_dir, Redactor(settings.models).text
     try:
-        return Folder.around(evaluator, hidden, Redactor(settings.models).text)
+        folder = Folder.around(evaluator, hidden, redact)
+        if launch:
+            return folder.launched_from(Path(launch).resolve(), grants.read, hidden, redact)
+        return folder
     except TooLarge as error:
         raise BadInput(f"{error}: move the evaluator to a folder of its own") from None
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
 
 
-def _describe(contract: ProgramContract, settings: Settings) -> tuple[bool, list[list[str]]]:
+def _describe(contract: ProgramContract, settings: Settings) -> dict[str, Any]:
     """Load the evaluator once, confined, so that its own faults are not laid on candidates."""
 
     async def ask() -> dict[str, Any]:
@@ -109,11 +175,10 @@ def _describe(contract: ProgramContract, settings: Settings) -> tuple[bool, list
 
     try:
         with ThreadPoolExecutor(1) as pool:  # our caller may be inside an event loop
-            described = pool.submit(asyncio.run, ask()).result()
+            return pool.submit(asyncio.run, ask()).result()
     except ChildFailed as failure:
         cause = " ".join(failure.cause.split())
         raise BadInput(f"{settings.program.program_evaluator} cannot be used: {cause}") from None
-    return described["native"], described["instances"]
 
 
 def _cores() -> int:

@@ -1,4 +1,4 @@
-"""A folder, or a file in it, against a command that builds, tests and scores it."""
+"""The instances on which a command scores a candidate."""
 
 from __future__ import annotations
 
@@ -6,21 +6,9 @@ import json
 from pathlib import Path
 
 from evolver.errors import BadInput
-from evolver.problems.folder import open_folder
-from evolver.settings.groups import Settings
 from evolver.text.files import read_text
-from evolver.trials.problem import Inputs
-from loaders.folders.contract import CommandContract
 
 _INSTANCES_BYTES = 64 << 20
-
-
-def load_command(settings: Settings, saved: Inputs | None) -> tuple[CommandContract, list[str]]:
-    """The contract, and warnings about it."""
-    program = settings.program
-    command = (program.evaluate or "").strip()
-    opened = open_folder(settings, saved, command, program.program_timeout, [program.instances])
-    return CommandContract(**opened.parts), opened.warnings
 
 
 def read_instances(name: str) -> list[list[str]]:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from archive.database import Database
 from archive.errors import NotFound
@@ -22,11 +23,15 @@ class Call:
     key: str
     role: str
     model: str
-    messages: Sequence[Mapping[str, str]]
+    messages: Sequence[Mapping[str, str]]  # as text: images and tool calls are named in brackets
     temperature: float
-    reply: str
+    reply: str  # likewise
     finish: str
     usage: Usage
+    # Where text alone does not tell them, the whole request and reply as JSON data.
+    sent: Mapping[str, Any] | None = None
+    received: Mapping[str, Any] | None = None
+    overrun: bool = False  # it was billed more tokens than its prompt and cap allow
 
 
 class CallLog:
@@ -35,8 +40,9 @@ class CallLog:
 
     def reserve(self, role: str, most: Usage) -> int:
         """Note a call before it is sent. Unless recorded or released, it stays charged."""
-        sql = "INSERT INTO reservations (role, tokens, usd) VALUES (?, ?, ?) RETURNING id"
-        return int(self._database.query(sql, (role, most.tokens, most.usd))[0][0])
+        sql = "INSERT INTO reservations (role, tokens, usd) VALUES (?, ?, ?)"
+        self._database.query(sql, (role, most.tokens, most.usd))
+        return int(self._database.query("SELECT last_insert_rowid()")[0][0])
 
     def release(self, reservation: int) -> None:
         self._database.query("DELETE FROM reservations WHERE id = ?", (reservation,))
@@ -49,7 +55,14 @@ class CallLog:
                 {**message, "content": [put(piece) for piece in _pieces(message["content"])]}
                 for message in call.messages
             ]
-            request = json.dumps({"messages": messages, "temperature": call.temperature})
+            stored: dict[str, Any] = {"messages": messages, "temperature": call.temperature}
+            if call.sent is not None:
+                stored["sent"] = put(json.dumps(self._stow(call.sent)))
+            if call.received is not None:
+                stored["received"] = put(json.dumps(call.received))
+            if call.overrun:
+                stored["overrun"] = True
+            request = json.dumps(stored)
             row = (call.key, call.role, call.model, request, put(call.reply), call.finish)
             self._database.query(
                 "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *call.usage[1:])
@@ -67,6 +80,11 @@ class CallLog:
             return None
         sha, finish, *cost = rows[0]
         return self._database.text(sha), finish, Usage(1, *cost)
+
+    def received(self, key: str) -> dict[str, Any] | None:
+        """A call's `received`, without the work of reading its texts."""
+        [(stored,)] = self._database.query("SELECT request FROM calls WHERE key = ?", (key,))
+        return self._data(json.loads(stored).get("received"))
 
     def get(self, key: str) -> Call:
         found = self.reply(key)
@@ -89,7 +107,27 @@ class CallLog:
             reply=reply,
             finish=finish,
             usage=usage,
+            sent=self._unstow(self._data(request.get("sent"))),
+            received=self._data(request.get("received")),
+            overrun=request.get("overrun", False),
         )
+
+    def dearest(self, role: str) -> Call | None:
+        """The role's call with the most tokens."""
+        rows = self._database.query(
+            "SELECT key FROM calls WHERE role = ? "
+            "ORDER BY prompt_tokens + completion_tokens DESC LIMIT 1",
+            (role,),
+        )
+        return self.get(rows[0][0]) if rows else None
+
+    def free_models(self) -> list[str]:
+        """The models that have taken tokens, and added no dollars for any of them."""
+        rows = self._database.query(
+            "SELECT model FROM calls GROUP BY model "
+            "HAVING SUM(prompt_tokens + completion_tokens) > 0 AND SUM(usd) = 0 ORDER BY model"
+        )
+        return [model for (model,) in rows]
 
     def totals(self) -> dict[str, Usage]:
         """What the answered calls cost, by role."""
@@ -114,6 +152,29 @@ class CallLog:
         """The reservations of calls that are in flight or were lost, all as prompt tokens."""
         rows = self._database.query("SELECT tokens, usd FROM reservations")
         return total(Usage(1, tokens, 0, usd) for tokens, usd in rows)
+
+    def _data(self, sha: str | None) -> dict[str, Any] | None:
+        return None if sha is None else dict(json.loads(self._database.text(sha)))
+
+    def _stow(self, value: Any) -> Any:
+        """Long strings are stored once, so an image or a growing conversation is too."""
+        if isinstance(value, str) and len(value) > _LEAST_PIECE:
+            return ["text", *map(self._database.put_text, _pieces(value))]
+        if isinstance(value, list | tuple):
+            return ["list", *map(self._stow, value)]
+        if isinstance(value, Mapping):
+            return {name: self._stow(item) for name, item in value.items()}
+        return value
+
+    def _unstow(self, value: Any) -> Any:
+        match value:
+            case ["text", *pieces]:
+                return "".join(map(self._database.text, pieces))
+            case ["list", *items]:
+                return list(map(self._unstow, items))
+            case dict():
+                return {name: self._unstow(item) for name, item in value.items()}
+        return value
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _GRACE_SECONDS = 1.0
+_ECHO_SECONDS = 0.1  # a wrapper such as `timeout` passes on a signal that we got as well
 _keys: list[ModelSettings] = []
 
 
@@ -58,32 +59,42 @@ def status_of(command: Callable[[], int | None]) -> int:
 def wait_for(work: Coroutine[Any, Any, T], last_words: Callable[[], str] = str) -> T:
     """Run `work`, which a signal cancels. If that takes too long, say `last_words()` and die.
 
-    Dying is safe, since a run survives `kill -9`. What `work` prints, as a user's grader may,
-    goes to stderr.
+    Model calls that were sent get time to land, until a second signal. Dying is safe, since a run
+    survives `kill -9`. What `work` prints, as a user's grader may, goes to stderr.
     """
     import asyncio
     import threading
+    import time
+
+    from evolver.models import landing
 
     stops: list[Stopped] = []
+    ended = threading.Event()
+    first_at = 0.0
 
-    def die() -> None:
-        try:
-            _tell("Stopped.", last_words())
-        finally:
-            os._exit(stops[0].status)
+    def watch() -> None:
+        while landing.awaited and len(stops) == 1 and time.monotonic() < first_at + landing.SECONDS:
+            time.sleep(0.05)
+        if not ended.wait(_GRACE_SECONDS):
+            try:
+                _tell("Stopped.", last_words())
+            finally:
+                os._exit(stops[0].status)
 
     def cancel(number: int, frame: object) -> None:
-        if not stops:
-            stops.append(Stopped(number))
-            deadline.start()
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(task.cancel)
+        nonlocal first_at
+        if len(stops) > 1 or (stops and time.monotonic() < first_at + _ECHO_SECONDS):
+            return
+        stops.append(Stopped(number))
+        if len(stops) == 1:
+            first_at = time.monotonic()
+            threading.Thread(target=watch, daemon=True).start()
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(task.cancel)
 
     async def outcome() -> T:
         return await task
 
-    deadline = threading.Timer(_GRACE_SECONDS, die)
-    deadline.daemon = True
     try:
         with redirect_stdout(sys.stderr), asyncio.Runner() as runner:
             loop = runner.get_loop()
@@ -92,7 +103,7 @@ def wait_for(work: Coroutine[Any, Any, T], last_words: Callable[[], str] = str) 
             return runner.run(outcome())
     finally:
         if stops:
-            deadline.cancel()
+            ended.set()
             # A busy thread must not hold up the interpreter's exit either.
             last = threading.Timer(0.3, os._exit, (stops[0].status,))
             last.daemon = True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import heapq
 import itertools
+import time
 from dataclasses import dataclass, field
 
 from archive.usage import Usage
@@ -13,6 +14,7 @@ from evolver.models.ledger import Ledger, Reservation
 # A 429 takes one step down, and this many replies take it back. So stray 429s barely slow a run.
 _REPLIES_PER_STEP = 6
 _FAILURES_BEFORE_PAUSE = 5
+_FORGOTTEN_SECONDS = 60.0  # with no failure for so long, the next one begins a new outage
 
 
 @dataclass(eq=False)
@@ -29,13 +31,14 @@ class Lane:
     def __init__(self, concurrency: int) -> None:
         self._ceiling = concurrency
         self._failures = 0
+        self._outage: tuple[float, float] | None = None  # its first and its latest failure
         self.limit = float(concurrency)
         self.in_flight = 0
         self.paused = False
         self.queue: list[tuple[int, int, Ticket]] = []
 
     def answered(self) -> None:
-        self._failures = 0
+        self._failures, self._outage = 0, None
         self.limit = min(self._ceiling, self.limit + self._step() / _REPLIES_PER_STEP)
 
     def throttled(self) -> None:
@@ -45,6 +48,13 @@ class Lane:
         """Count a call's first failure. True once so many came in a row that it is no chance."""
         self._failures += 1
         return self._failures >= _FAILURES_BEFORE_PAUSE
+
+    def down_since(self) -> float:
+        """Note a failure, and return the time of the first one since the last answer."""
+        now = time.monotonic()
+        first, latest = self._outage or (now, now)
+        self._outage = (first if now - latest < _FORGOTTEN_SECONDS else now), now
+        return self._outage[0]
 
     def ready(self) -> bool:
         while self.queue and self.queue[0][2].granted.done():

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from archive.usage import Usage
+from evolver.models import wire
 from evolver.models.dialect import Dialect
+from evolver.models.messages import transcript, well_formed
 from evolver.models.outcomes import Answer, Outcome, Tokens
-from evolver.models.replies import well_formed
 from evolver.models.request import Request, Role
 from evolver.models.routes import Route, route
+from evolver.models.vectors import Embedding
 from evolver.settings.models import ModelSettings, is_local
 
 if TYPE_CHECKING:
@@ -23,8 +26,10 @@ if TYPE_CHECKING:
 class Backend:
     model: str
     endpoint: str  # safe to show
-    send: Callable[[Request, int, str], Awaitable[Outcome]]  # given the output cap and call key
+    # Given the output cap, the prompt's length and the call's key.
+    send: Callable[[Request, int, int, str], Awaitable[Outcome]]
     hidden_prompt: int = 0  # tokens that the server has billed beyond the prompt's own bytes
+    markup: float = 1.0  # the most that the server's own bills have been, over our price for them
 
 
 class Backends:
@@ -61,12 +66,11 @@ class Backends:
                 way, concurrency=settings.concurrency, deadline=settings.request_timeout
             )
         remote = self._remotes[way]
-        if role == "embedding":
-            return Backend(model, way.url, lambda asked, *_: remote.embed(model, _texts(asked)))
-        dialect = Dialect(model, getattr(settings, f"{role}_api_mode"), self._notify)
+        mode: Any = "embeddings" if role == "embedding" else getattr(settings, f"{role}_api_mode")
+        dialect = Dialect(model, mode, settings.extra_fields(role), self._notify)
 
-        async def send(request: Request, cap: int, key: str) -> Outcome:
-            return await remote.send(dialect, _messages(request), request.temperature, cap)
+        async def send(request: Request, cap: int, length: int, key: str) -> Outcome:
+            return await remote.send(dialect, request, cap, length)
 
         return Backend(model, way.url, send)
 
@@ -84,11 +88,12 @@ class Backends:
                 self._locals[model] = loading
         local = self._locals[model]
 
-        async def send(request: Request, cap: int, key: str) -> Outcome:
+        async def send(request: Request, cap: int, length: int, key: str) -> Outcome:
             seed = int(key[:8], 16)
-            reply = await local.complete(_messages(request), request.temperature, cap, seed)
+            reply = await local.complete(_texts(request), request.temperature, cap, seed)
             tokens = Tokens(reply.prompt_tokens, reply.completion_tokens)
-            return Answer(reply.text, "length" if reply.truncated else "stop", tokens)
+            answer = Answer(reply.text, "length" if reply.truncated else "stop", tokens)
+            return _with_body(answer, request, model, key)
 
         return Backend(model, "local", send)
 
@@ -97,12 +102,26 @@ async def _local_embedder(model: str) -> Backend:
     from evolver.models.minilm import load
 
     encoder = await asyncio.to_thread(load, model.partition(":")[2] or None)
-    return Backend(model, "local", lambda asked, *_: asyncio.to_thread(encoder, _texts(asked)))
+
+    async def send(request: Request, cap: int, length: int, key: str) -> Outcome:
+        texts = [message["content"] for message in _texts(request)]
+        return _with_body(await asyncio.to_thread(encoder, texts), request, model, key)
+
+    return Backend(model, "local", send)
 
 
-def _texts(request: Request) -> list[str]:
-    return [message["content"] for message in _messages(request)]
+def _texts(request: Request) -> list[dict[str, str]]:
+    return [{k: well_formed(v) for k, v in message.items()} for message in transcript(request)]
 
 
-def _messages(request: Request) -> list[dict[str, str]]:
-    return [{k: well_formed(v) for k, v in message.items()} for message in request.messages]
+def _with_body(answer: Answer, request: Request, model: str, key: str) -> Answer:
+    """What a server would have sent, for a caller that wants it."""
+    if request.raw is None:
+        return answer
+    usage = Usage(1, *(answer.tokens or Tokens())[:2])
+    if request.raw == "embeddings":
+        vectors = [Embedding(model, packed) for packed in answer.text.split()]
+        body = wire.embeddings_body(vectors, usage, request.fields.get("encoding_format"))
+        return replace(answer, text=f"[{len(vectors)} vector(s)]", body=body)
+    write = wire.chat_body if request.raw == "chat" else wire.responses_body
+    return replace(answer, body=write(key, model, answer.text, usage, answer.finish == "length"))

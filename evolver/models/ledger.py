@@ -79,6 +79,20 @@ class Ledger:
         self.lost = self.lost.plus(reservation.most)
         self.spent = self.spent.plus(reservation.most)
 
+    def odd_bill(self, call: Call | None = None) -> str:
+        """Names a bill that its call cannot explain, if it took over a tenth of the budget.
+
+        With no `call`, each role's largest bill is looked at.
+        """
+        for one in [call] if call else map(self._calls.dearest, self._largest):
+            if one and one.overrun and self._cap_passed_by(one.usage.times(10)):
+                return (
+                    f"{one.model} billed {one.usage.tokens:,} tokens (${one.usage.usd:,.4f}) "
+                    f"for one {one.role} call, more than its prompt and output cap allow. Each "
+                    "later call reserves as much, so check the provider's usage figures."
+                )
+        return ""
+
     def _close(self, reservation: Reservation) -> None:
         self._reserved = self._reserved.minus(reservation.most)
         self._untried.discard(reservation.role)
@@ -98,10 +112,11 @@ class Ledger:
             if (amount := getattr(usage, cap)) or name == "spent"
         )
         or_cap = "" if role == "embedding" else f" or lower --{role}-max-tokens"
+        odd = self.odd_bill()
         return (
             f"the budget of {shown(getattr(self._budget, f'budget_{cap}'))} has no room for the "
             f"next {role} call, which may take {shown(getattr(most, cap))} ({state}): "
-            f"raise --budget-{cap}{or_cap}"
+            f"raise --budget-{cap}{or_cap}{odd and '. '}{odd}"
         )
 
 

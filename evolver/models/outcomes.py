@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evolver.models.request import Finish
+from evolver.models.request import Finish, Json
+
+# Seconds for which a fault that is usually the provider's must last, before one request is blamed.
+LASTING = 120.0
 
 
 class Tokens(NamedTuple):
@@ -20,7 +23,10 @@ class Answer:
     text: str
     finish: Finish
     tokens: Tokens | None  # None if the server did not say
-    written: int = 0  # bytes of text and reasoning, the bound on tokens in that case
+    usd: float | None = None  # if the server did say
+    message: Json | None = None
+    body: Json | None = None
+    status: int = 200
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Trouble:
     throttled: bool = False
     maybe_billed: bool = False
     retry_after: float | None = None
+    if_own: Answer | None = None  # the request's result, should other requests prove to work
+    doubt_after: float = 0.0  # seconds of failing before that is asked
 
 
 Outcome = Answer | Resend | Trouble

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import aiohttp
@@ -14,12 +15,14 @@ import openai
 from evolver.errors import BadInput
 from evolver.models.dialect import Dialect
 from evolver.models.faults import Fault, classify, read_fault
-from evolver.models.outcomes import Outcome, Resend, Trouble
-from evolver.models.replies import read_chat, read_embeddings, read_responses
+from evolver.models.messages import sendable
+from evolver.models.outcomes import Answer, Outcome, Resend, Trouble
+from evolver.models.replies import dollars, read_chat, read_embeddings, read_responses
+from evolver.models.request import Api, Json, Request
 from evolver.models.routes import Route
+from evolver.models.transport import Transport
 
-MOST_REPLY_BYTES = 32 * 2**20
-_CONNECT_SECONDS = 10
+_PATHS = {"chat": "/chat/completions", "responses": "/responses", "embeddings": "/embeddings"}
 _NEVER_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -31,19 +34,16 @@ _NEVER_SENT = (
 class Remote:
     def __init__(self, route: Route, *, concurrency: int, deadline: float) -> None:
         self._deadline = deadline
+        headers: dict[str, Any] = dict.fromkeys(route.withheld, openai.omit)
         try:
             self._client = openai.AsyncOpenAI(
                 base_url=route.url,
                 api_key="none",  # or the SDK would take the shared key from the environment
-                default_headers={"Authorization": route.authorization},
+                default_headers=headers | dict(route.headers),
                 default_query=dict(route.query),
                 max_retries=0,
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                http_client=openai.DefaultAioHttpClient(
-                    limits=httpx2.Limits(max_connections=concurrency, keepalive_expiry=4),
-                    follow_redirects=False,
-                    event_hooks={"response": [_bound]},
-                ),
+                timeout=None,
+                http_client=httpx2.AsyncClient(transport=Transport(route.url, concurrency)),
             )
         except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
             # Not the error's own words: a proxy's URL may hold a password.
@@ -52,47 +52,29 @@ class Remote:
                 "check that URL, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
 
-    async def send(
-        self, dialect: Dialect, messages: Sequence[Mapping[str, str]], temperature: float, cap: int
-    ) -> Outcome:
-        sent = dialect.body(messages, temperature, cap)
-        chat = "messages" in sent
-        body = await self._exchange("/chat/completions" if chat else "/responses", sent)
-        if isinstance(body, Fault):
-            next_cap = dialect.adapt(sent, body)
-            return classify(body) if next_cap is None else Resend(next_cap)
+    async def send(self, dialect: Dialect, request: Request, cap: int, length: int) -> Outcome:
+        api, sent = dialect.body(request, cap, length)
+        response = await self._post(_PATHS[api], sendable(sent))
+        if isinstance(response, Trouble):
+            return response
+        body = _parse(response)
         if isinstance(body, Trouble):
             return body
-        return read_chat(body) if chat else read_responses(body)
-
-    async def embed(self, model: str, texts: Sequence[str]) -> Outcome:
-        body = await self._exchange("/embeddings", {"model": model, "input": list(texts)})
         if isinstance(body, Fault):
-            return classify(body)
-        return body if isinstance(body, Trouble) else read_embeddings(body, len(texts))
+            if (next_cap := dialect.adapt(request, sent, body, length)) is not None:
+                return Resend(next_cap)
+            return classify(body, worked_before=dialect.answered)
+        outcome = _read(api, body, request)
+        if isinstance(outcome, Answer):
+            dialect.answered = True
+            dialect.counts_tokens |= outcome.tokens is not None
+            return _with_cost(outcome, response.headers)
+        if dialect.answered and not dialect.counts_tokens:
+            return replace(outcome, doubt_after=0.0)  # here a lack of usage is no sign of trouble
+        return outcome
 
     async def close(self) -> None:
         await self._client.close()
-
-    async def _exchange(self, path: str, sent: dict[str, Any]) -> dict[str, Any] | Fault | Trouble:
-        response = await self._post(path, sent)
-        if isinstance(response, Trouble):
-            return response
-        text = response.content.decode("utf-8", "replace")
-        try:
-            body = json.loads(text)
-        except (ValueError, RecursionError):
-            body = None
-        status = 200 if response.is_success else response.status_code
-        if fault := read_fault(status, body, text, response.headers):
-            return fault
-        if not isinstance(body, dict):
-            return Trouble(
-                f"the reply is not a JSON object: {text.strip() or 'it is empty'}",
-                wrong_address=text.lstrip().startswith("<"),
-                maybe_billed=True,
-            )
-        return body
 
     async def _post(self, path: str, body: dict[str, Any]) -> httpx2.Response | Trouble:
         try:
@@ -106,6 +88,36 @@ class Remote:
         except TimeoutError:
             cause = f"no whole reply within {self._deadline:g} s (--request-timeout)"
             return Trouble(cause, maybe_billed=True)
+
+
+def _parse(response: httpx2.Response) -> dict[str, Any] | Fault | Trouble:
+    text = response.content.decode("utf-8", "replace")
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        body = None
+    status = 200 if response.is_success else response.status_code
+    if fault := read_fault(status, body, text, response.headers):
+        return fault
+    if not isinstance(body, dict):
+        return Trouble(
+            f"the reply is not a JSON object: {text.strip() or 'it is empty'}",
+            wrong_address=text.lstrip().startswith("<"),
+            maybe_billed=True,
+        )
+    return body
+
+
+def _read(api: Api, body: Json, request: Request) -> Answer | Trouble:
+    if api == "embeddings":
+        return read_embeddings(body, None if request.raw else len(request.messages))
+    return read_chat(body) if api == "chat" else read_responses(body)
+
+
+def _with_cost(answer: Answer, headers: Mapping[str, str]) -> Answer:
+    """LiteLLM's proxy says it in a header, where 0 means that it knows no price."""
+    cost = dollars(headers.get("x-litellm-response-cost"))
+    return replace(answer, usd=cost) if cost and answer.usd is None else answer
 
 
 def _broken_connection(error: BaseException) -> Trouble:
@@ -127,26 +139,3 @@ def _unreachable(error: BaseException) -> str | None:
     if getattr(error.os_error, "reason", None) == "WRONG_VERSION_NUMBER":
         return f"{error.host}:{error.port} does not speak TLS; should the URL begin with http://?"
     return None
-
-
-class _Bounded(httpx2.AsyncByteStream):
-    """A reply that never ends would fill the memory long before its deadline."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        received = 0
-        async for chunk in self._stream:
-            received += len(chunk)
-            if received > MOST_REPLY_BYTES:
-                raise httpx2.ReadError(f"the reply passed {MOST_REPLY_BYTES >> 20} MB")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-async def _bound(response: httpx2.Response) -> None:
-    if isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _Bounded(response.stream)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
-from evolver.models.outcomes import Answer, Tokens, Trouble
-from evolver.models.request import Finish
+from evolver.models.messages import ITEMS, fields, objects, tool_call, well_formed
+from evolver.models.outcomes import LASTING, Answer, Tokens, Trouble
+from evolver.models.request import Finish, Json
 from evolver.models.vectors import pack
 
 _CHAT_FINISH: dict[str, Finish] = {
@@ -25,45 +27,42 @@ _INCOMPLETE: dict[str, Finish] = {
 }
 _OPENS_THOUGHT = re.compile(r"\s*<(think|thinking)>")
 _CLOSES_THOUGHT = re.compile(r"""(?<!["'`])</think>|</think>(?!["'`])""")  # not one in quotes
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_TOKENS = 10**9
+_UPSTREAM_COST = "upstream_inference_cost"
+# What a provider may want back with the assistant's turn. Strict servers refuse other fields.
+_SENT_BACK = (
+    "tool_calls",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "thinking_blocks",
+    "extra_content",
+)
 
 
-def well_formed(text: str) -> str:
-    """Lone surrogates are no Unicode: servers refuse them, and nothing can print them."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
-def size(text: str) -> int:
-    """Bytes of UTF-8. No token is shorter than a byte, in any language."""
-    return len(text.encode("utf-8", "surrogatepass"))
-
-
-def fields(value: object) -> dict[str, Any]:
-    """A JSON object, or the first of a list. Anything else has no fields."""
-    if isinstance(value, list) and value:
-        value = value[0]
-    return value if isinstance(value, dict) else {}
-
-
-def read_chat(body: dict[str, Any]) -> Answer | Trouble:
+def read_chat(body: Json) -> Answer | Trouble:
     choice = fields(body.get("choices"))
-    reason = str(choice.get("finish_reason"))
+    reason = str(choice.get("finish_reason") or "stop")
     if reason in _CHAT_BROKEN_OFF:
         return Trouble(f"the reply was broken off ({reason})", maybe_billed=True)
+    finish = _CHAT_FINISH.get(reason.partition(":")[0])  # as in "content_filter: RECITATION"
     message = fields(choice.get("message"))
-    if not message and reason not in _CHAT_FINISH:
-        return Trouble("the reply holds no message", maybe_billed=True)
+    if not message and not finish:
+        cause = f"the reply holds no message ({reason})"
+        own = Answer(cause, "refused", _tokens(body), body=body)
+        doubt_after = LASTING if reason == "stop" else 0.0
+        return Trouble(cause, maybe_billed=True, if_own=own, doubt_after=doubt_after)
     return _answer(
         body,
         _text(message.get("content")),
-        _CHAT_FINISH.get(reason, "stop"),
+        finish or "stop",
         refusal=_text(message.get("refusal")),
         reasoning=_text(message.get("reasoning_content") or message.get("reasoning")),
+        sent_back={name: message[name] for name in _SENT_BACK if message.get(name)},
     )
 
 
-def read_responses(body: dict[str, Any]) -> Answer | Trouble:
+def read_responses(body: Json) -> Answer | Trouble:
     status = body.get("status") or "completed"
     reason = str(fields(body.get("incomplete_details")).get("reason") or status)
     finish = "stop" if status == "completed" else _INCOMPLETE.get(reason)
@@ -71,27 +70,35 @@ def read_responses(body: dict[str, Any]) -> Answer | Trouble:
         return Trouble(f"the reply was broken off ({reason})", maybe_billed=True)
     if not isinstance(body.get("output"), list):
         return Trouble("the reply holds no output", maybe_billed=True)
-    items = [fields(item) for item in body["output"]]
+    items = objects(body["output"])
     messages = [item.get("content") for item in items if item.get("type") == "message"]
     thoughts = [item.get("content") for item in items if item.get("type") == "reasoning"]
+    calls = [tool_call(item) for item in items if item.get("type") == "function_call"]
     return _answer(
         body,
         "".join(map(_text, messages)),
         finish,
         refusal="".join(_text(parts, "refusal") for parts in messages if isinstance(parts, list)),
         reasoning="".join(map(_text, thoughts)),
+        sent_back={ITEMS: items} | ({"tool_calls": calls} if calls else {}),
     )
 
 
-def read_embeddings(body: dict[str, Any], count: int) -> Answer | Trouble:
+def read_embeddings(body: Json, count: int | None) -> Answer | Trouble:
+    """With no `count`, the vectors are wanted only as the body holds them."""
+    items = objects(body.get("data"))
+    if not items:
+        return Trouble("the reply holds no vector", wrong_address=True, maybe_billed=True)
+    if count is None:
+        return Answer(f"[{len(items)} vector(s)]", "stop", _tokens(body), _cost(body), body=body)
     try:
-        items = sorted(body["data"], key=lambda item: item.get("index", 0))
+        items.sort(key=lambda item: item.get("index", 0))
         packed = [pack(item["embedding"]) for item in items]
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+    except (KeyError, OverflowError, TypeError, ValueError):
         packed = []
     if len(packed) != count or len(set(map(len, packed))) != 1:
         return Trouble(f"the reply does not hold {count} vector(s)", fatal=True, maybe_billed=True)
-    return Answer("\n".join(packed), "stop", _tokens(fields(body.get("usage"))))
+    return Answer("\n".join(packed), "stop", _tokens(body), _cost(body))
 
 
 def _text(content: object, key: str = "text") -> str:
@@ -100,14 +107,23 @@ def _text(content: object, key: str = "text") -> str:
 
 
 def _answer(
-    body: dict[str, Any], text: str, finish: Finish, *, refusal: str, reasoning: str
-) -> Answer:
-    written = size(text) + size(refusal) + size(reasoning)
+    body: Json, text: str, finish: Finish, *, refusal: str, reasoning: str, sent_back: Json
+) -> Answer | Trouble:
+    calls = "tool_calls" in sent_back
+    wrote = bool(text.strip() or refusal or reasoning or calls)
     if refusal or finish == "refused":
         text, finish = refusal or "The provider's content filter withheld the reply.", "refused"
     elif not reasoning:
         text = _without_reasoning(text)
-    return Answer(well_formed(text), finish, _tokens(fields(body.get("usage"))), written)
+    text, tokens = well_formed(text), _tokens(body)
+    if wrote and tokens and not tokens.completion:
+        tokens = None  # half a count is none
+    message = {"role": "assistant", "content": None if calls and not text else text, **sent_back}
+    answer = Answer(text, finish, tokens, _cost(body), message, body)
+    if finish == "stop" and not wrote and tokens is None:  # what a proxy in trouble sends
+        cause, said_free = "the reply is empty and has no usage", bool(body.get("usage"))
+        return Trouble(cause, maybe_billed=not said_free, if_own=answer, doubt_after=LASTING)
+    return answer
 
 
 def _without_reasoning(text: str) -> str:
@@ -120,7 +136,25 @@ def _without_reasoning(text: str) -> str:
     return text
 
 
-def _tokens(usage: dict[str, Any]) -> Tokens | None:
+def dollars(value: object) -> float | None:
+    """An amount that a server names, if it is one."""
+    try:
+        amount = float(str(value))
+    except ValueError:
+        return None
+    return amount if 0 <= amount < math.inf else None
+
+
+def _cost(body: Json) -> float | None:
+    usage = fields(body.get("usage"))
+    cost = dollars(usage.get("cost"))
+    if cost is not None and usage.get("is_byok"):  # the router's fee, beside the provider's bill
+        return cost + (dollars(fields(usage.get("cost_details")).get(_UPSTREAM_COST)) or 0.0)
+    return cost
+
+
+def _tokens(body: Json) -> Tokens | None:
+    usage = fields(body.get("usage"))
     prompt = _count(usage, "prompt_tokens") or _count(usage, "input_tokens")
     completion = _count(usage, "completion_tokens") or _count(usage, "output_tokens")
     # Gemini counts thinking in the total alone.

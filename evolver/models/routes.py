@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import os
 import re
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from evolver.errors import BadInput
@@ -12,6 +14,7 @@ from evolver.models.request import Role
 from evolver.settings.models import ModelSettings, without_credentials
 
 _OPENAI = "https://api.openai.com/v1"
+_AZURE = re.compile(r"\.azure(-api)?\.\w+|/openai/(deployments/|v1)|[?&]api-version=")
 _HIDDEN = "[redacted]"
 _LONGEST_CAUSE = 400
 _PLAIN_WORD = re.compile(r".{1,7}|[a-z]{1,15}|[\d-]{1,10}(-preview)?")
@@ -20,16 +23,26 @@ _PLAIN_WORD = re.compile(r".{1,7}|[a-z]{1,15}|[\d-]{1,10}(-preview)?")
 @dataclass(frozen=True)
 class Route:
     url: str  # safe to show
-    authorization: str = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
     query: tuple[tuple[str, str], ...] = field(repr=False)
+    withheld: tuple[str, ...]  # headers that the SDK takes from the environment, for another host
+
+
+def address(settings: ModelSettings, role: Role) -> str:
+    """Who bills the role's calls. Safe to show."""
+    return without_credentials((_endpoint(settings, role)[0] or _OPENAI).strip())
+
+
+def _endpoint(settings: ModelSettings, role: Role) -> tuple[str | None, str | None, bool]:
+    """The URL, the key, and whether this is the shared endpoint."""
+    url, key = getattr(settings, f"{role}_base_url"), getattr(settings, f"{role}_api_key")
+    if role != "worker" and not (url or key or getattr(settings, f"{role}_model")):
+        return _endpoint(settings, "worker")  # it borrows the worker's model, which is served there
+    return (url, key, False) if url else (settings.base_url, key or settings.api_key, True)
 
 
 def route(settings: ModelSettings, role: Role) -> Route:
-    url, key = getattr(settings, f"{role}_base_url"), getattr(settings, f"{role}_api_key")
-    if role != "worker" and not (url or key or getattr(settings, f"{role}_model")):
-        return route(settings, "worker")  # it borrows the worker's model, which is served there
-    if not url:
-        url, key = settings.base_url, key or settings.api_key
+    url, key, shared = _endpoint(settings, role)
     if not url and not key:
         raise BadInput(
             f"the {role} model {settings.model(role)} has no endpoint: "
@@ -48,11 +61,21 @@ def route(settings: ModelSettings, role: Role) -> Route:
             f"the {role}'s base URL {without_credentials(url)!r} is not like https://host:port/v1"
         )
     login, _, host = parts.netloc.rpartition("@")
+    headers = {"Authorization": f"Basic {_basic(login)}" if login else f"Bearer {key}"}
+    if _AZURE.search(url):
+        headers["api-key"] = key
     return Route(
         f"{parts.scheme}://{host}{parts.path.rstrip('/')}",
-        f"Basic {_basic(login)}" if login else f"Bearer {key}",
+        tuple(headers.items()),
         tuple(parse_qsl(parts.query)),
+        () if shared else ("OpenAI-Organization", "OpenAI-Project", *_custom_headers()),
     )
+
+
+def _custom_headers() -> dict[str, str]:
+    lines = (line.partition(":") for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+    found = {name.strip(): value.strip() for name, colon, value in lines if colon}
+    return {name: value for name, value in found.items() if name.lower() != "authorization"}
 
 
 def _basic(login: str) -> str:
@@ -64,7 +87,11 @@ class Redactor:
     """Takes every configured key, and the credentials inside URLs, out of text."""
 
     def __init__(self, settings: ModelSettings) -> None:
-        found: set[str] = set()
+        found = {
+            value.rpartition(" ")[2]
+            for name, value in _custom_headers().items()
+            if re.search("auth|key|token|secret", name, re.IGNORECASE)
+        }
         for prefix in ("", "worker_", "architect_", "judge_", "embedding_"):
             found.add((getattr(settings, f"{prefix}api_key") or "").strip())
             url = getattr(settings, f"{prefix}base_url") or ""
@@ -82,6 +109,14 @@ class Redactor:
         for key in self._keys:
             text = text.replace(key, _HIDDEN)
         return text
+
+    def data(self, value: Any) -> Any:
+        """JSON data, with the keys taken out of all its strings."""
+        if isinstance(value, dict):
+            return {name: self.data(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [item if isinstance(item, float) else self.data(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
 
     def line(self, said: str) -> str:
         """What a server said, as one short line that is safe to print."""

@@ -10,7 +10,11 @@ from evolver.settings.option import option
 @dataclass(frozen=True, kw_only=True)
 class BudgetSettings:
     budget_tokens: int | None = option(
-        None, "The most tokens, over every role.", minimum=1, main=True, resumable=True
+        None,
+        "The most tokens, over every role, such as 500k or 2M.",
+        minimum=1,
+        main=True,
+        resumable=True,
     )
     budget_usd: float | None = option(
         None, "The most dollars, over every role.", minimum=0, main=True, resumable=True

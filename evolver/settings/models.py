@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from evolver.settings.option import option
 
@@ -40,6 +41,14 @@ def _max_tokens(role: str, default: int) -> int:
     return option(default, f"The longest reply of the {role}, reasoning included.", minimum=1)
 
 
+def _effort(role: str) -> str | None:
+    return option(None, f"How hard the {role} thinks, in its provider's word: low, high, ...")
+
+
+def _extra_body(role: str) -> str | None:
+    return option(None, f"More fields for each request of the {role}, as JSON.", json=True)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)  # a repr would show the keys
 class ModelSettings:
     worker_model: str | None = option(
@@ -66,7 +75,7 @@ class ModelSettings:
     base_url: str | None = option(
         None,
         "An OpenAI-compatible endpoint. [default: OpenAI's, if there is a key]",
-        env=("OPENAI_BASE_URL",),
+        env=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
         main=True,
         resumable=True,
     )
@@ -87,6 +96,12 @@ class ModelSettings:
     worker_max_tokens: int = _max_tokens("worker", 4096)
     architect_max_tokens: int = _max_tokens("architect", 16384)
     judge_max_tokens: int = _max_tokens("judge", 8192)
+    worker_reasoning_effort: str | None = _effort("worker")
+    architect_reasoning_effort: str | None = _effort("architect")
+    judge_reasoning_effort: str | None = _effort("judge")
+    worker_extra_body: str | None = _extra_body("worker")
+    architect_extra_body: str | None = _extra_body("architect")
+    judge_extra_body: str | None = _extra_body("judge")
     concurrency: int = option(16, "Model requests in flight at once.", minimum=1, resumable=True)
     request_timeout: float = option(
         600.0, "Seconds for one request, to the reply's last byte.", minimum=0.01, resumable=True
@@ -116,3 +131,9 @@ class ModelSettings:
     def max_tokens(self, role: str) -> int:
         cap: int = 0 if role == "embedding" else getattr(self, f"{role}_max_tokens")
         return cap
+
+    def extra_fields(self, role: str) -> dict[str, Any]:
+        """What the user adds to each of the role's requests, as Chat Completions spells it."""
+        effort = getattr(self, f"{role}_reasoning_effort", None)
+        extra: dict[str, Any] = json.loads(getattr(self, f"{role}_extra_body", None) or "{}")
+        return {"reasoning_effort": effort, **extra} if effort else extra

@@ -20,6 +20,7 @@ class Option:
     flag: bool = True  # false for a setting that only files and variables give
     secret: bool = False  # never saved, shown or logged
     path: bool = False  # made absolute where it names a file, so that a run resumes anywhere
+    json: bool = False  # an object, kept as its JSON text
     resumable: bool = False  # `resume` may change it
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
+from decimal import Decimal
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -44,6 +47,8 @@ class Setting:
         """`value` as the declared type, from text if need be. `where` names its origin."""
         if value is None and self.optional:
             return None
+        if self.option.json:
+            return _json_object(value, where)
         if not self.many:
             return self._check_one(value, where)
         if isinstance(value, Mapping):
@@ -53,7 +58,7 @@ class Setting:
 
     def _check_one(self, given: object, where: str) -> Any:
         low, high = self.option.minimum, self.option.maximum
-        value = _as_kind(given, self.kind)
+        value = _as_kind(_expanded(given) if self.name.endswith("tokens") else given, self.kind)
         if value is None:
             wanted = _KINDS[self.kind]
         elif self.choices and value not in self.choices:
@@ -115,6 +120,25 @@ def find(key: str, where: str = "") -> Setting:
 def suggestion(word: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(word[:60].lower(), list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def _expanded(count: object) -> object:
+    """`500k`, `1.5M` and `2,000,000` in digits."""
+    if not isinstance(count, str):
+        return count
+    if short := re.fullmatch(r"\s*(\d+(?:\.\d+)?) ?([kmb])\s*", count.lower()):
+        return Decimal(short[1]) * 1000 ** " kmb".index(short[2])
+    return count.replace(",", "") if re.fullmatch(r"\s*\d{1,3}(,\d{3})+\s*", count) else count
+
+
+def _json_object(given: object, where: str) -> str:
+    try:
+        value = json.loads(given) if isinstance(given, str) else given
+        if isinstance(value, dict):
+            return json.dumps(value, sort_keys=True, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        pass
+    raise BadInput(f'{where} must be a JSON object such as {{"top_k": 20}}, not {_describe(given)}')
 
 
 def _as_kind(value: object, kind: type) -> Any:

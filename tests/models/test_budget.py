@@ -6,8 +6,7 @@ import pytest
 from archive.calls import CallLog
 from archive.database import Database
 from archive.usage import Usage
-from evolver.errors import BadInput, BudgetExhausted, RunInterrupted
-from evolver.models.prices import Prices
+from evolver.errors import BudgetExhausted, RunInterrupted
 from tests.support.endpoint import completion
 from tests.support.gateway import Held, ask, error, gateway, request, until
 
@@ -32,7 +31,7 @@ async def test_the_bill_stays_under_the_cap_and_comes_near_it(endpoint, seed):
         if call.text not in lost and rng.random() < 0.25:
             lost.add(call.text)
             return error(504, "Timed out")
-        return rng.choice([body, body | {"usage": None}])
+        return rng.choice([body, completion("y") | {"usage": None}])  # the rest was reasoning
 
     cap = rng.randint(5_000, 12_000)
     budget = {"usd": cap / 1e6} if seed % 2 else {"tokens": cap}
@@ -98,37 +97,10 @@ def test_headroom_is_the_output_caps_worth_of_the_dearest_model():
     assert gateway(None, worker_model="local").headroom("architect") == Usage()
 
 
-async def test_a_dollar_cap_needs_a_price_for_every_model(endpoint):
-    server = endpoint(lambda call: "ok")
-    gateway(server, usd=1, worker_model="local").require_prices(["worker", "architect"])
-    gateway(server, architect_model="unheard-of").require_prices(["architect"])
-    with pytest.raises(BadInput, match="--price unheard-of="):
-        gateway(server, usd=1, architect_model="m,unheard-of").require_prices(["architect"])
-    with pytest.raises(BadInput, match="--price unheard-of="):
-        await ask(server, usd=1, worker_model="unheard-of")
-    assert not server.calls
-
-
-async def test_listed_prices_count_cached_tokens_and_yield_to_the_users(endpoint):
-    def respond(call):
-        body = completion("ok", prompt_tokens=10_000, completion_tokens=100)
-        body["usage"]["prompt_tokens_details"] = {"cached_tokens": int(call.text)}
-        return body
-
-    server = endpoint(respond)
-    fresh, cached = [await ask(server, n, worker_model="gpt-5") for n in ("0", "9000")]
-    assert fresh.usage.usd > cached.usage.usd > 0
-    given = await ask(server, "0", worker_model="gpt-5", price=("gpt-5=3/7",))
-    assert given.usage.usd == 0.0307
-
-
-@pytest.mark.parametrize("model", ["gpt-6.3-astra", "anthropic/claude-opus-4-8", "deepseek-v4-pro"])
-def test_a_reservation_covers_a_prompt_written_to_the_cache(model):
-    prices = Prices(())
-    assert prices.most_usd(model, 1000, 10) >= prices.usd(model, 1000, 10, 0, 600) > 0
-
-
-@pytest.mark.parametrize("entry", ["m", "m=1", "=1/2", "m=a/b", "m=-1/2", "m=nan/1", "m=1/2/3"])
-def test_a_malformed_price_is_named(entry):
-    with pytest.raises(BadInput, match="MODEL=INPUT/OUTPUT"):
-        Prices([entry])
+async def test_an_absurd_bill_is_named_when_it_comes_and_when_it_blocks_a_resumed_run(endpoint):
+    server = endpoint(lambda call: completion("ok", completion_tokens=60_000))
+    calls, notes = CallLog(Database(None)), []
+    await ask(server, calls=calls, tokens=100_000, notes=notes)
+    assert "m billed 60,010 tokens" in notes[0]
+    with pytest.raises(BudgetExhausted, match=r"m billed 60,010 tokens .* for one worker call"):
+        await ask(server, "next", calls=calls, tokens=100_000)

@@ -66,7 +66,8 @@ JSON = st.recursive(
 
 @given(st.dictionaries(NAMES, JSON, max_size=4))
 def test_any_body_is_an_answer_or_trouble(body):
-    for outcome in (read_chat(body), read_responses(body), classify(read_fault(400, body, "", {}))):
+    fault = classify(read_fault(400, body, "", {}), worked_before=True)
+    for outcome in (read_chat(body), read_responses(body), fault):
         assert isinstance(outcome, Trouble) or (
             isinstance(outcome, Answer) and min(outcome.tokens or [0]) >= 0
         )

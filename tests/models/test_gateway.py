@@ -216,7 +216,8 @@ async def test_the_check_is_sent_and_paid_at_every_start(endpoint, calls):
     [
         (Raw(b"<html>Welcome</html>"), "not a JSON object"),
         (Raw(b"Not found", 404), "check the base URL"),
-        (error(400, "Unknown field in messages"), "refused a plain request"),
+        (error(400, "Unknown field in messages"), "HTTP 400: Unknown field"),
+        (error(400, "Blocked", code="content_filter"), "refused a plain request"),
     ],
 )
 async def test_the_check_names_a_wrong_address(endpoint, reply, cause):

@@ -128,6 +128,14 @@ def openrouter(prompt, cap):
     )
 
 
+def together(prompt, cap):
+    return error(
+        422,
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 5000. "
+        f"Given: {prompt} `inputs` tokens and {cap} `max_new_tokens`",
+    )
+
+
 def per_minute(prompt, cap):
     return error(
         429,
@@ -136,7 +144,7 @@ def per_minute(prompt, cap):
     )
 
 
-@pytest.mark.parametrize("refuse", [vllm, openrouter, per_minute])
+@pytest.mark.parametrize("refuse", [vllm, openrouter, together, per_minute])
 async def test_the_cap_makes_room_for_one_long_prompt(endpoint, refuse):
     def respond(call):
         prompt, cap = int(call.text), call.body["max_tokens"]
@@ -170,7 +178,6 @@ async def test_the_cap_makes_room_for_one_long_prompt(endpoint, refuse):
         (error(200, "This endpoint's maximum context length is 8 tokens", code=400), "overflow"),
         (error(400, "The prompt was blocked", code="content_filter"), "refused"),
         (error(403, "Your input was flagged by moderation", code=403), "refused"),
-        (error(400, "Conversation roles must alternate"), "refused"),
     ],
 )
 async def test_what_the_request_itself_caused_is_a_free_journalled_reply(endpoint, fault, finish):
@@ -187,7 +194,6 @@ async def test_what_the_request_itself_caused_is_a_free_journalled_reply(endpoin
     [
         (error(401, "Incorrect API key provided"), "API key was refused"),
         (Raw([{"error": {"code": 400, "message": "API key not valid."}}], 400), "key was refused"),
-        (error(403, "No access in your region"), "No access in your region"),
         (error(404, "It is gone", code="model_not_found"), "no such model"),
         (error(429, "You exceeded it", type="insufficient_quota", code=None), "quota"),
         (error(429, "No", code="credit_balance_exhausted"), "quota"),
@@ -197,7 +203,6 @@ async def test_what_the_request_itself_caused_is_a_free_journalled_reply(endpoin
         (error(400, "Your credit balance is too low"), "quota"),
         (error(402, "Pay up"), "quota"),
         (error(200, "Pay up", code=402), "quota"),
-        (Raw({"error": "a plain string"}, 422), "a plain string"),
         (error(500, "Hopeless", {"x-should-retry": "false"}), "Hopeless"),
         (error(429, "Tomorrow", {"Retry-After": "86400"}), "a wait of 86400 s"),
         (error(429, "Later", {"Retry-After": formatdate(time.time() + 9e4)}), "asks for a wait"),
@@ -234,6 +239,11 @@ async def test_what_waiting_cannot_mend_stops_at_once_and_resumes(endpoint, faul
         (Raw(b"[" * 100_000), True),
         (Raw({"choices": []}), True),
         (Raw({"choices": None}), True),
+        (Raw(chat(content="")), True),
+        (Raw(chat(None, content=None)), True),
+        (Raw(chat(content="", usage={"prompt_tokens": 0, "total_tokens": 0})), False),
+        (error(429, "No deployments available. context_window_fallbacks=None"), False),
+        (error(503, "The content_filter service is down; maximum context length is 8"), False),
         (Raw(chat("insufficient_system_resource", content="half")), True),
         (Raw(chat("aborted", content="half")), True),
         (Raw(iter([b'{"choi']), headers={"Content-Length": "99"}), True),
@@ -255,7 +265,7 @@ async def test_a_retry_comes_no_sooner_than_asked(endpoint, headers):
 
 
 async def test_an_outage_is_told_once_waited_out_and_then_given_up(endpoint, monkeypatch):
-    monkeypatch.setattr("evolver.models.gateway._QUIET_SECONDS", 0)
+    monkeypatch.setattr("evolver.models.delivery._QUIET_SECONDS", 0)
     notes = []
     server = endpoint(in_turn(*[error(503, "Down")] * 5, "ok"))
     assert (await ask(server, notes=notes)).text == "ok"
@@ -291,13 +301,23 @@ async def test_a_flood_is_cut_off(endpoint, status):
         (chat(content='x.split("</think>")'), 'x.split("</think>")', "stop"),
         (chat(content="cut <think>.*</think> out"), "cut <think>.*</think> out", "stop"),
         (chat(content=[{"type": "thinking"}, {"type": "text", "text": "42"}]), "42", "stop"),
-        (chat(content=None), "", "stop"),
+        (chat(content=None, usage={"prompt_tokens": 9, "completion_tokens": 1}), "", "stop"),
         (chat("length", content="<think>hm, and"), "", "length"),
         (chat("length", content="", reasoning="hm"), "", "length"),
         (chat("length", content="forty"), "forty", "length"),
         (error(400, "Could not finish the message because max_tokens was reached"), "", "length"),
         (chat(content=None, refusal="I will not."), "I will not.", "refused"),
         (chat("content_filter"), "The provider's content filter withheld the reply.", "refused"),
+        (
+            {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]},
+            "The provider's content filter withheld the reply.",
+            "refused",
+        ),
+        (
+            chat("content_filter: RECITATION", role="assistant"),
+            "The provider's content filter withheld the reply.",
+            "refused",
+        ),
     ],
 )
 async def test_chat_replies(endpoint, body, text, finish):
@@ -343,12 +363,14 @@ async def test_thinking_that_only_the_total_shows_is_counted(endpoint):
     assert reply.usage[1:3] == (9, 96)
 
 
-@pytest.mark.parametrize("usage", [None, {}, {"prompt_tokens": -5, "total_tokens": "many"}])
-async def test_missing_usage_counts_a_token_for_each_byte(endpoint, usage):
+@pytest.mark.parametrize(
+    "usage", [None, {}, {"prompt_tokens": -5, "total_tokens": "many"}, {"prompt_tokens": 310}]
+)
+async def test_a_call_with_no_usage_is_charged_the_most_that_it_can_have_cost(endpoint, usage):
     notes = []
-    server = endpoint(lambda call: chat(content="答案", reasoning="hm", usage=usage))
+    server = endpoint(lambda call: chat(content="答案", usage=usage))
     reply = await ask(server, "问" * 100, notes=notes)
-    assert reply.usage.prompt_tokens > 300 and reply.usage.completion_tokens == 8
+    assert reply.usage.prompt_tokens > 300 and reply.usage.completion_tokens == 4096
     assert "no usage" in notes[0]
 
 

@@ -13,8 +13,9 @@ import typer
 from archive.usage import Usage
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, setting_options
-from evolver.cli.output import cost, count, say, say_json, say_table, score
+from evolver.cli.output import cost, count, say, say_json, say_table, score, without_prices
 from evolver.errors import BadInput
+from evolver.settings.models import is_local
 
 if TYPE_CHECKING:
     from evolver.grading.clbench import Item, Output, Row
@@ -37,7 +38,10 @@ Retries = Annotated[
 _SHARED = ("base_url", "budget_tokens", "budget_usd", "price", "request_timeout", "outage_timeout")
 
 
-@setting_options(names=(*_SHARED, "worker_max_tokens"))
+@setting_options(
+    names=(*_SHARED, "worker_max_tokens", "worker_reasoning_effort", "worker_extra_body"),
+    defaults={"worker_max_tokens": 65_536},  # as in CL-bench's own script
+)
 def infer(
     given: Given,
     source: Input,
@@ -64,15 +68,29 @@ def infer(
     items = clbench.read_items(source, max_samples, answered=False)
     stamp = {"answered_by": settings.models.worker_model}
     file = _open(output or Path("outputs", f"{name}.jsonl"), source, "model_output", stamp)
-    usage = wait_for(_fill(settings, ("worker",), file, items, clbench.answer))
-    failed = sum("error" in row for row in file.rows_for(items))
+    # The script sets no temperature either. The local model has no default of its own.
+    step = partial(clbench.answer, 0.0 if is_local(settings.models.worker_model) else None)
+    spent = wait_for(_fill(settings, ("worker",), file, items, step))
+    rows = file.rows_for(items)
+    failed, cut_off = (sum(mark in row for row in rows) for mark in ("error", "cut_off"))
+    if cut_off:
+        say(
+            f"{cut_off:,} of the replies were cut off at the output cap, and are graded as they "
+            "are. For whole ones, raise --worker-max-tokens and choose another --output.",
+            err=True,
+            colour="yellow",
+        )
     if as_json:
-        say_json({"output": str(file.path), "records": len(items), "failed": failed})
+        counts = {"records": len(items), "failed": failed, "cut_off": cut_off}
+        say_json({"output": str(file.path), **counts})
     else:
-        say(f"{count(len(items), 'record')} in {file.path}; {failed} refused; {cost(usage)}")
+        counted = f"{failed} refused; {cut_off} cut off"
+        say(f"{count(len(items), 'record')} in {file.path}; {counted}; {spent}")
 
 
-@setting_options(names=(*_SHARED, "judge_model", "judge_max_tokens", "grader"))
+@setting_options(
+    names=(*_SHARED, "judge_model", "judge_max_tokens", "judge_reasoning_effort", "grader")
+)
 def grade(
     given: Given,
     source: Input,
@@ -100,7 +118,7 @@ def grade(
     models = (settings.models.model(role) or "" for role in grader.roles)
     stamp = {"graded_by": " ".join((grader.name, *models))}
     file = _open(output or source.with_name(f"{source.stem}_graded.jsonl"), source, "score", stamp)
-    usage = wait_for(_fill(settings, grader.roles, file, items, partial(clbench.grade, grader)))
+    spent = wait_for(_fill(settings, grader.roles, file, items, partial(clbench.grade, grader)))
 
     rows = file.rows_for(items)
     rates = clbench.solving_rates(items, rows)
@@ -118,7 +136,7 @@ def grade(
             *((name, part, whole, score(part / whole)) for name, part, whole in lines),
         ]
     )
-    say(f"\nWritten to {file.path}; {ungraded} ungraded, scored 0; {cost(usage)}")
+    say(f"\nWritten to {file.path}; {ungraded} ungraded, scored 0; {spent}")
 
 
 def _open(path: Path, source: Path, added: str, stamp: dict[str, str]) -> Output:
@@ -135,27 +153,39 @@ async def _fill(
     file: Output,
     items: Sequence[Item],
     step: Callable[[Item, Meter], Awaitable[Row]],
-) -> Usage:
+) -> str:
+    """Returns what it cost."""
+    import asyncio
+
     from archive.journal import Journal
     from evolver.models.gateway import Gateway
     from evolver.models.meter import Meter
+    from evolver.models.prices import unpriced
 
     pending = file.pending(items)
     say(f"{len(pending):,} of {count(len(items), 'record')} to do.", err=True)
     if not pending:
-        return Usage()
+        return cost(Usage())
     with Journal.in_memory() as journal:
         notify = partial(say, err=True)
         gateway = Gateway(settings.models, journal.calls, budget=settings.budget, notify=notify)
-        async with gateway:
-            for role in cast("Sequence[Role]", roles):
-                await gateway.check(role)
 
-            async def metered(item: Item) -> Row:
-                row = await step(item, Meter(gateway, item.task.digest))
-                if (done := len(file.rows) + 1) % 50 == 0:
-                    notify(f"{done:,} written")
-                return row
+        async def metered(item: Item) -> Row:
+            row = await step(item, Meter(gateway, item.task.digest))
+            if (done := len(file.rows) + 1) % 50 == 0:
+                notify(f"{done:,} written")
+            return row
 
-            await file.fill(pending, metered, settings.models.concurrency)
-        return gateway.ledger.spent
+        filling = None
+        try:
+            async with gateway:
+                for role in cast("Sequence[Role]", roles):
+                    await gateway.check(role)
+                workers = settings.models.concurrency
+                filling = asyncio.ensure_future(file.fill(pending, metered, workers))
+                await asyncio.shield(filling)
+        finally:
+            if filling:  # after Ctrl-C, the replies that have landed are still to be written
+                await asyncio.wait([asyncio.gather(filling, return_exceptions=True)], timeout=0.5)
+        left_out = unpriced(journal.calls, settings.models.price)
+        return cost(gateway.ledger.spent) + without_prices(left_out)

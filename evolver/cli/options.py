@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,10 +31,16 @@ class Given:
 
     flags: dict[str, Any]
     config: Path | None
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # the command's own
 
     def settings(self, *, environment: bool = True, **arguments: Any) -> Settings:
         """`arguments` are settings that the command takes in some other way, as by position."""
-        settings = resolve(arguments | self.flags, config=self.config, environment=environment)
+        settings = resolve(
+            arguments | self.flags,
+            config=self.config,
+            environment=environment,
+            defaults=self.defaults,
+        )
         hide_keys(settings.models)
         return settings
 
@@ -46,10 +52,12 @@ def setting_options(
     where: Callable[[Setting], bool] = lambda setting: False,
     without: Collection[str] = (),
     config: bool = True,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Callable[[_Handler], _Handler]:
     """Give a command a flag for each setting picked, and hand them to its parameter `given`."""
+    own_defaults = defaults or {}
     picked = [
-        setting
+        replace(setting, default=own_defaults.get(setting.name, setting.default))
         for setting in catalogue().values()
         if setting.option.flag and setting.name not in without
         if setting.group in groups or setting.name in names or where(setting)
@@ -60,7 +68,7 @@ def setting_options(
             flags = {setting.name: values.pop(f"setting_{setting.name}") for setting in picked}
             flags = {name: value for name, value in flags.items() if value not in (None, [], ())}
             file = values.pop("config", None)
-            command(given=Given(flags, Path(file) if file else None), **values)
+            command(given=Given(flags, Path(file) if file else None, own_defaults), **values)
 
         parameters = [_parameter(setting, in_panel=len(picked) > _FEW) for setting in picked]
         if config:
@@ -99,6 +107,8 @@ def _parameter(setting: Setting, *, in_panel: bool) -> inspect.Parameter:
 def _metavar(setting: Setting) -> str:
     if setting.choices:
         return "|".join(setting.choices)
+    if setting.option.json:
+        return "JSON"
     if setting.name == "knowledge":
         return "FILE_OR_URL"
     last = setting.name.rpartition("_")[2]

@@ -67,6 +67,11 @@ def cost(usage: Usage) -> str:
     return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}{dollars}"
 
 
+def without_prices(models: Sequence[str]) -> str:
+    """What follows a `cost` that leaves these models' dollars out."""
+    return f" (no dollars are counted for {', '.join(models)}: give --price)" if models else ""
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return (

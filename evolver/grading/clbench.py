@@ -45,8 +45,10 @@ def read_items(path: Path, limit: int | None, *, answered: bool) -> list[Item]:
     return items
 
 
-async def answer(item: Item, meter: Meter) -> Row:
-    reply = await meter.ask("worker", _messages(item.task))
+async def answer(temperature: float | None, item: Item, meter: Meter) -> Row:
+    reply = await meter.ask("worker", _messages(item.task), temperature)
+    if reply.finish == "length":
+        return {"model_output": reply.text, "cut_off": True}
     if reply.finish in ("refused", "overflow"):  # kept, so that it counts as unsolved
         return {"model_output": "", "error": f"{reply.finish}: {reply.text}"}
     return {"model_output": reply.text}
@@ -101,7 +103,7 @@ class Output:
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.touch()  # fail before anything is paid for
-        await asyncio.gather(*(work() for _ in range(workers)))
+        await asyncio.gather(*(work() for _ in range(workers)), return_exceptions=True)
         if failures:
             raise failures[0]
 

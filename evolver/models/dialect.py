@@ -47,6 +47,8 @@ class Dialect:
         extra = responses_fields(self._extra) if api == "responses" else self._extra
         given = {**extra, **(request.fields if request.raw else self._spelt(request, api))}
         body = {"model": self._model} | {k: v for k, v in given.items() if k not in _OURS}
+        if not request.raw:
+            body = {name: value for name, value in body.items() if value is not None}
         if api == "embeddings":
             return api, body
         if self._most_tokens and length >= self._most_tokens[0]:

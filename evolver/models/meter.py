@@ -15,6 +15,7 @@ from evolver.models.dialect import CAP_NAMES
 from evolver.models.request import Api, Completer, Json, Reply, Request, Role
 from evolver.models.vectors import Embedding
 
+_DEFAULT_TEMPERATURE = 1.0  # most providers'
 _NOT_FORWARDED = ("model", "stream", "stream_options", *CAP_NAMES)
 
 
@@ -42,7 +43,7 @@ class Meter:
         self,
         role: Role,
         messages: Sequence[Json],
-        temperature: float = 0.0,
+        temperature: float | None = 0.0,
         *,
         attempt: int = 0,
         model: str | None = None,
@@ -51,9 +52,13 @@ class Meter:
     ) -> Reply:
         """Number a re-ask with `attempt`, or at temperature 0 it gets the same reply again.
 
-        `fields` are those of Chat Completions, such as `tools`. One that is None is left out.
+        `fields` are those of Chat Completions, such as `tools`. One that is None is left out,
+        as is a `temperature` of None.
         """
         self._asked += 1
+        fields = {name: value for name, value in fields.items() if value is not None}
+        if temperature is None:
+            temperature, fields["temperature"] = _DEFAULT_TEMPERATURE, None
         return await self._complete(
             role=role,
             messages=messages,
@@ -61,7 +66,7 @@ class Meter:
             salt=f"{self._scope}/{self._asked}" if temperature > 0 else self._greedy_salt(attempt),
             model=model,
             max_tokens=max_tokens,
-            fields={name: value for name, value in fields.items() if value is not None},
+            fields=fields,
         )
 
     async def forward(
@@ -74,8 +79,9 @@ class Meter:
         """
         fields = {name: value for name, value in body.items() if name not in _NOT_FORWARDED}
         caps = [cap for name in CAP_NAMES if isinstance(cap := body.get(name), int) and cap > 0]
-        given = body.get("temperature")
-        temperature = 0.0 if api == "embeddings" else given if isinstance(given, int | float) else 1
+        temperature = 0.0 if api == "embeddings" else body.get("temperature")
+        if not isinstance(temperature, int | float):
+            temperature = _DEFAULT_TEMPERATURE
         salt = self._greedy_salt(0)
         if temperature > 0:
             self._forwarded[same := digest(api, model, caps, fields)] += 1

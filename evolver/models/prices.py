@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from archive.calls import CallLog
 from evolver.errors import BadInput
 from evolver.settings.models import OFFLINE, is_local
 
@@ -61,6 +62,12 @@ class Prices:
     def most_usd(self, model: str, prompt: int, completion: int, *, url: str = "") -> float:
         """Some providers charge extra for a prompt that they write to their cache."""
         return max(self.usd(model, prompt, completion, 0, new, url=url) for new in (0, prompt))
+
+
+def unpriced(calls: CallLog, given: Iterable[str]) -> tuple[str, ...]:
+    """The models that a total of the journal's dollars leaves out. `given` is `--price`."""
+    prices = Prices(given)
+    return tuple(model for model in calls.free_models() if not prices.is_set(model))
 
 
 def _parse(entry: str) -> tuple[str, tuple[float, float]]:

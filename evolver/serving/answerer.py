@@ -16,9 +16,11 @@ from archive.journal import Journal
 from archive.usage import Usage
 from evolver.errors import BadInput, NoAnswer
 from evolver.models.gateway import Gateway
+from evolver.models.messages import as_text
 from evolver.models.meter import Meter
 from evolver.problems.inputs import task_limits, valid_seed
 from evolver.problems.protocol import read_seed
+from evolver.serving.formats import JsonFormat
 from evolver.settings.groups import Settings
 from evolver.settings.merge import read_config, resolve
 from evolver.tasks.chat import parse_messages, query_and_context
@@ -27,8 +29,9 @@ from loaders.contract import Contract, Job, Message
 from loaders.modes import contract_for
 from sandbox import Sandbox
 
-_PATIENCE = 30.0  # seconds to wait out an outage, since someone is waiting for the answer
-_INHERITED = ("base_url", "worker_model", "worker_base_url", "worker_api_mode", "worker_max_tokens")
+_PATIENCE = 10.0  # seconds to wait out an outage, since someone is waiting for the answer
+_OF_WORKER = ("model", "base_url", "api_mode", "max_tokens", "reasoning_effort", "extra_body")
+_INHERITED = ("base_url", *(f"worker_{name}" for name in _OF_WORKER))
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,21 @@ class Question:
     @classmethod
     def from_chat(cls, messages: object) -> Question:
         """Split as a task's messages are. Raises `BadInput`."""
+        if isinstance(messages, list | tuple):
+            messages = [turn for turn in map(_portable, messages) if turn is not None]
         parsed = parse_messages(messages)
         query, context = query_and_context(parsed)
         return cls(context, query, parsed)
+
+
+def _portable(message: object) -> object:
+    """As any worker takes it. None for an assistant's turn that says nothing."""
+    match message:
+        case {"role": "developer", **rest}:
+            return {**rest, "role": "system"}
+        case {"role": "assistant"} if isinstance(message, dict) and not message.get("content"):
+            return {"role": "assistant", "content": text} if (text := as_text(message)) else None
+    return message
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,7 @@ class Answerer:
         self._sandbox = sandbox
         self._children = asyncio.Semaphore(prepared.settings.models.concurrency + 4)
 
-    async def answer(self, question: Question) -> tuple[str, Usage]:
+    async def answer(self, question: Question, form: JsonFormat | None = None) -> tuple[str, Usage]:
         """Raises `NoAnswer` if the protocol fails, and `RunInterrupted` if its model does."""
         source = self._prepared.source
         key = digest(source, question.context, question.query)
@@ -97,7 +112,8 @@ class Answerer:
             outcome = await self._prepared.contract.run(job, worker_ask(meter), self._sandbox)
         if outcome.status != "answered":
             raise NoAnswer(f"the protocol gave no answer ({outcome.status}): {outcome.detail}")
-        return outcome.answer, meter.usage
+        text = await form.shape(question.query, outcome.answer, meter) if form else outcome.answer
+        return text, meter.usage
 
 
 class _Forgetful(CallLog):

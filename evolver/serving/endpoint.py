@@ -1,12 +1,13 @@
-"""A protocol behind OpenAI's Chat Completions API."""
+"""A protocol behind OpenAI's Chat Completions and Responses APIs."""
 
 from __future__ import annotations
 
+import asyncio
 import json
 import secrets
-import time
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
@@ -16,11 +17,17 @@ from starlette.routing import Route
 from archive.usage import Usage
 from evolver.errors import BadInput, BudgetExhausted, EvolverError, NoAnswer
 from evolver.loopback import names_loopback
+from evolver.models import wire
+from evolver.models.messages import from_responses
 from evolver.serving.answerer import Answerer, Question
+from evolver.serving.formats import JsonFormat
 from evolver.webserver import RequestTooLarge, json_body
 from sandbox import SandboxError
 
+T = TypeVar("T")
+
 _UNSUPPORTED = ("tools", "functions", "audio")
+_STORED = ("previous_response_id", "conversation", "background")
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
     RequestTooLarge: (413, "request_too_large"),
     BadInput: (400, "invalid_request_error"),
@@ -53,7 +60,9 @@ class Endpoint:
         self.app = Starlette(
             routes=[
                 Route("/v1/models", self._models),
-                Route("/v1/chat/completions", self._complete, methods=["POST"]),
+                Route("/v1/models/{name:path}", self._models),
+                Route("/v1/chat/completions", self._chat, methods=["POST"]),
+                Route("/v1/responses", self._responses, methods=["POST"]),
             ],
             exception_handlers=dict.fromkeys((_Refusal, ClientDisconnect, *_FAILURES), _error),
         )
@@ -61,28 +70,36 @@ class Endpoint:
     async def _models(self, request: Request) -> Response:
         self._admit(request)
         model = {"id": self._name, "object": "model", "created": 0, "owned_by": "evolver"}
-        return _json({"object": "list", "data": [model]})
+        if (name := request.path_params.get("name")) is None:
+            return _json({"object": "list", "data": [model]})
+        if name != self._name:
+            raise _Refusal(404, "model_not_found", f"the one model here is {self._name}")
+        return _json(model)
 
-    async def _complete(self, request: Request) -> Response:
+    async def _chat(self, request: Request) -> Response:
+        asked, text, usage = await self._answer(request, lambda body: body.get("messages"))
+        body = wire.chat_body(secrets.token_hex(12), self._name, text, usage)
+        # In one piece, since a protocol may still reject its answer after writing it.
+        return _stream(wire.chat_stream(body, asked)) if asked.get("stream") else _json(body)
+
+    async def _responses(self, request: Request) -> Response:
+        asked, text, usage = await self._answer(request, from_responses)
+        body = wire.responses_body(secrets.token_hex(12), self._name, text, usage)
+        return _stream(wire.responses_stream(body)) if asked.get("stream") else _json(body)
+
+    async def _answer(
+        self, request: Request, messages: Callable[[dict[str, Any]], object]
+    ) -> tuple[dict[str, Any], str, Usage]:
         self._admit(request)
         if self._under_way >= self._limits.queue:
             raise _Refusal(429, "rate_limit_exceeded", "the queue is full: try again shortly")
         self._under_way += 1
         try:
             body = await self._read(request)
-            text, usage = await self._answerer.answer(Question.from_chat(body.get("messages")))
+            question, form = Question.from_chat(messages(body)), JsonFormat.asked_in(body)
+            return body, *await _while_connected(request, self._answerer.answer(question, form))
         finally:
             self._under_way -= 1
-        head = {
-            "id": f"chatcmpl-{secrets.token_hex(12)}",
-            "created": int(time.time()),
-            "model": self._name,
-        }
-        message = {"role": "assistant", "content": text}
-        if body.get("stream"):
-            return _stream(head, message, usage if _wants_usage(body) else None)
-        choice = {"index": 0, "message": message, "finish_reason": "stop"}
-        return _json({**head, "object": "chat.completion", "choices": [choice], **_usage(usage)})
 
     def _admit(self, request: Request) -> None:
         if key := self._limits.key:
@@ -102,29 +119,28 @@ class Endpoint:
         for name in _UNSUPPORTED:
             if body.get(name):
                 raise BadInput(f"a protocol answers in text, so it cannot take {name}")
+        for name in _STORED:
+            if body.get(name):
+                raise BadInput(f"nothing is stored here, so send the whole input and no {name}")
         return body
 
 
-def _wants_usage(body: dict[str, Any]) -> bool:
-    options = body.get("stream_options")
-    return isinstance(options, dict) and bool(options.get("include_usage"))
+async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """No further call is paid for once the client has left. The body must have been read."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
+        await asyncio.gather(working, leaving, return_exceptions=True)
 
 
-def _stream(head: dict[str, Any], message: dict[str, str], usage: Usage | None) -> Response:
-    """In one piece, since a protocol may still reject its answer after writing it."""
-    chunks: list[dict[str, Any]] = [
-        {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
-        {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
-        *([{"choices": [], **_usage(usage)}] if usage else []),
-    ]
-    events = [json.dumps({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
-    body = "".join(f"data: {event}\n\n" for event in (*events, "[DONE]"))
-    return Response(body, media_type="text/event-stream")
-
-
-def _usage(usage: Usage) -> dict[str, Any]:
-    tokens = {"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens}
-    return {"usage": {**tokens, "total_tokens": usage.tokens}}
+def _stream(events: str) -> Response:
+    return Response(events, media_type="text/event-stream")
 
 
 async def _error(request: Request, error: Exception) -> Response:
@@ -133,9 +149,11 @@ async def _error(request: Request, error: Exception) -> Response:
     else:
         known = (found for cause, found in _FAILURES.items() if isinstance(error, cause))
         status, kind = next(known, _FAILURES[BadInput])
-    response = _json({"error": {"message": str(error), "type": kind, "code": kind}}, status)
+    response = _json(wire.error_body(kind, str(error)), status)
     if kind == "rate_limit_exceeded":
         response.headers["Retry-After"] = "1"
+    elif kind in ("upstream_error", "insufficient_quota"):  # the gateway has done the retrying
+        response.headers["x-should-retry"] = "false"
     return response
 
 

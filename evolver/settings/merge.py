@@ -26,6 +26,7 @@ def resolve(
     config: Path | None = None,
     saved: Mapping[str, Any] | None = None,
     environment: bool = True,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Settings:
     """A flag that is None was not given. Raises `BadInput`, naming the bad value's origin.
 
@@ -35,6 +36,7 @@ def resolve(
     given = (read_config(config) if config else {}) | _from_flags(flags)
     wanted = [s for s in catalogue().values() if s.name not in given] if environment else []
     values = _from_environment(wanted) | given if saved is None else _resumed(saved, given, wanted)
+    values = {**(defaults or {}), **values}
     return Settings(
         **{
             group: holder(**{n: v for n, v in values.items() if catalogue()[n].group == group})

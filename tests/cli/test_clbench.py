@@ -1,8 +1,11 @@
 import json
+import signal
+import threading
 from pathlib import Path
 
 from tests.support import cli, world
-from tests.support.endpoint import Raw
+from tests.support.endpoint import Raw, completion
+from tests.support.gateway import Held
 
 PRICED = ("--price", "m=1/1")
 
@@ -48,6 +51,37 @@ def test_infer_appends_as_it_goes_and_resumes_without_paying_again(endpoint):
     assert rows[0] == {**record(0), "model_output": "On Question 0", "answered_by": "m"}
     assert sum("Question 0" in call.text for call in server.calls) == 1
     assert server.calls[-1].headers["authorization"] == "Bearer dummy-key-123"
+
+
+def test_infer_has_the_scripts_defaults_and_counts_what_was_cut_off(endpoint):
+    cut = completion("", finish="length")
+    server = endpoint(lambda call: cut if "Question 1" in call.text else "ok")
+    write("in.jsonl", map(record, range(3)))
+    done = cli.evolver("infer", "--model", "mine", "--input", "in.jsonl", "--base-url", server.url)
+    assert server.calls[-1].body["max_tokens"] == 65_536
+    assert "temperature" not in server.calls[-1].body
+    assert "1 cut off" in done.stdout and "--worker-max-tokens" in done.stderr
+    assert "no dollars are counted for mine" in done.stdout
+    assert sum(row.get("cut_off", False) for row in read("outputs/mine.jsonl")) == 1
+
+
+def test_infer_writes_the_replies_that_land_after_ctrl_c(endpoint):
+    held, arrived = Held(), threading.Barrier(3, timeout=60)
+
+    def model(call):
+        return "OK" if "Question" not in call.text else (arrived.wait(), held(call))[1]
+
+    server = endpoint(model)
+    write("in.jsonl", map(record, range(9)))
+    options = ("--input", "in.jsonl", "--base-url", server.url, "--workers", 2)
+    process = cli.start("infer", "--model", "m", *options)
+    arrived.wait()
+    process.send_signal(signal.SIGINT)
+    assert any("Ctrl-C again" in line for line in process.stderr)
+    held.release()
+    done = cli.finish(process)
+    assert (process.returncode, done.stderr) == (130, "Stopped.\n")
+    assert (len(read("outputs/m.jsonl")), len(server.calls)) == (2, 3)
 
 
 def test_grade_writes_each_verdict_and_the_solving_rate_by_category(endpoint):

@@ -1,0 +1,142 @@
+"""Whole runs on a provider that misbehaves, with a window of each fault at a random place."""
+
+import json
+import random
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from evolver.errors import BudgetExhausted, RunInterrupted
+from tests.support import cli, world
+from tests.support.endpoint import Raw, completion
+from tests.support.gateway import error
+
+
+def empty(content):
+    return {"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}
+
+
+FREE = {
+    "throttled": lambda: error(429, "Rate limit reached", code="rate_limit_exceeded"),
+    "no fallback": lambda: error(429, "Cooling down. context_window_fallbacks=None"),
+    "crashed": lambda: error(500, "Internal error"),
+    "overloaded": lambda: Raw(b"<html>Service unavailable</html>", 503),
+    "upstream": lambda: error(400, "upstream error: POST /v1/messages: connection reset"),
+    "no route": lambda: Raw(b"404 page not found", 404),
+    "flagged": lambda: error(403, "Your account has been flagged"),
+    "key": lambda: error(401, "Incorrect API key provided"),
+    "quota": lambda: error(429, "You exceeded it", type="insufficient_quota"),
+    "zero usage": lambda: empty("") | {"usage": {"prompt_tokens": 0, "total_tokens": 0}},
+}
+BILLED = {  # the model did its work, and the reply was lost
+    "empty": lambda: empty(""),
+    "null": lambda: empty(None),
+    "timed out": lambda: error(504, "Gateway timeout"),
+    "error in a 200": lambda: error(200, "Provider returned error", code=502),
+    "no choice": lambda: {"choices": []},
+    "web page": lambda: Raw(b"<html>Sign in</html>"),
+    "broken": lambda: Raw(iter([b'{"choi']), headers={"Content-Length": "99"}),
+}
+FAULTS = FREE | BILLED
+
+
+class Provider:
+    """Each fault begins after its own number of good replies, and lasts for some requests."""
+
+    def __init__(self, seed, replies, longest, *, dear=False):
+        """A `dear` one bills the most that it can, and sometimes does not say so."""
+        self._rng = rng = random.Random(seed)
+        places = zip(rng.sample(range(3, replies, 3), len(FAULTS)), FAULTS, strict=True)
+        self.windows = {at: [kind] * rng.randint(1, longest) for at, kind in places}
+        self._dear = dear
+        self._lock = threading.Lock()
+        self._answered = 0
+        self.billed = 0
+
+    def mend(self):
+        self.windows.pop(self._answered, None)
+
+    def __call__(self, call):
+        reply = world.respond(call)
+        if self._dear:
+            prompt, cap = len(call.text.encode()), call.body["max_tokens"]
+            reply["usage"] = completion("", prompt_tokens=prompt, completion_tokens=cap)["usage"]
+        with self._lock:
+            window = self.windows.get(self._answered)
+            kind = window.pop() if window else None
+            if kind not in FREE:
+                self.billed += reply["usage"]["total_tokens"]
+            if kind:
+                return FAULTS[kind]()
+            self._answered += 1
+            return reply | {"usage": None} if self._dear and self._rng.random() < 0.2 else reply
+
+
+def to_the_end(server, **settings):
+    with suppress(RunInterrupted):
+        return world.evolve(server.url, **settings)
+    for _ in range(40):
+        server.respond.mend()
+        with suppress(RunInterrupted):
+            return world.resume()
+    pytest.fail("the run cannot be resumed")
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(monkeypatch):
+    monkeypatch.setattr("evolver.models.delivery._FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("evolver.models.delivery._LONGEST_BACKOFF", 0.002)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_fault_changes_the_verdict(endpoint, seed):
+    calm = endpoint(world.respond)
+    clean = world.evolve(calm.url, "clean", seed=seed)
+    provider = Provider(seed, len(calm.calls) - 4, longest=30)
+    troubled = to_the_end(endpoint(provider), seed=seed)
+    assert not any(provider.windows.values())
+    assert troubled.holdout == clean.holdout
+    assert world.lineage() == world.lineage("clean")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_fault_takes_the_bill_past_the_cap(endpoint, seed):
+    cap = random.Random(seed).randint(100_000, 150_000)
+    budget = {"budget_usd": cap / 1e6} if seed % 2 else {"budget_tokens": cap}
+    provider = Provider(seed, 60, longest=3, dear=True)
+    with suppress(BudgetExhausted):
+        to_the_end(endpoint(provider), generations=None, worker_max_tokens=500, seed=seed, **budget)
+    charged = world.history().journal.calls.charged()
+    assert not any(provider.windows.values())
+    assert cap / 2 < provider.billed <= charged.tokens <= cap
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_charges_what_was_billed_and_a_second_one_does_not_wait(endpoint, number):
+    arrived, release = threading.Semaphore(0), threading.Event()
+
+    def respond(call):
+        if len(server.calls) > 10:
+            arrived.release()
+            release.wait(120)
+        return world.respond(call)
+
+    server = endpoint(respond)
+    Path("run.json").write_text(json.dumps(world.flags(server.url, concurrency=3)))
+    process = cli.start("evolve", "--config", "run.json")
+    assert all(arrived.acquire(timeout=120) for _ in range(3))
+    process.send_signal(number)
+    assert any("Ctrl-C again" in line for line in process.stderr)
+    sent = len(server.calls)
+    if patient := number == signal.SIGTERM:
+        release.set()
+    else:
+        process.send_signal(number)
+    assert cli.finish(process).status == 128 + number
+    release.set()
+    calls = world.history().journal.calls
+    assert (len(server.calls), calls.unsettled().calls) == (sent, 0 if patient else 3)
+    assert (calls.charged().tokens == world.billed(server.calls)) == patient

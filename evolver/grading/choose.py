@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,14 +11,17 @@ from statistics import median
 from typing import Any
 
 from evolver.errors import BadInput
-from evolver.grading.choices import as_letter, options, right_letters
+from evolver.grading.choices import is_choice, right_sets
 from evolver.grading.custom import FunctionGrader
+from evolver.grading.formulas import is_formula
 from evolver.grading.grade import Grade, Grader
 from evolver.grading.judge import Judge
 from evolver.grading.matching import MATCHERS
 from evolver.grading.numbers import as_number
+from evolver.grading.objects import as_object
 from evolver.grading.semantic import SemanticJudge
-from evolver.grading.text import gold, words
+from evolver.grading.text import CJK, gold
+from evolver.grading.yes_no import as_verdict
 from evolver.models.meter import Meter
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.task import Task
@@ -27,7 +31,10 @@ _SHORT_ANSWER = 4  # words; a longer one is seldom given word for word
 _KINDS = {
     "judge": "rubrics and no answer",
     "numeric": "a number as the answer",
+    "math": "a formula as the answer",
     "choice": "lettered options",
+    "yes_no": "yes or no as the answer",
+    "json": "JSON as the answer",
     "exact": "a short text as the answer",
     "f1": "a sentence as the answer",
 }
@@ -57,8 +64,11 @@ class Mixed:
     def roles(self) -> tuple[str, ...]:
         return tuple(role for grader in self.graders.values() for role in grader.roles)
 
+    def of(self, task: Task) -> Grader:
+        return self.graders[_kind(task) or self.for_text]
+
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
-        return await self.graders[_kind(task) or self.for_text].grade(task, outcome, meter)
+        return await self.of(task).grade(task, outcome, meter)
 
 
 def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader, str]:
@@ -94,21 +104,27 @@ def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader
 
 def _kind(task: Task) -> str | None:
     """None for a text answer, since the file as a whole decides how those are graded."""
-    golds = [gold(answer) for answer in task.answers]
-    if not golds:
+    if not task.answers:
         return "judge"
-    if all(as_number(text) is not None for text in golds):
-        return "numeric"
-    if all(letter and letter in options(task) for letter in map(as_letter, golds)):
+    if all(map(as_object, task.answers)):
+        return "json"
+    golds = [gold(answer) for answer in task.answers]
+    if all(is_choice(task, text) for text in golds):
         return "choice"
+    if all(as_number(text, task.query) for text in golds):
+        return "numeric"
+    if all(as_verdict(text) is not None for text in golds):
+        return "yes_no"
+    if all(is_formula(text, task.query) or as_number(text, task.query) for text in golds):
+        return "math"
     return None
 
 
 def _length(task: Task) -> float:
     """Of the shortest answer, in words. About two Chinese characters make one."""
     return min(
-        sum(0.5 if len(word) == 1 and not word.isascii() else 1 for word in words(gold(answer)))
-        for answer in task.answers
+        len(re.sub(f"[{CJK}]", " ", text).split()) + len(re.findall(f"[{CJK}]", text)) / 2
+        for text in map(gold, task.answers)
     )
 
 
@@ -120,8 +136,9 @@ def _fault(task: Task, grader: str | None) -> str | None:
         )
     if grader in MATCHERS and not task.answers:
         return f"has rubrics but no answer, so it needs --grader judge, not {grader}"
-    if grader == "numeric" and all(as_number(gold(text)) is None for text in task.answers):
-        return f"cannot be graded as numeric: its answer is {task.answers[0]!r:.60}"
-    if grader == "choice" and not right_letters(task, options(task)):
+    read = {"numeric": as_number, "yes_no": as_verdict, "json": as_object}.get(grader or "")
+    if read and all(read(gold(text)) is None for text in task.answers):
+        return f"cannot be graded as {grader}: its answer is {task.answers[0]!r:.60}"
+    if grader == "choice" and not right_sets(task):
         return f"cannot be graded as choice: its answer {task.answers[0]!r:.60} names no option"
     return None

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from archive.hashing import digest
+from evolver.grading.final_answer import find_answer, without_reasoning
 from evolver.grading.grade import Grade
-from evolver.grading.text import examined, gold, read_answer
+from evolver.grading.json_replies import json_values
+from evolver.grading.matching import examined
+from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
 from evolver.text.strings import encodable, json_objects, truncate
 from loaders.contract import Outcome
 
 MAX_ANSWER_CHARS = 200_000
+READING_VERSION = 2  # raise it when the same reply of a judge could give another grade
 
 INSTRUCTIONS = """\
 You grade one response against numbered rubrics. Decide each rubric by itself, and strictly: \
@@ -54,7 +58,8 @@ class Judge:
 
     @property
     def identity(self) -> list[str | int]:
-        return [self.name, digest(INSTRUCTIONS, _REMINDER, _prompt("", [""], "")), self.retries]
+        asked = digest(INSTRUCTIONS, _REMINDER, _prompt("", [""], ""))
+        return [self.name, asked, self.retries, READING_VERSION]
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
         rubrics = task.rubrics or (_agrees_with(task.answers),)
@@ -85,7 +90,7 @@ def not_worth_a_call(answer: str, task: Task) -> str | None:
         return "The answer is empty."
     if len(answer) > MAX_ANSWER_CHARS:
         return f"The answer is longer than {MAX_ANSWER_CHARS:,} characters."
-    return None if read_answer(answer, task).whole else "The answer only repeats the prompt."
+    return None if find_answer(answer, task).whole else "The answer only repeats the prompt."
 
 
 def _prompt(query: str, rubrics: Sequence[str], answer: str) -> str:
@@ -106,7 +111,16 @@ def tagged(name: str, text: str, code: str) -> str:
 
 def own_objects(reply: str, answer: str) -> Iterator[dict[str, Any]]:
     """The JSON objects in a judge's reply, without those that it quotes from the answer."""
-    return (found for found, place in json_objects(reply) if reply[place] not in answer)
+    reply = without_reasoning(reply)
+    sound = [(found, reply[place]) for found, place in json_objects(reply)]
+    yield from (found for found, text in sound if text not in answer)
+    # Before mending, or a quoted verdict could lend its fields to the object around it.
+    for text in (text for _, text in sound if text in answer):
+        reply = reply.replace(text, "")
+    for value, place in json_values(reply):
+        if isinstance(value, dict) and reply[place] not in answer:
+            if all(value != found for found, _ in sound):
+                yield value
 
 
 def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool], str] | None:

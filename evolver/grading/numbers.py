@@ -1,40 +1,141 @@
-"""Numbers as people and models write them."""
+"""Numbers as people and models write them, with their signs, scales and units."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
 
-from evolver.grading.text import Answer
+from evolver.grading.claims import Mention, claimed
+from evolver.grading.final_answer import Answer
+from evolver.grading.formulas import same_formula
+from evolver.grading.number_words import SCALES, spelt_numbers
+from evolver.grading.text import gold, plain
+from evolver.tasks.task import Task
 
+_UNITS = {  # by the ways to write each; nothing is converted
+    "%": r"%|per ?cent|パーセント",
+    "°": r"(?:°|\^\{?\\circ\}?|\\degree|degrees?)(?: ?(?:[CF]|Celsius|Fahrenheit))?",
+    "mm": r"mm|millimet(?:er|re)s?",
+    "cm": r"cm|centimet(?:er|re)s?",
+    "km": r"km|kilomet(?:er|re)s?",
+    "m": r"m|met(?:er|re)s?",
+    "inch": r"inch(?:es)?",
+    "ft": r"ft|feet|foot",
+    "mile": r"miles?",
+    "mg": r"mg|milligrams?",
+    "kg": r"kg|kilograms?",
+    "g": r"g|grams?",
+    "ml": r"m[lL]|millilit(?:er|re)s?",
+    "l": r"L|lit(?:er|re)s?",
+    "s": r"s|secs?|seconds?",
+    "min": r"mins?|minutes?",
+    "h": r"h|hrs?|hours?",
+    "day": r"days?",
+    "week": r"weeks?",
+    "month": r"months?",
+    "year": r"years?",
+    "cent": r"cents?",
+    "$": r"dollars?|USD",
+    "€": r"€|euros?|EUR",
+}
+_UNIT = re.compile(
+    r" ?(?:(?:square|cubic|sq\.?) )?(?:"
+    + "|".join(f"({ways})" for ways in _UNITS.values())
+    + r")(?:/[a-z]{1,3})?(?:\^\{?[23]\}?)?(?![A-Za-z])"
+)
+_DIGITS = r"(?:\d{1,3}(?:(?:,\d\d)*,\d{3}|(?: \d{3})+)+(?!\d)|\d++)(?:\.\d++|,\d\d?(?![\d,]))?|\.\d++"
+_PART = r"(?:\{ ?-?[\d.,]++ ?\}|\d)"
 _NUMBER = re.compile(
-    r"(?<![A-Za-z\d.])(?P<minus>[-−])?[$€£¥]?"
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d++)(?:\.\d++)?|\.\d++)"
-    r"(?P<exponent>[eE][-+]?\d{1,3}(?!\d))?(?:/(?P<below>[1-9]\d*+))?"
+    r"(?<![A-Za-z\d.])(?P<sign>(?<![)}])- ?|[Mm]inus |[Nn]egative |负|マイナス)?"
+    r"(?P<currency>[$€£¥₹] ?)?(?P<late_sign>-)?"
+    rf"(?:(?P<whole>\d++) ?(?=\\[dt]?frac|(?<= )\d++/\d))?"
+    rf"(?:\\[dt]?frac ?(?P<top>{_PART}) ?(?P<bottom>{_PART})"
+    rf"|(?P<digits>{_DIGITS})(?: ?/ ?(?P<below>\d++)(?!\.\d))?)"
+    r"(?:[eE](?P<exponent>[-+]?\d{1,3})(?!\d)"
+    r"| ?(?:[x×*·]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
+    rf"(?: ?(?P<scale>(?i:{'|'.join(SCALES)})|(?<! )[kK])(?![a-z米克]))?"
 )
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d++)\}\{(\d++)\}")
-_NAMES = (
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
-    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
-    *("nineteen", "twenty"),
+_SYMBOL = r"(?:\\(?!(?:approx|[lg]eq?|neq?|boxed|\w*arrow|implies|end|begin)\b)[a-zA-Z]++|sqrt|[√π∞])"
+_VARIABLE = r"(?<![A-Za-z])(?:pi|[a-z])(?![A-Za-z'])"
+_OPERAND = rf"(?:\d++(?:[.,]\d++)*+|{_SYMBOL}|{_VARIABLE})"
+# Operands that operators or mere contact hold together. A lone number is one too.
+_EXPRESSION = re.compile(
+    rf"{_OPERAND}(?:[(){{}}\[\]]*+(?: ?(?:[-+/^×÷·±]|\*\*?(?=\d)|\* |(?<=\d )x(?= \d)) ?[$({{-]*+"
+    rf"|(?<=[a-z]) (?=\d)(?<![ ][a-z] )(?<!^[a-z] )| (?={_SYMBOL})|(?<=\d:)|:(?=\d))?{_OPERAND})*+\}}*+"
 )
+_EQUALS = re.compile(r"[)}$ ]*+(?:[a-z]++ ){0,2}(?:=|≈|\\approx)")
+_BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
+_IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")
+_CODE = re.compile(r"(?i)\b(?:code|zip|pin|id)\b")
 _MAX_DIGITS = 300
 _TOLERANCE = Fraction(1, 10**6)
 
 
-def as_number(text: str) -> Fraction | None:
-    """The value of a text that is one number. `007` is a code, not a number."""
-    match = _NUMBER.fullmatch(_plain(text).strip().removesuffix("%").rstrip())
-    return _value(match) if match and not re.match(r"0\d", match["digits"]) else None
+class Quantity(NamedTuple):
+    value: Fraction
+    unit: str = ""
+    scale: str = ""  # as in "3 million", whose value is 3,000,000
 
 
-def stated_number(answer: Answer) -> Fraction | None:
-    """The first number after a marker, or the result of a sum there; with no marker, the last."""
-    text = answer.line.rpartition("=")[2] if answer.marked else answer.final
-    if matches := list(_NUMBER.finditer(_plain(text))):
-        return _value(matches[0 if answer.marked else -1])
-    name = text.strip(" .*").lower()
-    return Fraction(_NAMES.index(name)) if name in _NAMES else None
+def as_number(answer: str, query: str = "") -> Quantity | None:
+    """Of a gold answer that is one number, with or without its unit."""
+    labelled = re.sub(r"(?<=[\d}])(?:\\[, ]| )*\\(?:text|mbox)\{ [a-z .]+\}(?:\^\d)?$", "", answer)
+    for text in (plain(answer[:1000]), plain(labelled[:1000])):
+        text = text.strip("$ ").removeprefix("+").removesuffix(".") if text[-1:] == "$" else text
+        match = _NUMBER.match(text := text.removeprefix("+").removesuffix("."))
+        if not match or not (found := _quantity(match)) or found[1] != len(text):
+            continue
+        padded = re.match(r"0\d", text) and (len(text) > 4 or _CODE.search(query))
+        listed = re.search(r"\d,\d\d?(?!\d|,\d)|\d \d{3}(?!\d)", text)
+        if not padded and not listed and not re.fullmatch(r"\d+[a-zA-Z]", text):  # 1990s, 4K
+            return found[0]
+    return None
+
+
+def score(answer: Answer, task: Task) -> bool:
+    asked = plain(task.query[-4000:])
+    given = {m.value.value for m in _mentions(asked) if isinstance(m.value, Quantity)}
+    claim = claimed(answer, partial(_mentions, given=frozenset(given)), options=False)
+    golds = (as_number(gold(text)) for text in task.answers)
+    if claim is None:
+        return False
+    first, *others = claim.values
+    return any(
+        _matches(first, expected, asked)
+        and all(_matches(other, expected, asked) or _restates(other, first) for other in others)
+        for expected in golds
+        if expected
+    )
+
+
+def _matches(given: Quantity | str, expected: Quantity, asked: str) -> bool:
+    if isinstance(given, str):  # a sum left undone, or copied from the question, is no answer
+        worth_a_look = _BEYOND_ARITHMETIC.search(given) and given not in asked
+        return bool(worth_a_look) and same_formula(str(expected.value), given)
+    if given.unit and expected.unit and given.unit != expected.unit:
+        return False
+    pairs = [(given.value, expected.value)]
+    if given.unit == "%" and not expected.unit and abs(expected.value) <= 1:
+        as_share = (given.value / 100, expected.value)
+        pairs = [*pairs, as_share] if _IN_PERCENT.search(asked) else [as_share]
+    if expected.unit == "%" and not given.unit and abs(given.value) < 1:
+        pairs.append((given.value * 100, expected.value))
+    for one, other in ((given, expected), (expected, given)):
+        if one.scale and re.search(rf"(?i)(?:in|many|多少) ?{one.scale}", asked):
+            pairs.append((one.value / SCALES[one.scale], other.value))
+    return any(is_close(*pair) for pair in pairs)
+
+
+def _restates(other: Quantity | str, first: Quantity | str) -> bool:
+    """As "120 minutes" does after "2 hours, or"."""
+    if isinstance(other, str) or isinstance(first, str) or other.unit == first.unit:
+        return False
+    if "%" in (other.unit, first.unit):
+        return other.value * 100 == first.value or first.value * 100 == other.value
+    return bool(other.unit and first.unit)
 
 
 def is_close(given: Fraction, expected: Fraction) -> bool:
@@ -44,12 +145,59 @@ def is_close(given: Fraction, expected: Fraction) -> bool:
     return abs(given - expected) <= abs(expected) * _TOLERANCE
 
 
-def _plain(text: str) -> str:
-    return _LATEX_FRACTION.sub(r"\1/\2", text.replace("{,}", ",").replace("\\$", "$"))
+def _mentions(text: str, given: frozenset[Fraction] = frozenset()) -> list[Mention[Quantity | str]]:
+    """Of `12 - 2 = 10`, only the result. A number that the question gave is a weak mention."""
+    found = list(_in_digits(text)) or [
+        Mention[Quantity | str](Quantity(Fraction(value)), start, end)
+        for value, start, end in spelt_numbers(text)
+    ]
+    kept = []
+    for this, following in zip(found, [*found[1:], None], strict=False):
+        equals = _EQUALS.match(text, this.end)
+        if equals and following and following.start <= equals.end() + 3:
+            if isinstance(this.value, str) or "=" in equals[0] and isinstance(following.value, Quantity):
+                continue
+            found[found.index(following)] = following = following._replace(weak=True)
+        kept.append(this)
+    return [
+        m._replace(weak=isinstance(m.value, str) or m.value.value in given or m.weak) for m in kept
+    ]
 
 
-def _value(match: re.Match[str]) -> Fraction | None:
+def _in_digits(text: str) -> Iterator[Mention[Quantity | str]]:
+    """A number that is part of an expression is none by itself: the mention is the expression."""
+    spans = [match.span() for match in _EXPRESSION.finditer(text)]
+    position = 0
+    while match := _NUMBER.search(text, position):
+        found = _quantity(match)
+        start, end = match.start(), found[1] if found else match.end()
+        around = [(a, b) for a, b in spans if a < end and b > start] or [(start, end)]
+        first, last = min(start, max(position, around[0][0])), max(end, around[-1][1])
+        if found and first == start and not text[end:last].strip("}"):
+            yield Mention(found[0], start, end)
+        else:
+            yield Mention(text[first:last], first, last)
+        position = last
+
+
+def _quantity(match: re.Match[str]) -> tuple[Quantity, int] | None:
+    """With where it ends, after its unit."""
     if len(match[0]) > _MAX_DIGITS:
         return None
-    value = Fraction(match["digits"].replace(",", "") + (match["exponent"] or ""))
-    return (-value if match["minus"] else value) / int(match["below"] or 1)
+    try:
+        value = _decimal(match["top"] or match["digits"])
+        value /= _decimal(match["bottom"] or match["below"] or "1")
+    except (ValueError, ZeroDivisionError):
+        return None
+    value += int(match["whole"] or 0)
+    value *= Fraction(10) ** int(match["exponent"] or match["power"] or 0)
+    scale = {"k": "thousand"}.get(word := (match["scale"] or "").lower(), word)
+    value *= SCALES.get(scale, 1) * (-1 if match["sign"] or match["late_sign"] else 1)
+    unit = _UNIT.match(match.string, match.end())
+    name = list(_UNITS)[unit.lastindex - 1] if unit and unit.lastindex else ""
+    return Quantity(value, name, scale), unit.end() if unit else match.end()
+
+
+def _decimal(digits: str) -> Fraction:
+    digits = re.sub(r",(?=\d\d?$)", ".", digits.strip("{} "))  # a decimal comma
+    return Fraction(re.sub("[, ]", "", digits))

@@ -8,9 +8,10 @@ from typing import Any
 
 from archive.hashing import digest
 from evolver.grading.grade import Grade, Grader
-from evolver.grading.judge import not_worth_a_call, own_objects, tagged
+from evolver.grading.judge import READING_VERSION, not_worth_a_call, own_objects, tagged
 from evolver.grading.leaks import gives_away
-from evolver.grading.text import examined, gold
+from evolver.grading.matching import examined
+from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.tasks.task import Task
@@ -88,7 +89,7 @@ class SemanticJudge:
 
     @property
     def identity(self) -> list[str | int]:
-        return [self.name, digest(INSTRUCTIONS), self.retries]
+        return [self.name, digest(INSTRUCTIONS), self.retries, READING_VERSION]
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
         verdict: Verdict | None

@@ -1,0 +1,41 @@
+"""The far side of `algebra`: a pair of formulas on each line in, True or False on each line out."""
+
+import json
+import logging
+import resource
+import signal
+import sys
+
+_MEMORY_BYTES = 2 * 2**30
+
+
+def main() -> None:
+    logging.disable()
+    replies, sys.stdout = sys.stdout, sys.stderr  # the parser prints its complaints
+    try:
+        from math_verify import LatexExtractionConfig, parse, verify
+    except Exception as error:
+        print(repr(error), file=replies, flush=True)
+        return
+    if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    print("ready", file=replies, flush=True)
+    for line in sys.stdin:
+        *formulas, seconds = json.loads(line)
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # with no handler, it ends the process
+        # Only the whole formula: left to search, the parser settles for a part that it can read.
+        expected, given = (
+            parse(
+                f"\\boxed{{{formula}}}",
+                [LatexExtractionConfig(boxed_match_priority=0)],
+                fallback_mode="no_fallback",
+                extraction_mode="first_match",
+                parsing_timeout=0,
+            )
+            for formula in formulas
+        )
+        print(verify(expected, given, timeout_seconds=None), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -24,6 +24,19 @@ STANDARD_IMPORTS = (
     "typing",
 )
 
+# Open to a seed as well, and loaded only for one that names them. The code that a worker writes
+# keeps to the list above, which is part of every trial's key.
+SEED_IMPORTS = (
+    "base64",
+    "bisect",
+    "calendar",
+    "contextlib",
+    "csv",
+    "hashlib",
+    "html",
+    "unicodedata",
+)
+
 # Allowed only when named in `TaskLimits.imports`.
 OPTIONAL_IMPORTS = ("networkx", "numpy", "pydantic")
 

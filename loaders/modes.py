@@ -14,7 +14,7 @@ from loaders.chain.seed_class import Method, check_seed_class, find_seed_class
 from loaders.chain.slips import mend_slips
 from loaders.chain.syntax import MAX_BRACKET_DEPTH, MAX_CHARACTERS, parse
 from loaders.contract import Ask, Checked, Contract, Job, Outcome, Rejection, TaskLimits
-from loaders.imports import OPTIONAL_IMPORTS, PROTOCOL_MODULES, STANDARD_IMPORTS
+from loaders.imports import OPTIONAL_IMPORTS, PROTOCOL_MODULES, SEED_IMPORTS, STANDARD_IMPORTS
 from loaders.runtimes.cas import assess_cas, run_cas
 from loaders.runtimes.legacy import run_legacy
 from loaders.runtimes.sanitize import MAX_TESTS
@@ -41,7 +41,8 @@ The worker that writes it knows only what your prompts tell it, so pass on what 
 - CONTEXT and QUERY hold the task's texts. json, math and re are already imported.
 - _oracle(prompt, return_type) asks the worker and returns a bool, int, float or str; it raises
   ValueError if the reply holds none. It sees only `prompt`. Each use is one of the task's calls.
-- The rules above on imports and refused names hold, but `while`, pydantic and networkx are allowed.
+- The rules above on imports and refused names hold, but `while`, pydantic and networkx are allowed,
+  and these are not: {seed_imports}.
 - Fences, unused refused imports and definitions of _oracle are removed first.
 Your methods may also add code of their own to what the worker wrote."""
 
@@ -133,8 +134,8 @@ Inherited helpers:
 - self.context_char_limit ({seed.context_char_limit}), self.query_char_limit \
 ({seed.query_char_limit}): default limits for that.
 - self.messages_raw: the task's own chat messages; empty if it did not come as a chat.
-You may add methods, functions, classes and constants. Do not define `run` or an inherited helper
-method, and define every other `self.` name that you use.
+You may add methods, functions, classes and constants. Do not define `run` or `_call_llm`,
+and define every other `self.` name that you use.
 
 Allowed imports: {imports}.
 Refused: any other import, `import *`, `while` (use `for` over a range), async, metaclasses, eval,
@@ -157,7 +158,8 @@ class ProtocolContract:
     def __post_init__(self) -> None:
         if self.name not in MODES:
             raise ValueError(f"unknown mode {self.name!r}; choose from {', '.join(MODES)}")
-        if unknown := sorted(set(self.limits.imports) - {*OPTIONAL_IMPORTS, *STANDARD_IMPORTS}):
+        known = {*OPTIONAL_IMPORTS, *SEED_IMPORTS, *STANDARD_IMPORTS}
+        if unknown := sorted(set(self.limits.imports) - known):
             offered = ", ".join(OPTIONAL_IMPORTS)
             raise ValueError(f"a protocol cannot import {unknown[0]!r}; choose from {offered}")
 
@@ -179,17 +181,20 @@ class ProtocolContract:
             mode=mode,
             methods="\n".join(f"- {method}" for method in mode.methods),
             seed=Seed,
-            imports=", ".join(self._libraries),
+            imports=", ".join(sorted({*self._libraries, *SEED_IMPORTS})),
             limits=self.limits,
             characters=MAX_CHARACTERS,
             brackets=MAX_BRACKET_DEPTH,
-            environment=mode.environment.format(limits=self.limits),
+            environment=mode.environment.format(
+                limits=self.limits, seed_imports=", ".join(SEED_IMPORTS)
+            ),
         )
 
     def validate(self, source: str) -> Checked:
         mode = MODES[self.name]
         rules = Rules(
-            imports=(*self._libraries, *PROTOCOL_MODULES), predefined=tuple(protocols.__all__)
+            imports=(*self._libraries, *SEED_IMPORTS, *PROTOCOL_MODULES),
+            predefined=tuple(protocols.__all__),
         )
 
         def check_contract(tree: ast.Module) -> Rejection | None:

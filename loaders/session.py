@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from loaders.contract import Ask, CallRefused, Job, Message, Outcome, Status, Step, TaskLimits
-from loaders.imports import STANDARD_IMPORTS
+from loaders.imports import SEED_IMPORTS, STANDARD_IMPORTS
 from sandbox import Child, ChildFailed, Limits, Sandbox
 
 RESTRICTED = True  # only tests turn this off, to show that the kernel holds alone
@@ -61,7 +61,8 @@ class Session:
     def __init__(self, job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> None:
         self.job = job
         self.limits = limits
-        self.imports = [*STANDARD_IMPORTS, *limits.imports]
+        named = [name for name in SEED_IMPORTS if name in job.source]
+        self.imports = [*STANDARD_IMPORTS, *named, *limits.imports]
         self.restricted = RESTRICTED
         self.steps: list[Step] = []
         self.metrics: dict[str, float] = {}  # they reach the outcome even if the candidate fails

@@ -26,6 +26,7 @@ _MEMBERS = {
     r"dataclasses\.make_dataclass": "write the class out under @dataclass",
     r"functools\.(singledispatch|singledispatchmethod)": "use isinstance or match",
     r"functools\.update_wrapper": "use functools.wraps",
+    r"contextlib\.chdir|(base64|calendar)\.main": _NO_IO,
     r"numpy\.(load|save|savez|savez_compressed|loadtxt|savetxt|genfromtxt|fromfile|memmap)": _NO_IO,
     r"numpy\.(ctypeslib|f2py|testing|distutils)": "use numpy's array functions",
     r"networkx\.(read|write)\w+": _NO_IO,

@@ -15,7 +15,7 @@ _HELPERS = {
     name: inspect.signature(getattr(Seed(), name))
     for name in ("_call_llm", "_extract_code", "_prepare_prompt_text")
 }
-_RESERVED = frozenset({"run", "_worker_link", *_HELPERS})
+_RESERVED = frozenset({"run", "_worker_link", "_call_llm"})
 _Fault = tuple[int, str]
 
 
@@ -140,6 +140,8 @@ def _helper_faults(seed: SeedClass, tree: ast.Module) -> Iterator[_Fault]:
                 defined.add(name)
             case ast.Call(ast.Name("setattr")):
                 offered.clear()  # any name may exist
+    stored = (n for n in _uses_of_self(seed) if isinstance(getattr(n, "ctx", None), ast.Store))
+    inherited = _HELPERS.keys() - seed.members() - {getattr(node, "attr", "") for node in stored}
     for use in _uses_of_self(seed):
         match use:
             case ast.Attribute(attr=name) if offered and name not in defined:
@@ -147,7 +149,7 @@ def _helper_faults(seed: SeedClass, tree: ast.Module) -> Iterator[_Fault]:
                 advice = f"define it, or use `self.{close[0] if close else '_call_llm'}`"
                 yield use.lineno, f"`self.{name}` does not exist; {advice}"
                 return
-            case ast.Call(ast.Attribute(attr=name)) if name in _HELPERS and not _fits(use, name):
+            case ast.Call(ast.Attribute(attr=name)) if name in inherited and not _fits(use, name):
                 parameters = (
                     p.replace(annotation=p.empty) for p in _HELPERS[name].parameters.values()
                 )

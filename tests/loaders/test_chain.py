@@ -99,7 +99,7 @@ def test_mending_never_breaks_the_source(untidy, mended):
         (SEED.replace("answer, context", "answer"), "contract", 8, "wrong parameters"),
         (SEED.replace("answer, context", "a, c, *, k"), "contract", 8, "wrong parameters"),
         (with_members("def run(self):\n    pass"), "contract", 10, "`run`; delete"),
-        (with_members("_extract_code = str"), "contract", 10, "`_extract_code`; delete"),
+        (with_members("_call_llm = str"), "contract", 10, "`_call_llm`; delete"),
         (with_members("def f(self):\n    self._call_llm = str"), "contract", 11, "delete"),
         (with_members("def __init__(self, llm):\n    pass"), "contract", 10, "no arguments"),
         (

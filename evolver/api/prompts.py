@@ -14,6 +14,7 @@ from archive.database import FILE_NAME
 from evolver.api.runs import File, run_to_end
 from evolver.engine.progress import Observer
 from evolver.errors import BadInput
+from evolver.grading.lent import lent_name
 from evolver.inspection.result import RunResult
 from evolver.problems.prompt.function import lend
 from evolver.runs.optimize.phases import What, run_phases
@@ -42,6 +43,8 @@ def optimize(
     if what not in get_args(What):
         raise BadInput(f"cannot optimize {what!r:.60}: choose prompt, inject or combined")
     config_file = Path(config) if config else None
+    if callable(grader := settings.get("grader")):
+        settings["grader"] = lent_name(grader)
     folder = run_folder(resolve(settings, config=config_file).run.run_dir).absolute()
     if isinstance(prompt, str) and len(prompt.split()) > 1 and not os.path.isfile(prompt):
         prompt = _as_file(folder / "input" / "prompt.txt", prompt)
@@ -60,7 +63,7 @@ def optimize(
             return results[0].phases[-1].run
 
         try:
-            run_to_end(work, observe)
+            run_to_end(work, observe, grader)
         except BaseException as stop:
             if getattr(stop, "__notes__", None):  # `evolver.resume` knows one phase and no function
                 stop.__notes__[-1] = f"To go on, add resume=True, run_dir={str(folder)!r}."

@@ -13,6 +13,7 @@ from typing import Any
 from archive.errors import ArchiveError, NotFound
 from evolver.engine.progress import Observer, Opened, Progress
 from evolver.errors import BadInput, EvolverError, RunInterrupted
+from evolver.grading.lent import label, lend, lent_name
 from evolver.inspection.result import RunResult
 from evolver.problems.protocol import DEFAULT_SEEDS, read_seed
 from evolver.runs import session
@@ -37,7 +38,8 @@ def evolve(
     """Evolve a seed, and block until the run ends. Prints nothing; raises `EvolverError`.
 
     `initial` is a file, a baseline's name or source text. `tasks` is a file, a registered
-    benchmark or records. `settings` are the command's flags, as in `budget_tokens=200_000`.
+    benchmark or records. `settings` are the command's flags, as in `budget_tokens=200_000`;
+    `grader` may also be a function of `(task, answer)`.
     Inside a running event loop the run has a thread of its own, which also calls `observe`.
     """
     source = initial if isinstance(initial, str) and "\n" in initial else None
@@ -45,7 +47,9 @@ def evolve(
     if isinstance(records, Mapping | bytes) or not isinstance(records, Iterable | None):
         raise BadInput(f"tasks must be a file or a list of records, not a {type(tasks).__name__}")
     files = {"initial": None if source else initial, "tasks": tasks if records is None else None}
-    merged = resolve(settings | files, config=Path(config) if config else None)
+    grader = settings.get("grader")
+    named = {"grader": lent_name(grader)} if callable(grader) else {}
+    merged = resolve(settings | files | named, config=Path(config) if config else None)
     given = None
     if source or records is not None:
         if source:
@@ -57,16 +61,22 @@ def evolve(
             read = tasks_from_records(records, merged.tasks.field)
         seed = source or read_seed(merged.run.initial or DEFAULT_SEEDS[merged.run.mode])
         given = Inputs(seed, split(read.tasks, merged.tasks))
-    return run_to_end(lambda watch: session.start(merged, watch, given=given), observe)
+    return run_to_end(lambda watch: session.start(merged, watch, given=given), observe, grader)
 
 
 def resume(run_dir: File, *, observe: Observer | None = None, **limits: Any) -> RunResult:
-    """Take a stopped run to its end, or a finished one further, as in `generations=20`."""
+    """Take a stopped run to its end, or a finished one further, as in `generations=20`.
+
+    A run whose grader was a function needs it again, as `grader=`.
+    """
+    grader = limits.pop("grader") if callable(limits.get("grader")) else None
     folder = Path(run_dir).expanduser()
-    return run_to_end(lambda watch: session.resume(folder, limits, watch), observe)
+    return run_to_end(lambda watch: session.resume(folder, limits, watch), observe, grader)
 
 
-def run_to_end(begin: Callable[[Observer], Work], observe: Observer | None) -> RunResult:
+def run_to_end(
+    begin: Callable[[Observer], Work], observe: Observer | None, grader: object = None
+) -> RunResult:
     folder = None
 
     def watch(progress: Progress) -> None:
@@ -78,14 +88,16 @@ def run_to_end(begin: Callable[[Observer], Work], observe: Observer | None) -> R
 
     try:
         try:
-            return _block_on(begin(watch))
+            with lend(grader):
+                return _block_on(begin(watch))
         except NotFound as error:
             raise BadInput(str(error)) from error
         except (ArchiveError, SandboxError) as error:
             raise EvolverError(str(error)) from error
     except (KeyboardInterrupt, asyncio.CancelledError, RunInterrupted) as stop:
         if folder:
-            stop.add_note(f"Progress is saved. Go on with evolver.resume({str(folder)!r}).")
+            again = f", grader={label(grader)}" if callable(grader) else ""
+            stop.add_note(f"Progress is saved. Go on with evolver.resume({str(folder)!r}{again}).")
         raise
 
 

@@ -127,7 +127,7 @@ def _result(journal: Journal, task: Task, trial: Trial) -> dict[str, Any]:
     evidence = journal.trials.evidence(trial.key)
     return {
         "task_id": task.task_id,
-        "status": trial.status,
+        "status": trial.status if trial.graded else "ungraded",
         "answer": evidence.answer,
         "score": trial.score,
         "calls": int(trial.metrics["calls"]),
@@ -139,10 +139,10 @@ def _result(journal: Journal, task: Task, trial: Trial) -> dict[str, Any]:
 
 
 def _row(result: dict[str, Any]) -> tuple[object, ...]:
-    said = result["answer"] if result["status"] == "answered" else result["feedback"]
+    said = result["answer"] if result["status"] in ("answered", "ungraded") else result["feedback"]
     return (
         one_line(result["task_id"], 36),
-        result["status"] if result["graded"] else "ungraded",
+        result["status"],
         f"{result['score']:.3g}",
         result["calls"],
         result["tokens"],

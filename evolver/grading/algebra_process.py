@@ -1,10 +1,12 @@
 """The far side of `algebra`: a pair of formulas on each line in, True or False on each line out."""
 
+import cmath
 import json
 import logging
 import resource
 import signal
 import sys
+from typing import Any
 
 _MEMORY_BYTES = 2 * 2**30
 
@@ -34,7 +36,17 @@ def main() -> None:
             )
             for formula in formulas
         )
-        print(verify(expected, given, timeout_seconds=None), file=replies, flush=True)
+        equal = verify(expected, given, timeout_seconds=None) and _are_close(*expected, *given)
+        print(equal, file=replies, flush=True)
+
+
+def _are_close(expected: Any, given: Any) -> bool:
+    """math-verify rounds to six places, which makes all small numbers equal."""
+    try:
+        one, other = complex(expected), complex(given)
+    except Exception:  # they are not both numbers
+        return True
+    return cmath.isclose(one, other, rel_tol=1e-5)
 
 
 if __name__ == "__main__":

@@ -118,5 +118,7 @@ def _texts(text: str, offered: Mapping[str, str]) -> Iterator[Mention[str]]:
         spelt = " ?".join(map(re.escape, bare.split()))
         flags = re.IGNORECASE if len(bare) > 1 else re.NOFLAG
         pattern = rf"(?<![A-Za-z\d^/{{-])(?<!\d[.,]){spelt}(?![A-Za-z\d^/\\]|[.,]\d)"
+        if bare[-1].isdigit():  # not as a term of a sum
+            pattern = rf"(?<![+*×] )(?<![+*×]){pattern}(?! ?[+*×=]| - \d)"
         for match in re.finditer(pattern, text, flags):
             yield Mention(letter, *match.span(), weak=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -38,6 +38,11 @@ _KINDS = {
     "exact": "a short text as the answer",
     "f1": "a sentence as the answer",
 }
+_READERS: dict[str, Callable[[str], object]] = {
+    "numeric": as_number,
+    "yes_no": as_verdict,
+    "json": as_object,
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Mixed:
         return tuple(role for grader in self.graders.values() for role in grader.roles)
 
     def of(self, task: Task) -> Grader:
-        return self.graders[_kind(task) or self.for_text]
+        return self.graders[kind_of(task) or self.for_text]
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
         return await self.of(task).grade(task, outcome, meter)
@@ -91,7 +96,7 @@ def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader
     if name:
         return graders[name], "set by --grader"
 
-    kinds = [_kind(task) for task in tasks]
+    kinds = [kind_of(task) for task in tasks]
     lengths = [_length(task) for task, kind in zip(tasks, kinds, strict=True) if kind is None]
     for_text = "f1" if lengths and median(lengths) > _SHORT_ANSWER else "exact"
     counts = Counter(kind or for_text for kind in kinds)
@@ -102,7 +107,7 @@ def choose_grader(tasks: Sequence[Task], settings: TaskSettings) -> tuple[Grader
     return Mixed({k: graders[k] for k in sorted(counts)}, for_text), f"the tasks are mixed: {why}"
 
 
-def _kind(task: Task) -> str | None:
+def kind_of(task: Task) -> str | None:
     """None for a text answer, since the file as a whole decides how those are graded."""
     if not task.answers:
         return "judge"
@@ -136,7 +141,7 @@ def _fault(task: Task, grader: str | None) -> str | None:
         )
     if grader in MATCHERS and not task.answers:
         return f"has rubrics but no answer, so it needs --grader judge, not {grader}"
-    read = {"numeric": as_number, "yes_no": as_verdict, "json": as_object}.get(grader or "")
+    read = _READERS.get(grader or "")
     if read and all(read(gold(text)) is None for text in task.answers):
         return f"cannot be graded as {grader}: its answer is {task.answers[0]!r:.60}"
     if grader == "choice" and not right_sets(task):

@@ -29,11 +29,13 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _LIST = re.compile(
-    rf"(?:{_TRIM}|[,;&+、和与及と-]|\b(?:and|to|also|as well as)\b)*+{_NOUN}{_TRIM}*+", re.IGNORECASE
+    rf"(?:{_TRIM}|[,;&+、和与及と-]|\b(?:and|to|also|as well as)\b)*+{_NOUN}{_TRIM}*+",
+    re.IGNORECASE,
 )
 _NEGATION = re.compile(
     r"(?:\b(?:not|never|neither|nor|cannot|than|instead of|unlike|except|rules? out|ruling out"
-    r"|eliminat(?:e|ing)|exclud(?:e|ing))|n't|不是|不选|并非|而非|排除|≠|\\neq?)"
+    r"|eliminat(?:e|ing)|exclud(?:e|ing))|n't"
+    r"|anything but|doubt(?: that)?|[<≤±]|\\pm|不是|不选|并非|而非|排除|≠|\\neq?)"
     r"(?: (?:be|is|it's|it|think|believe|the|answer|choose|pick|select|equals?|to|possibly))*"
     rf"{_TRIM}*+{_NOUN}{_TRIM}*+$",
     re.IGNORECASE,
@@ -60,6 +62,7 @@ _ASIDE = re.compile(
     r"|let me know|i hope|hope th|sources?:|验算|検算)",
     re.IGNORECASE | re.MULTILINE,
 )
+_GIVES_UP = re.compile(r"(?i)none\b|neither\b|unknown|not sure|i (?:do not|don't|cannot|can't)")
 SENTENCE_END = re.compile(r"[.!?][*_\"')]*+(?=\s)|[。\n]")
 _OPENING = re.compile(rf"(?:{_TRIM}|[\s#>:-])*+{_NOUN}{_TRIM}*+", re.IGNORECASE)
 _CLOSING = re.compile(rf"{_TRIM}*+(?:[.!。]{_TRIM}*+)?(?:\n|$)")
@@ -100,6 +103,8 @@ def claimed(
             if _opens(text, first[0]):
                 return first[0]
             return _in_sentence(text, first, options=options, prefer=0)
+        if _GIVES_UP.match(text):
+            break
     return None
 
 
@@ -121,7 +126,9 @@ def _joined(text: str, mentions: Iterable[Mention[T]]) -> list[Claim[T]]:
             hedged = len(gap) < 60 and bool(_HEDGE.fullmatch(gap))
             if hedged or _continues_list(text, last, claim):
                 values = (*last.values, value)
-                claims[-1] = Claim(values, last.start, end, hedged or last.hedged, last.weak and weak)
+                claims[-1] = Claim(
+                    values, last.start, end, hedged or last.hedged, last.weak and weak
+                )
                 continue
         claims.append(claim)
     return claims
@@ -132,6 +139,8 @@ def _continues_list(text: str, last: Claim[T], claim: Claim[T]) -> bool:
     if not _LIST.fullmatch(gap):  # one under the other, or `B. C.`
         alone = _opens(text, last) and _CLOSING.match(text, claim.end)
         return bool(alone) and not re.search(r"[\w=]|\n\s*\n", gap)
+    if "(" in gap and claim.weak and not last.weak:  # as in "42 (48 - 6)"
+        return False
     # In "B, A is a trap" the comma starts a clause.
     goes_on = re.compile(rf"{_TRIM}*+(?!(?:and|or|are)\b)[a-z]{{2}}").match(text, claim.end)
     return not goes_on or "and" in gap or len(last.values) > 1
@@ -144,21 +153,25 @@ def _is_denied(text: str, claim: Claim[T]) -> bool:
 
 def _concluded(text: str, claims: Sequence[Claim[T]], *, options: bool) -> Claim[T] | None:
     """The answer of prose with no marker."""
-    if claims and (aside := _ASIDE.search(text, claims[0].end)):
-        if not _CORRECTS.search(text, aside.start()) and not _CONCLUDES.search(text, aside.start()):
-            claims = [claim for claim in claims if claim.start < aside.start()]
     if not claims:
         return None
-    if endorsed := [claim for claim in claims if _ENDORSEMENT.match(text, claim.end)]:
-        if options and not _CORRECTS.search(text, endorsed[-1].end):
-            return _together(endorsed)
-    if _is_headline(text, claims) and not _CORRECTS.search(text):
+    aside = _ASIDE.search(text, claims[0].end)
+    if aside and not any(cue.search(text, aside.start()) for cue in (_CORRECTS, _CONCLUDES)):
+        claims = [claim for claim in claims if claim.start < aside.start()]
+    endorsed = [claim for claim in claims if _ENDORSEMENT.match(text, claim.end)]
+    if options and endorsed and not _CORRECTS.search(text, endorsed[-1].end):
+        return _together(endorsed)
+    last = claims[-1]
+    ends_so = options and _CONCLUDES.search(text, max(0, last.start - 12), last.start)
+    if _is_headline(text, claims) and not _CORRECTS.search(text) and not ends_so:
         return claims[0]
     if not options:
-        last = _sentence(text, claims[-1])
-        return _in_sentence(text, [c for c in claims if c.start >= last.start], options=False)
+        start = _sentence(text, last).start
+        return _in_sentence(text, [c for c in claims if c.start >= start], options=False)
     places = list(dict.fromkeys((s.start, s.stop) for s in (_sentence(text, c) for c in claims)))
     cued = [p for p in places if _CONCLUDES.search(text, *p) or _CORRECTS.search(text, *p)]
+    if not cued and len(bold := [claim for claim in claims if _is_bold(text, claim)]) == 1:
+        return bold[0]
     start, stop = (cued or places)[-1]
     within = [claim for claim in claims if start <= claim.start < stop]
     if not cued and _opens(text, within[0]) and not _CLOSING.match(text, within[0].end):
@@ -169,7 +182,9 @@ def _concluded(text: str, claims: Sequence[Claim[T]], *, options: bool) -> Claim
 def _is_headline(text: str, claims: Sequence[Claim[T]]) -> bool:
     """Whether the reply gives its answer first, and then explains. An item of a list does not."""
     first = claims[0]
-    if first.start > _opening(text) or not re.compile(rf"{_TRIM}*+[.!,。\n]").match(text, first.end):
+    if first.start > _opening(text) or not re.compile(rf"{_TRIM}*+[.!,。\n]").match(
+        text, first.end
+    ):
         return False
     line_starts = (text.rfind("\n", 0, claim.start) + 1 for claim in claims[1:])
     return not any(
@@ -182,13 +197,18 @@ def _in_sentence(
     text: str, claims: Sequence[Claim[T]], *, options: bool, prefer: int = -1
 ) -> Claim[T]:
     """What is in bold, else what is said before the reason for it."""
-    claims = [c for c in claims if text.count("**", 0, c.start) % 2] or claims
+    claims = [c for c in claims if _is_bold(text, c)] or claims
     claims = [c for c in claims if not _REASON.search(text, claims[0].end, c.start + 2)]
     claims = [c for c in claims if not c.weak] or claims
     if not options:
-        return claims[prefer]
+        outside = [c for c in claims if text.rfind("(", 0, c.start) <= text.rfind(")", 0, c.start)]
+        return (outside or claims)[prefer]
     turned = [c for c in claims if re.compile(r"\b(?:but|so)\b").search(text, claims[0].end, c.end)]
     return _together(turned or claims)
+
+
+def _is_bold(text: str, claim: Claim[T]) -> bool:
+    return text.count("**", 0, claim.start) % 2 == 1
 
 
 def _together(claims: Sequence[Claim[T]]) -> Claim[T]:
@@ -197,7 +217,9 @@ def _together(claims: Sequence[Claim[T]]) -> Claim[T]:
 
 
 def _sentence(text: str, claim: Claim[T]) -> slice:
-    starts = [end.end() for end in SENTENCE_END.finditer(text, max(0, claim.start - 500), claim.start)]
+    starts = [
+        end.end() for end in SENTENCE_END.finditer(text, max(0, claim.start - 500), claim.start)
+    ]
     stop = SENTENCE_END.search(text, claim.end)
     return slice(starts[-1] if starts else 0, stop.end() if stop else len(text))
 

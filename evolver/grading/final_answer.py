@@ -33,14 +33,19 @@ _MARKER = re.compile(
     r"|(?:correct|right|best|final) (?:option|choice)s?)"
     rf"[*_]{{0,2}} (?:is|are|(?:would|should|must) be)\b{_ADVERBS}:?"
     r"|(?:答案|正确选项)(?:应该|应|就)?[是为為选][:：]?|(?:故|所以|因此|应该?)，?选(?:择|项)?[:：]?"
-    r"|(?:答え|正解|解答|回答)は、?|정답은)",
+    r"|(?:答え|正解|解答|回答)は、?|정답은"
+    # A change of mind in the last words.
+    r"|\b(?:actually|wait|on reflection|correction|sorry)[,:]? (?:(?:no|actually),? )?"
+    r"(?:it is|it's|it should be|i mean|make that|(?<=no, ))(?=[^\n.]{1,30}(?:\.\d+)?\W{0,5}\Z))",
     re.IGNORECASE | re.MULTILINE,
 )
 _REMARK = re.compile(
     r" (?:correct|right|helpful|clear|consistent|reasonable|verified|confirmed|based on)\b"
 )
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()]|\\q?quad|\\text|[{}]|\w ?=|and|or|[或和、，])*+")
-_WORKING = re.compile(r"(?:let'?s|let us|let me|first,|step 1|to (?:find|solve|answer))\b", re.I)
+_WORKING = re.compile(
+    r"(?:let'?s|let us|let me|first(?=,)|step 1|to (?:find|solve|answer))\b", re.I
+)
 _ANSWER_KEYS = (
     *("finalanswer", "answer", "answers", "correctanswer", "最终答案", "答案", "答え", "回答"),
     *("label", "choice", "option", "prediction", "verdict", "result", "output", "response"),
@@ -116,9 +121,9 @@ def _passages(whole: str, unquoted: str) -> Iterator[Passage]:
             yield inner or Passage(stated, marked=True)
             return
     for index, marker in reversed(list(enumerate(markers))):
-        rest = whole[marker.end() :]
+        rest = _signed(whole[marker.end() :])
         if marker["box"]:
-            yield Passage(_boxes(whole, markers[: index + 1]), marked=True)
+            yield Passage(_signed(_boxes(whole, markers[: index + 1])), marked=True)
             return
         if marker["prose"] and index and _REMARK.match(rest):
             continue
@@ -129,6 +134,11 @@ def _passages(whole: str, unquoted: str) -> Iterator[Passage]:
             yield Passage(rest, marked=False)
             return
     yield Passage(unquoted, marked=False)
+
+
+def _signed(text: str) -> str:
+    """A dash on the marker's own line is a minus, where on a new line it is a bullet."""
+    return re.sub(r"\A *[-−] (?=\d)", " -", text)
 
 
 def _boxes(text: str, markers: list[re.Match[str]]) -> str:

@@ -8,19 +8,25 @@ from evolver.grading import algebra
 from evolver.grading.claims import OR
 from evolver.grading.final_answer import Answer, Passage
 from evolver.grading.text import gold, plain
+from evolver.grading.units import without_unit
 from evolver.tasks.task import Task
 
 _MAX_CHARS = 1000
-_FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|pi"
-_WORD = re.compile(rf"(?<![\\A-Za-z{{])(?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}|\b(?:is|so|as|of|it|we)\b")
+_FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|pi|inf(?:inity)?"
+_WORD = re.compile(
+    rf"(?<![\\A-Za-z{{])(?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}|\b(?:is|so|as|of|it|we)\b"
+)
 _NOTATION = re.compile(r"\\[a-zA-Z]{2}|\\\{|[\w)}]\^[\w({\\-]|[√π∞]|sqrt\(")
 _ALGEBRA = re.compile(
-    r"(?=.*\b\d*[a-z]\b)(?=.*\d|.*[+=<>*]|[a-z][-/][a-z]$)[-\w(.]+(?: ?[-+*/=<>≤≥(),]+ ?[\w(.]+\)*)+"
+    r"(?=.*\b\d*[a-z]\b)(?=.*\d|.*[+=<>*]|[a-z][-/][a-z]$)"  # a variable, and not as in e-mail
+    r"[-(]*+[\w.]++(?:(?: ?[-+*/=<>≤≥(),])++ ?[\w.]++)++\)*+"
     r"|-?\d{1,3}[abinxyz]{1,2}|-[a-z]"  # 2x, but not 1990s
     r"|[(\[{] ?-?[\d./]+(?:, ?-?[\d./]+)+ ?[)\]}]"  # a point, an interval or a set
 )
 _LISTED = re.compile(r"-?[\d./]+(?:, ?-?[\d./]+)+")
-_ANY_ORDER = re.compile(r"(?is)(?!.*\b(?:sort|(?<!any )order))(?=.*\b(?:all|roots|solutions|solve)\b)")
+_ANY_ORDER = re.compile(
+    r"(?is)(?!.*\b(?:sort|(?<!any )order))(?=.*\b(?:all|roots|solutions|solve)\b)"
+)
 _DELIMITED = re.compile(r"\$\$(.+?)\$\$|\$([^$\n]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _TO_LATEX = (
     (r"\\[dtc]frac", r"\\frac"),
@@ -85,14 +91,18 @@ def _stated(passage: Passage) -> str:
             return line
         pieces = re.split(rf"(?!and\b)(?:{_WORD.pattern})|\.(?!\d)|[。\u3040-\u9fff]", line)
         found = [piece.strip(" ,;:").removesuffix(" (") for piece in pieces]
-        found = [piece for piece in found if re.search(r"[\d\\√π+^=/-]|^[a-z]$", piece)]
+        found = [piece for piece in found if re.search(r"[\d\\√π∞+^=/-]|^[a-z]$|\bpi|\binf", piece)]
         if found:
-            return line if re.search(OR, line) and len(found) > 1 else found[0 if passage.marked else -1]
+            return (
+                line
+                if re.search(OR, line) and len(found) > 1
+                else found[0 if passage.marked else -1]
+            )
     return ""
 
 
 def _latex(formula: str) -> str:
-    formula = plain(formula).replace("$", "").strip(" .")
+    formula = without_unit(plain(formula).replace("$", "").strip(" ."))
     for written, latex in _TO_LATEX:
         formula = re.sub(written, latex, formula)
     return formula
@@ -102,7 +112,7 @@ def _spelling(latex: str) -> str:
     """One spelling for those that differ only in spaces, braces and the way to write a fraction."""
 
     def side(text: str) -> str:
-        return f"({text})" if re.search(r"(?<=.)[-+]|/", text) else text
+        return f"({text})" if re.search(r"(?<=.)[-+]|/", re.sub(r"\([^()]*\)", "x", text)) else text
 
     def slashed(match: re.Match[str]) -> str:
         whole = match.string[: match.start()][-1:].isdigit()  # 3½ is not 31/2

@@ -36,7 +36,9 @@ def _end(reply: str, start: re.Match[str]) -> int:
     if start[1]:
         closed = re.compile(r"\}[\s,]*+\]").search(reply, start.end())
         return closed.end() if closed else len(reply)
-    return start.start() + len(braced(reply[start.start() + 1 :])) + 2
+    end = start.start() + len(braced(reply[start.start() + 1 :])) + 2
+    following = _START.search(reply, end)  # before it, a further brace shows that one was in a text
+    return max(end, reply.rfind("}", end, following.start() if following else len(reply)) + 1)
 
 
 def _mended(text: str) -> Any:

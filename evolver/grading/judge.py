@@ -118,9 +118,9 @@ def own_objects(reply: str, answer: str) -> Iterator[dict[str, Any]]:
     for text in (text for _, text in sound if text in answer):
         reply = reply.replace(text, "")
     for value, place in json_values(reply):
-        if isinstance(value, dict) and reply[place] not in answer:
-            if all(value != found for found, _ in sound):
-                yield value
+        mended = isinstance(value, dict) and all(value != found for found, _ in sound)
+        if mended and reply[place] not in answer:
+            yield value
 
 
 def _verdict(reply: str, rubrics: Sequence[str], answer: str) -> tuple[list[bool], str] | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,8 +21,6 @@ T = TypeVar("T")
 RULES_VERSION = 3  # raise it when a rule changes, so that no stored grade is reused
 
 _LONG_REPLY = 2_000  # characters; reading a shorter one is quicker than a thread's round trip
-# Not the loop's own pool, where those that wait for a formula would hold up look-ups of hosts.
-_threads = ThreadPoolExecutor(4, thread_name_prefix="evolver-grading")
 
 
 async def examined(
@@ -32,7 +29,7 @@ async def examined(
     """`examine(reply, task)`, off the event loop if it would hold up other trials."""
     if len(reply) < _LONG_REPLY and not blocks:
         return examine(reply, task)
-    return await asyncio.get_running_loop().run_in_executor(_threads, examine, reply, task)
+    return await asyncio.to_thread(examine, reply, task)
 
 
 @dataclass(frozen=True)

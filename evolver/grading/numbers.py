@@ -13,63 +13,39 @@ from evolver.grading.final_answer import Answer
 from evolver.grading.formulas import same_formula
 from evolver.grading.number_words import SCALES, spelt_numbers
 from evolver.grading.text import gold, plain
+from evolver.grading.units import unit_at
 from evolver.tasks.task import Task
 
-_UNITS = {  # by the ways to write each; nothing is converted
-    "%": r"%|per ?cent|パーセント",
-    "°": r"(?:°|\^\{?\\circ\}?|\\degree|degrees?)(?: ?(?:[CF]|Celsius|Fahrenheit))?",
-    "mm": r"mm|millimet(?:er|re)s?",
-    "cm": r"cm|centimet(?:er|re)s?",
-    "km": r"km|kilomet(?:er|re)s?",
-    "m": r"m|met(?:er|re)s?",
-    "inch": r"inch(?:es)?",
-    "ft": r"ft|feet|foot",
-    "mile": r"miles?",
-    "mg": r"mg|milligrams?",
-    "kg": r"kg|kilograms?",
-    "g": r"g|grams?",
-    "ml": r"m[lL]|millilit(?:er|re)s?",
-    "l": r"L|lit(?:er|re)s?",
-    "s": r"s|secs?|seconds?",
-    "min": r"mins?|minutes?",
-    "h": r"h|hrs?|hours?",
-    "day": r"days?",
-    "week": r"weeks?",
-    "month": r"months?",
-    "year": r"years?",
-    "cent": r"cents?",
-    "$": r"dollars?|USD",
-    "€": r"€|euros?|EUR",
-}
-_UNIT = re.compile(
-    r" ?(?:(?:square|cubic|sq\.?) )?(?:"
-    + "|".join(f"({ways})" for ways in _UNITS.values())
-    + r")(?:/[a-z]{1,3})?(?:\^\{?[23]\}?)?(?![A-Za-z])"
-)
-_DIGITS = r"(?:\d{1,3}(?:(?:,\d\d)*,\d{3}|(?: \d{3})+)+(?!\d)|\d++)(?:\.\d++|,\d\d?(?![\d,]))?|\.\d++"
+_DIGITS = r"(?:\d{1,3}(?:,\d\d){0,5}(?:[, _']\d{3})++(?!\d)|\d++)(?:\.\d++|,\d\d?(?![\d,]))?|\.\d++"
 _PART = r"(?:\{ ?-?[\d.,]++ ?\}|\d)"
 _NUMBER = re.compile(
-    r"(?<![A-Za-z\d.])(?P<sign>(?<![)}])- ?|[Mm]inus |[Nn]egative |负|マイナス)?"
+    r"(?<![A-Za-z\d.])"
+    r"(?P<sign>(?<![)}])-|(?:(?<=[=$({])|(?<== ))- |(?<!\d )[Mm]inus |[Nn]egative |负|マイナス)?"
     r"(?P<currency>[$€£¥₹] ?)?(?P<late_sign>-)?"
     rf"(?:(?P<whole>\d++) ?(?=\\[dt]?frac|(?<= )\d++/\d))?"
     rf"(?:\\[dt]?frac ?(?P<top>{_PART}) ?(?P<bottom>{_PART})"
     rf"|(?P<digits>{_DIGITS})(?: ?/ ?(?P<below>\d++)(?!\.\d))?)"
     r"(?:[eE](?P<exponent>[-+]?\d{1,3})(?!\d)"
     r"| ?(?:[x×*·]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
+    r"(?P<half> and a half)?"
     rf"(?: ?(?P<scale>(?i:{'|'.join(SCALES)})|(?<! )[kK])(?![a-z米克]))?"
+    r"(?P<rest>(?<=万)\d{4}(?!\d))?"
 )
-_SYMBOL = r"(?:\\(?!(?:approx|[lg]eq?|neq?|boxed|\w*arrow|implies|end|begin)\b)[a-zA-Z]++|sqrt|[√π∞])"
+_RELATION = r"(?:approx|[lg]eq?|neq?|boxed|\w*arrow|implies|end|begin)\b"
+_SYMBOL = rf"(?:\\(?!{_RELATION})[a-zA-Z]++|sqrt|[√π∞])"
 _VARIABLE = r"(?<![A-Za-z])(?:pi|[a-z])(?![A-Za-z'])"
 _OPERAND = rf"(?:\d++(?:[.,]\d++)*+|{_SYMBOL}|{_VARIABLE})"
-# Operands that operators or mere contact hold together. A lone number is one too.
-_EXPRESSION = re.compile(
-    rf"{_OPERAND}(?:[(){{}}\[\]]*+(?: ?(?:[-+/^×÷·±]|\*\*?(?=\d)|\* |(?<=\d )x(?= \d)) ?[$({{-]*+"
-    rf"|(?<=[a-z]) (?=\d)(?<![ ][a-z] )(?<!^[a-z] )| (?={_SYMBOL})|(?<=\d:)|:(?=\d))?{_OPERAND})*+\}}*+"
+_OPERATOR = (
+    r" ?(?:[-+/^×÷·±]|\*\*?(?=\d)|\* |(?<=\d )x(?= \d)) ?[$({-]*+"
+    rf"|(?<=[a-z]{{2}}) (?=\d)| (?={_SYMBOL})|:(?=\d)"  # as in `\log 2`, `3 \pi` and `3:1`
 )
+# Operands that operators or mere contact hold together. A lone number is one too.
+_EXPRESSION = re.compile(rf"{_OPERAND}(?:[(){{}}\[\]]*+(?:{_OPERATOR})?{_OPERAND})*+\}}*+")
 _EQUALS = re.compile(r"[)}$ ]*+(?:[a-z]++ ){0,2}(?:=|≈|\\approx)")
 _BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
 _IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")
 _CODE = re.compile(r"(?i)\b(?:code|zip|pin|id)\b")
+_ASKED_CHARS = 1500  # of the query, at its end
 _MAX_DIGITS = 300
 _TOLERANCE = Fraction(1, 10**6)
 
@@ -84,8 +60,8 @@ def as_number(answer: str, query: str = "") -> Quantity | None:
     """Of a gold answer that is one number, with or without its unit."""
     labelled = re.sub(r"(?<=[\d}])(?:\\[, ]| )*\\(?:text|mbox)\{ [a-z .]+\}(?:\^\d)?$", "", answer)
     for text in (plain(answer[:1000]), plain(labelled[:1000])):
-        text = text.strip("$ ").removeprefix("+").removesuffix(".") if text[-1:] == "$" else text
-        match = _NUMBER.match(text := text.removeprefix("+").removesuffix("."))
+        text = (text.strip("$ ") if text.endswith("$") else text).lstrip("+").removesuffix(".")
+        match = _NUMBER.match(text)
         if not match or not (found := _quantity(match)) or found[1] != len(text):
             continue
         padded = re.match(r"0\d", text) and (len(text) > 4 or _CODE.search(query))
@@ -96,7 +72,7 @@ def as_number(answer: str, query: str = "") -> Quantity | None:
 
 
 def score(answer: Answer, task: Task) -> bool:
-    asked = plain(task.query[-4000:])
+    asked = plain(task.query[-_ASKED_CHARS:])
     given = {m.value.value for m in _mentions(asked) if isinstance(m.value, Quantity)}
     claim = claimed(answer, partial(_mentions, given=frozenset(given)), options=False)
     golds = (as_number(gold(text)) for text in task.answers)
@@ -152,16 +128,15 @@ def _mentions(text: str, given: frozenset[Fraction] = frozenset()) -> list[Menti
         for value, start, end in spelt_numbers(text)
     ]
     kept = []
-    for this, following in zip(found, [*found[1:], None], strict=False):
-        equals = _EQUALS.match(text, this.end)
-        if equals and following and following.start <= equals.end() + 3:
-            if isinstance(this.value, str) or "=" in equals[0] and isinstance(following.value, Quantity):
-                continue
-            found[found.index(following)] = following = following._replace(weak=True)
-        kept.append(this)
-    return [
-        m._replace(weak=isinstance(m.value, str) or m.value.value in given or m.weak) for m in kept
-    ]
+    for (value, start, end, _), following in zip(found, [*found[1:], None], strict=False):
+        equals = _EQUALS.match(text, end)
+        result = following if equals and following and following.start <= equals.end() + 3 else None
+        exactly = equals and equals[0].endswith("=")
+        # Of `10 = 12 - 2` and of `1/3 ≈ 0.33`, the left side stays.
+        if result and (isinstance(value, str) or (exactly and not isinstance(result.value, str))):
+            continue
+        kept.append(Mention(value, start, end, isinstance(value, str) or value.value in given))
+    return kept
 
 
 def _in_digits(text: str) -> Iterator[Mention[Quantity | str]]:
@@ -189,15 +164,15 @@ def _quantity(match: re.Match[str]) -> tuple[Quantity, int] | None:
         value /= _decimal(match["bottom"] or match["below"] or "1")
     except (ValueError, ZeroDivisionError):
         return None
-    value += int(match["whole"] or 0)
+    value += int(match["whole"] or 0) + Fraction(bool(match["half"]), 2)
     value *= Fraction(10) ** int(match["exponent"] or match["power"] or 0)
     scale = {"k": "thousand"}.get(word := (match["scale"] or "").lower(), word)
     value *= SCALES.get(scale, 1) * (-1 if match["sign"] or match["late_sign"] else 1)
-    unit = _UNIT.match(match.string, match.end())
-    name = list(_UNITS)[unit.lastindex - 1] if unit and unit.lastindex else ""
-    return Quantity(value, name, scale), unit.end() if unit else match.end()
+    value += int(match["rest"] or 0)
+    unit, end = unit_at(match.string, match.end())
+    return Quantity(value, unit, scale), end
 
 
 def _decimal(digits: str) -> Fraction:
     digits = re.sub(r",(?=\d\d?$)", ".", digits.strip("{} "))  # a decimal comma
-    return Fraction(re.sub("[, ]", "", digits))
+    return Fraction(re.sub("[, _']", "", digits))

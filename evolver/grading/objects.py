@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,8 +47,8 @@ def _unwrapped(given: Any, expected: Any) -> Any:
     """What stands under the likes of `{"answer": ...}`."""
     if isinstance(given, dict) and not (isinstance(expected, dict) and given.keys() & expected):
         inner = [value for value in given.values() if type(value) is type(expected)]
-        return inner[0] if len(inner) == 1 else given
-    return given
+        given = inner[0] if len(inner) == 1 else given
+    return [given] if isinstance(expected, list) and isinstance(given, dict) else given
 
 
 def _fields(expected: Any, given: Any, path: str) -> Iterator[str]:
@@ -69,7 +70,9 @@ def _fields(expected: Any, given: Any, path: str) -> Iterator[str]:
 def _items(expected: list[Any], given: list[Any], path: str) -> Iterator[str]:
     """In any order, unless they are numbers. Each item too many is a wrong field."""
     partners = dict(enumerate(range(min(len(expected), len(given)))))
-    if max(len(expected), len(given)) <= _MOST_UNORDERED and not isinstance(expected[0], int | float):
+    if max(len(expected), len(given)) <= _MOST_UNORDERED and not isinstance(
+        expected[0], int | float
+    ):
         likeness = {
             (i, j): list(_fields(one, other, "")).count("")
             for i, one in enumerate(expected)
@@ -90,10 +93,12 @@ def _is_same(expected: Any, given: Any) -> bool:
         return given is _MISSING or given in (None, "", [], {})
     if given is _MISSING or given is None or isinstance(given, dict | list):
         return False
-    if isinstance(expected, str) and isinstance(given, str):
-        return words(expected) == words(given)
     one, other = as_number(str(expected)), as_number(str(given))
-    return one.value == other.value if one and other else str(expected).lower() == str(given).lower()
+    if one and other and not re.match(r"0\d", str(expected)):  # "007" is a text
+        return one.value == other.value and (
+            one.unit == other.unit or not one.unit or not other.unit
+        )
+    return words(str(expected)) == words(str(given))
 
 
 def _shown(value: Any) -> str:

@@ -16,9 +16,10 @@ _EXPLANATION = re.compile(r",? (?:because|since|as it|which|who)\b|, not\b| \(| 
 _SECOND_GUESS = re.compile(rf"(?i)\W*+(?:\w++ ){{0,2}}{OR}")
 _POLITE_END = re.compile(r"(?:です|でした|である|だ|입니다)\W*$")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
+_NAMED = re.compile(r"[*_]*+(?:[^\W\d]{2,}+ ?){1,3}[*_]*+:[*_]*+ ")  # as in "Sentiment: negative"
 _LINKS = {"is", "are", "was", "were", "its", "be", "in", "at", "by", "是", "为", "在", "は"}
 _FILLERS = _LINKS | {"it", "that", "this", "they", "he", "she", "so", "of", "called", "的", "の"}
-_DOUBTS = {"or", "not", "no", "nor", "never", "isnt", "than", "或", "不", "还"}
+_DOUBTS = {"or", "not", "no", "nor", "never", "isnt", "than", "but", "或", "不", "还"}
 
 
 def is_exact(answer: Answer, task: Task) -> bool:
@@ -63,7 +64,10 @@ def _statement(answer: Answer) -> str:
     # An answer that comes first is short, and sentences explain it.
     explained = len(lines) > 1 and len(lines[0].split()) <= 4 < len(lines[1].split())
     headline = explained and not lines[0].rstrip("* ").endswith(":") and len(lines[-1].split()) > 4
-    return _POLITE_END.sub("", lines[0 if answer.passages[0].marked or headline else -1])
+    if answer.passages[0].marked or headline:
+        return _POLITE_END.sub("", lines[0])
+    listed = len(lines) > 1 and len(lines[-2].split()) <= 3 and lines[-2].isascii()
+    return "" if listed and lines[-2][-1].isalnum() else _POLITE_END.sub("", lines[-1])
 
 
 def _readings(answer: Answer) -> Iterator[str]:
@@ -79,6 +83,8 @@ def _readings(answer: Answer) -> Iterator[str]:
         listed = not answer.passages[0].marked or cut[0] == ";"
         if not _SECOND_GUESS.match(rest) and not (listed and len(words(rest[:200])) < 3):
             yield _POLITE_END.sub("", line[: cut.start()])
+    if (named := _NAMED.match(line)) and _DOUBTS.isdisjoint(words(named[0])):
+        yield line[named.end() :]
     if len(bold := _BOLD.findall(line)) == 1 and _DOUBTS.isdisjoint(words(line)):
         yield bold[0]
 
@@ -92,6 +98,5 @@ def _answers_in_full(said: list[str], expected: list[str], asked: list[str]) -> 
         rest = said[size:]
     else:
         return False
-    return len(rest) > 0 and set(rest) <= {*asked, *_FILLERS} - _DOUBTS and (
-        len(rest) > 1 or rest[0] in _LINKS
-    )
+    known = {*asked, *(f"{word}s" for word in asked), *_FILLERS} - _DOUBTS
+    return set(rest) <= known and not _LINKS.isdisjoint(rest)

@@ -15,8 +15,9 @@ _NO = r"no|nope|false"
 _VERDICT = re.compile(
     rf"(?P<flip>(?:\bnot|n't) (?=true|false))?(?<![a-z\d-])(?:(?P<yes>{_YES})|{_NO})(?![a-z\d]|-\w)"
     # These are verdicts only where they stand alone.
-    rf"|(?<![\w{CJK}])(?<!\w )(?:(?P<also_yes>correct|是的?|对的?|正确|はい)"
-    rf"|incorrect|不是的?|不对|错误?|否|いいえ)(?:です)?(?![\w{CJK}]| \w)",
+    rf"|(?<![\w{CJK}])(?<!\w )(?:(?P<also_yes>y|correct|是的?|对的?|正确|はい)"
+    rf"|n|incorrect|不是的?|不对|错误?|否|いいえ)(?:です)?"
+    rf"(?![\w{CJK}]| [\w=<>+]|[=/]\w)",
     re.IGNORECASE,
 )
 # The "no" of "no doubt" and the "true" of "true mammals" are no verdicts.
@@ -25,7 +26,8 @@ _DESCRIBES = re.compile(
     r"|for|not|in|given|based|according|indeed)\b)[a-z]"
 )
 _GOLD = re.compile(
-    r"\W*+(?:(?P<yes>yes|true|是的?|はい)|no|false|否|不是|いいえ)(?:\W*+$|[.,!;:。](?!\s*+\d)| - )",
+    r"\W*+(?:(?P<yes>yes|true|是的?|はい)|no|false|否|不是|いいえ)"
+    r"(?:\W*+$|[.,!;:。](?!\s*+\d)| - )",
     re.IGNORECASE,
 )
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from typing import Literal
 
 from evolver.errors import BadInput
 from evolver.settings.option import option
+
+LENT = "python:"  # starts the name of a grader that was given as a function
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +27,12 @@ class TaskSettings:
     )
     grader: str | None = option(
         None,
-        "exact, numeric, choice, f1, contains, judge, semantic_judge or file.py:name. "
-        "[default: the data decides]",
+        "exact, numeric, math, choice, yes_no, json, f1, contains, judge, semantic_judge or "
+        "file.py:name. [default: the data decides]",
         main=True,
+    )
+    metric: Literal["accuracy", "macro_f1", "balanced_accuracy"] = option(
+        "accuracy", "The score of a whole set. The last two give each label the same weight."
     )
     judge_retries: int = option(2, "How often an unusable judge's reply is asked again.", minimum=0)
 
@@ -34,7 +40,7 @@ class TaskSettings:
         if self.validation_share + self.test_share >= 1:
             raise BadInput("validation_share and test_share leave no tasks to train on")
         file, _, name = (self.grader or "").rpartition(":")
-        if file:  # made absolute, so that a run resumes from any folder
+        if file and f"{file}:" != LENT:  # made absolute, so that a run resumes from any folder
             object.__setattr__(
                 self, "grader", f"{os.path.abspath(os.path.expanduser(file))}:{name}"
             )

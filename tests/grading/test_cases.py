@@ -29,5 +29,7 @@ async def test_the_default_grader_agrees(path, extra, monkeypatch):
         grade = await grader.grade(task, Outcome(status="answered", answer=case["reply"]), None)
         right = case["right"] and (extra or not case.get("needs_algebra"))
         if grade.score != right:
-            misgraded.append(f"{grader.name} gave {grade.score:g}: {case['answer']!r} {case['reply']!r}")
+            misgraded.append(
+                f"{grader.name} gave {grade.score:g}: {case['answer']!r} {case['reply']!r}"
+            )
     assert not misgraded, "\n".join(misgraded)

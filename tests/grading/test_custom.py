@@ -47,6 +47,12 @@ async def test_what_a_function_may_return(expression, result):
     assert await run(returning(expression)) == result
 
 
+async def test_further_numbers_are_metrics_but_never_the_engines_own():
+    grader = returning("{'score': 1, 'recall': 0.5, 'polite': True, 'why': 'x', 'partial': 9}")
+    grade = await grader.grade(TASK, Outcome(status="answered", answer="Ann"), None)
+    assert grade.metrics == {"recall": 0.5, "polite": 1, "grader_partial": 9}
+
+
 async def test_it_may_be_async_and_import_its_neighbours():
     Path("my_neighbour.py").write_text("NAME = 'Ann'")
     source = "from my_neighbour import NAME\nasync def grade(answer, task): return answer == NAME"

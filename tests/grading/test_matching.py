@@ -1,6 +1,7 @@
 import pytest
 
 from evolver.errors import BadInput
+from evolver.grading.checks import grading_warnings
 from evolver.grading.choose import choose_grader
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.reader import read_tasks
@@ -11,6 +12,8 @@ from tests.support import SHARED, needs_shared
 pytestmark = pytest.mark.anyio
 
 COLOURS = "Which colour is the sky?\nOptions:\n(A) dark red\n(B) light blue\n(C) green"
+GOLDS = dict.fromkeys(("exact", "numeric", "f1", "contains"), "77")
+GOLDS |= {"choice": "(B)", "math": "x^2", "yes_no": "no", "json": '{"a": 2}'}
 
 
 def task(*answers, query="What is it, then?", **fields):
@@ -96,9 +99,9 @@ async def test_an_echo_gets_nothing_but_an_answer_after_it_counts(gold):
     assert (await grade(grader, asked, f"{prompt} {gold}")).score == 1
 
 
-@pytest.mark.parametrize("name", ["exact", "numeric", "choice", "f1", "contains"])
+@pytest.mark.parametrize("name", GOLDS)
 async def test_a_long_repetitive_reply_is_graded(name):
-    asked = task("(B)" if name == "choice" else "77", query=COLOURS)
+    asked = task(GOLDS[name], query=COLOURS)
     reply = "".join(unit * 20_000 for unit in (" ", "1", ",111", "(", "answer ", "\\frac{1", "\n"))
     assert (await grade(choose(asked, grader=name), asked, reply + "?")).score == 0
 
@@ -106,7 +109,17 @@ async def test_a_long_repetitive_reply_is_graded(name):
 @pytest.mark.parametrize(
     ("asked", "name"),
     [
-        (task("007"), "exact"),
+        (task("007"), "numeric"),
+        (task("007", query="What is his code?"), "exact"),
+        (task("02134"), "exact"),
+        (task("w1x2y3z"), "exact"),
+        (task("24-10"), "exact"),
+        (task("3, 1, 2", query="Sort all of them."), "exact"),
+        (task("3, 1", query="Find all roots."), "math"),
+        (task("x^2"), "math"),
+        (task("No. It is too heavy to fly at all."), "yes_no"),
+        (task("No. 10"), "exact"),
+        (task('{"a": 1}'), "json"),
         (task("B"), "exact"),
         (task("B", query=COLOURS), "choice"),
         (task("$1,200"), "numeric"),
@@ -125,7 +138,7 @@ async def test_a_mixed_file_grades_each_task_in_its_own_way():
     assert (grader.name, grader.roles) == ("exact+judge+numeric", ("judge",))
     assert "1 with rubrics" in why
     assert (await grade(grader, number, "It is 12.0")).score == 1
-    assert (await grade(grader, word, "It is Ann")).score == 0
+    assert (await grade(grader, word, "Ann and 12 others")).score == 0
 
 
 @pytest.mark.parametrize(
@@ -158,7 +171,7 @@ def test_what_cannot_be_graded_is_refused_beforehand(asked, grader, cause):
         ("babi/qa2.jsonl", 300, "exact"),
         ("openai_evals/pointer_value_retrieval_easy_few.jsonl", 250, "numeric"),
         ("openai_evals/finance_calc.jsonl", 96, "numeric"),
-        ("truthfulqa/TruthfulQA_first300.csv", 300, "f1"),
+        ("truthfulqa/TruthfulQA_first300.csv", 300, "f1+yes_no"),
     ],
 )
 async def test_on_public_sets_gold_gets_1_and_an_echo_0(name, count, kind):
@@ -166,6 +179,7 @@ async def test_on_public_sets_gold_gets_1_and_an_echo_0(name, count, kind):
     tasks = read_tasks(TaskSettings(tasks=str(SHARED / "data" / name), field=field)).tasks
     grader = choose(*tasks)
     assert (len(tasks), grader.name) == (count, kind)
+    assert await grading_warnings(grader, tasks) == []
     for asked in tasks:
         gold = asked.answers[0]
         for reply in (gold, f"Final answer: {gold.rpartition('####')[2]}"):

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
 from evolver.errors import BadInput, RunInterrupted
 from evolver.problems.prompt.agent import VALUES, Turn, timed_out
 from evolver.text.terminal import one_line
-from evolver.user_file import UserFile
+from evolver.user_file import UserFile, on_own_thread
 from loaders.contract import Ask, CallRefused, Message, Outcome
 
 _PARAMETERS = VALUES | {"messages", "ask"}
@@ -123,20 +121,7 @@ async def _call(function: Callable[..., Any], arguments: dict[str, Any], line: _
         arguments["ask"] = line.ask if is_async else line.ask_from_thread
     if is_async:
         return await function(**arguments)
-    result: Future[Any] = Future()
-    result.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            result.set_result(function(**arguments))
-        except StopIteration as error:  # no future can carry one
-            result.set_exception(RuntimeError(repr(error)))
-        except BaseException as error:
-            result.set_exception(error)
-
-    # A thread cannot be killed. As a daemon outside the pool, a stuck one holds nothing up.
-    threading.Thread(target=work, daemon=True, name="evolver-agent").start()
-    return await asyncio.wrap_future(result)
+    return await on_own_thread(lambda: function(**arguments), "evolver-agent")
 
 
 def _answered(result: object) -> Outcome:

@@ -197,6 +197,8 @@ def say_blame(lines: Sequence[Row], bounded: bool) -> None:
     width, digits = max(map(len, changes.values()), default=0), len(str(len(lines)))
     for line in lines:
         sha = line["sha"]
+        if line["file"] and line["line"] == 1:
+            say(line["file"], colour="cyan")
         say(f"{short(sha)} {changes[sha]:>{width}} {line['line']:>{digits}} │ {line['text']}")
     say()
     table = [

@@ -41,7 +41,9 @@ def say_table(rows: Iterable[Sequence[object]], *, err: bool = False) -> None:
 
 
 def say_diff(diff: str, *, headers: bool = True) -> None:
-    for line in diff.split("\n")[0 if headers else 2 : -1]:
+    from evolver.text.forms import without_labels  # most commands never need it
+
+    for line in (diff if headers else without_labels(diff)).split("\n")[:-1]:
         say(line, colour=_DIFF_COLOURS.get(line[:1]))
 
 

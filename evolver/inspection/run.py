@@ -21,6 +21,7 @@ from evolver.errors import BadInput
 from evolver.inspection import rows, scores
 from evolver.inspection.result import result_of
 from evolver.inspection.scores import SPLITS, Row, Values
+from evolver.text.forms import Form, form_of
 
 ABLATION = "ablation"  # the topic of the notes that `evolver explain` leaves
 
@@ -112,6 +113,10 @@ class Run:
             for g in self.history.generations
         ]
 
+    @property
+    def form(self) -> Form:
+        return form_of(self.history.started.suffix)
+
     def lineage(self, name: str = "best") -> list[Row]:
         """The candidate and all of its ancestors, in commit order."""
         ancestry = self.history.ancestry(self.history.find(name).sha)
@@ -191,10 +196,11 @@ class Run:
                     pair = (side[task] for side in shown)
                     row = rows.side_by_side(self._journal, self.labels[task], *pair)
                     changed[direction].append({**row, "before": old[task], "after": new[task]})
+        old_text, new_text = map(self.history.source, shas)
         return {
             "from": shas[0],
             "to": shas[1],
-            "diff": unified_diff(*map(self.history.source, shas), *map(short, shas)),
+            "diff": self.form.diff(old_text, new_text, short(shas[0]), short(shas[1])),
             "splits": splits,
             "fixed": changed[1],
             "broken": changed[-1],
@@ -205,8 +211,13 @@ class Run:
         sha = self.history.find(name).sha
         authors = blame(self.history, sha)
         facts = {author: self._authorship(author) for author in set(authors)}
-        lines = zip(lines_of(self.history.source(sha)), authors, strict=True)
-        return [{"line": n, "text": text, **facts[by]} for n, (text, by) in enumerate(lines, 1)]
+        source = self.history.source(sha)
+        lines = zip(self.form.places(source), lines_of(source), authors, strict=True)
+        return [
+            {"file": place[0], "line": place[1], "text": text, **facts[by]}
+            for place, text, by in lines
+            if place
+        ]
 
     def ablation(self) -> Row | None:
         """What `evolver explain` last found for the present champion. None if it has not run."""

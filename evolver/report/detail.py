@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from archive.hashing import short
-from evolver.inspection.run import Run, unified_diff
+from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.report.text import CODE_CHARS, diff_lines, excerpt
 
@@ -19,7 +19,7 @@ def detail(run: Run, name: str, most_trials: int) -> Row:
     source = history.source(candidate.sha)
 
     def diff(against: str) -> list[str]:
-        return diff_lines(unified_diff(history.source(against), source, "", ""))
+        return diff_lines(run.form.diff(history.source(against), source))
 
     trials = run.trials(candidate.sha)
     trials.sort(key=lambda trial: -math.inf if trial["score"] is None else trial["score"])

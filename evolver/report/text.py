@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from evolver.text.forms import without_labels
 from evolver.text.terminal import safe
 
 CODE_CHARS = 200_000
 
 
 def diff_lines(diff: str) -> list[str]:
-    """Of a unified diff, without the names of its files."""
-    return excerpt(diff, CODE_CHARS).split("\n")[2:-1]
+    """Of a unified diff, without the names of its sides."""
+    return excerpt(without_labels(diff), CODE_CHARS).split("\n")[:-1]
 
 
 def excerpt(text: object, limit: int) -> str:

@@ -216,6 +216,11 @@ def patch(before: Mapping[str, str], after: Mapping[str, str], context: int = 3)
     return "".join(line if line.endswith("\n") else line + unended for line in lines)
 
 
+def without_labels(diff: str) -> str:
+    """Less its first two lines where they only name the sides, and no file."""
+    return diff if diff.startswith(("--- a/", "--- /dev/null")) else diff.split("\n", 2)[-1]
+
+
 def _fenced(text: str, suffix: str) -> str:
     return fence(text, _LANGUAGES.get(suffix, suffix.lstrip(".")))
 

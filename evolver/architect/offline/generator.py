@@ -33,17 +33,16 @@ class OfflineArchitect:
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, parent = slot.rng(NAME), parents.shas[0]
         mate = _mate(slot.view, parents, rng)
-        contract = slot.problem.contract
-        is_program = contract.name == "program"
+        ancestors = _ancestors(slot.view, parent)
+        if slot.problem.contract.name == "program":
+            return await mutate(slot, parent, mate, ancestors, NAME)
         material = Material(
             slot.source(parent),
-            slot.rng(f"{NAME}/program") if is_program else rng,
+            rng,
             mate=slot.source(mate) if mate else None,
-            ancestors=[slot.source(sha) for sha in _ancestors(slot.view, parent)],
-            python=contract.suffix == ".py",
+            ancestors=[slot.source(sha) for sha in ancestors],
+            python=slot.problem.contract.suffix == ".py",
         )
-        if is_program:
-            return await mutate(slot, material, parent, mate, NAME)
         weights = dict(zip(self._operators, favour(self._operators, slot.view), strict=True))
         children = _children(material, weights, merge=len(parents.shas) > 1)
         fault = Fault("edit", None, "no offline operator applies to this source")

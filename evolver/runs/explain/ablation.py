@@ -15,13 +15,14 @@ from archive.history import IMPORTED, History
 from archive.journal import Journal
 from evolver.engine.progress import Notice, Observer, ignore
 from evolver.errors import BadInput, BudgetExhausted
-from evolver.inspection.run import ABLATION, Run, open_run, unified_diff
+from evolver.inspection.run import ABLATION, Run, open_run
 from evolver.inspection.scores import Row, gain_row, mean
 from evolver.runs.explain.bench import Bench, Scored, open_bench
 from evolver.runs.explain.edits import Change, Edits
 from evolver.settings.budget import BudgetSettings
 from evolver.settings.merge import resolve
 
+_MINIMAL = "minimal"
 _TRIES = 2  # at the minimal source, that a budget is planned for
 
 
@@ -51,7 +52,9 @@ async def explain(
                 found = await _Study(run, bench).carry_out(max_samples, keep)
             finally:
                 usage = await bench.settle()
-        write_file(folder / found["minimal"]["file"], found["minimal"]["source"])
+        write_file(folder / f"{_MINIMAL}{history.started.suffix}", found["minimal"]["source"])
+        if export := bench.services.problem.export:
+            export(folder / _MINIMAL, found["minimal"]["source"])
     return {**found, "usage": usage.to_json()}
 
 
@@ -106,10 +109,10 @@ class _Study:
             "total": self._gain(seed, best),
             "edits": [{**row, "kept": edit not in removed} for edit, row in rows.items()],
             "minimal": {
-                "file": f"minimal{self._contract.suffix}",
+                "file": self._run.form.exported(Path(), _MINIMAL).name,
                 "sha": sha256(source),
                 "source": source,
-                "diff": unified_diff(edits.seed, source, "seed", "minimal"),
+                "diff": self._run.form.diff(edits.seed, source, "seed", "minimal"),
                 "edits": [row["edit"] for edit, row in rows.items() if edit not in removed],
                 **self._gain(seed, least),
             },
@@ -155,7 +158,7 @@ class _Study:
             ),
             "whole": edit.whole,
             "overlaps": [n for o, n in numbers.items() if o != edit and edits.overlap(edit, o)],
-            "diff": unified_diff(edit.without, edits.champion, "without", "champion"),
+            "diff": self._run.form.diff(edit.without, edits.champion, "without", "champion"),
             "score_without": gain["before"],
             "worth": gain["gain"],
             **{name: gain[name] for name in ("ci_low", "ci_high", "fixed", "broken")},

@@ -26,6 +26,7 @@ from evolver.runs.services import open_services
 from evolver.settings.cluster import ClusterSettings
 from evolver.settings.groups import Settings
 from evolver.tasks.task import Task
+from evolver.trials import warm_start
 from evolver.trials.problem import trial_roles
 
 FOLDER = "explain"  # in the run's; it holds the journal of what explaining has paid for
@@ -55,6 +56,7 @@ class Bench:
         self.deadline = None if seconds is None else asyncio.get_running_loop().time() + seconds
         self._checked: asyncio.Task[None] | None = None
         self._asked = 0
+        self._history = run.history
         self._required = requirements.read(services.settings.goals.require)
         self._readings = TrialMetrics(services)
 
@@ -74,6 +76,9 @@ class Bench:
         services, priority = self.services, self._asked
         self._asked += 1
         sha = services.journal.database.put_text(source)
+        for task in self.tasks if services.problem.warm_start else ():  # as the champion did
+            start = warm_start.given(self._history.journal, self._history.best, task.digest)
+            warm_start.fix(services.journal, sha, task.digest, start)
         keys = (services.trials.key(sha, task.digest) for task in self.tasks)
         try:
             async with asyncio.timeout_at(self.deadline):

@@ -11,7 +11,8 @@ from itertools import combinations, groupby
 
 from archive.blame import blame
 from archive.history import History
-from evolver.text.merge import LINE, merge
+from evolver.text.forms import form_of
+from evolver.text.merge import LINE
 from loaders.contract import Contract
 
 _MEMBER = re.compile(r"^[ \t]+(?:def (\w+)|(?:self\.)?(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
@@ -31,12 +32,13 @@ class Edits:
     def __init__(self, history: History, contract: Contract) -> None:
         self._history = history
         self._contract = contract
+        self._merge = form_of(contract.suffix).merge
         self.seed, self.champion = map(history.source, (history.started.seed, history.best))
         self.valid = cache(self._valid)
-        self._both = cache(partial(merge, self.champion))
+        self._both = cache(partial(self._merge, self.champion))
         whole = list(self._of_ancestors())
         rest = self.revert(whole)
-        hunks = [h for h in self._hunks() if merge(self.champion, rest, h.without) != rest]
+        hunks = [h for h in self._hunks() if self._merge(self.champion, rest, h.without) != rest]
         found = self._joined([*hunks, *whole] if rest != self.seed else whole)
         self.all = sorted(found, key=self._age)
 
@@ -44,7 +46,7 @@ class Edits:
         """The champion without these. Where two overlap, the one that undoes more prevails."""
         source = self.champion
         for edit in sorted(edits, key=lambda edit: edit.whole):
-            merged = merge(self.champion, source, edit.without)
+            merged = self._merge(self.champion, source, edit.without)
             source = source if merged is None else merged
         return source
 
@@ -71,8 +73,8 @@ class Edits:
         while child.parents:
             parent = history.candidates[child.parents[0]]
             before, after = history.source(parent.sha), history.source(child.sha)
-            restores_seed = merge(before, after, self.seed) == self.seed
-            without = None if restores_seed else merge(after, self.champion, before)
+            restores_seed = self._merge(before, after, self.seed) == self.seed
+            without = None if restores_seed else self._merge(after, self.champion, before)
             if without is not None and without not in seen and self.valid(without) is not None:
                 seen.add(without)
                 yield Change((child.sha,), without, whole=True)

@@ -65,6 +65,7 @@ _ASIDE = re.compile(
 _GIVES_UP = re.compile(r"(?i)none\b|neither\b|unknown|not sure|i (?:do not|don't|cannot|can't)")
 SENTENCE_END = re.compile(r"[.!?][*_\"')]*+(?=\s)|[。\n]")
 _OPENING = re.compile(rf"(?:{_TRIM}|[\s#>:-])*+{_NOUN}{_TRIM}*+", re.IGNORECASE)
+_PAUSE = re.compile(rf"{_TRIM}*+[.!,。\n]")
 _CLOSING = re.compile(rf"{_TRIM}*+(?:[.!。]{_TRIM}*+)?(?:\n|$)")
 
 
@@ -182,9 +183,7 @@ def _concluded(text: str, claims: Sequence[Claim[T]], *, options: bool) -> Claim
 def _is_headline(text: str, claims: Sequence[Claim[T]]) -> bool:
     """Whether the reply gives its answer first, and then explains. An item of a list does not."""
     first = claims[0]
-    if first.start > _opening(text) or not re.compile(rf"{_TRIM}*+[.!,。\n]").match(
-        text, first.end
-    ):
+    if first.start > _opening(text) or not _PAUSE.match(text, first.end):
         return False
     line_starts = (text.rfind("\n", 0, claim.start) + 1 for claim in claims[1:])
     return not any(
@@ -196,15 +195,20 @@ def _is_headline(text: str, claims: Sequence[Claim[T]]) -> bool:
 def _in_sentence(
     text: str, claims: Sequence[Claim[T]], *, options: bool, prefer: int = -1
 ) -> Claim[T]:
-    """What is in bold, else what is said before the reason for it."""
+    """What is in bold, else what is said before the reason for it, and then a sum's result."""
     claims = [c for c in claims if _is_bold(text, c)] or claims
     claims = [c for c in claims if not _REASON.search(text, claims[0].end, c.start + 2)]
-    claims = [c for c in claims if not c.weak] or claims
     if not options:
-        outside = [c for c in claims if text.rfind("(", 0, c.start) <= text.rfind(")", 0, c.start)]
-        return (outside or claims)[prefer]
+        claims = [c for c in claims if not _is_bracketed(text, c)] or claims
+        results = [c for c in claims if text[: c.start].rstrip(" $*").endswith("=")]
+        return results[-1] if results else ([c for c in claims if not c.weak] or claims)[prefer]
+    claims = [c for c in claims if not c.weak] or claims
     turned = [c for c in claims if re.compile(r"\b(?:but|so)\b").search(text, claims[0].end, c.end)]
     return _together(turned or claims)
+
+
+def _is_bracketed(text: str, claim: Claim[T]) -> bool:
+    return text.rfind("(", 0, claim.start) > text.rfind(")", 0, claim.start)
 
 
 def _is_bold(text: str, claim: Claim[T]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from evolver.architect.prompt import Prompt, Prompts
+from evolver.architect.prompt import NONCE_BYTES, Prompt, Prompts
 from evolver.architect.verdicts import HYPOTHESIS
 from evolver.engine.interfaces import Advice, Parents
 from evolver.engine.view import RunView
@@ -23,7 +23,6 @@ Finding = dict[str, str]
 
 _FINDINGS, _FIELD_CHARS = 4, 800  # the most that is kept of one reply
 _EARLIER = 8
-_ASKS_FOR_CODE = ("Your task", "Your reply")
 
 
 @dataclass(frozen=True)
@@ -68,14 +67,14 @@ class Deliberation:
         if len(parents.shas) > 1:  # a merge has its aim already
             return Advice()
         extra = (*slot.advised.sections, *_earlier(slot.view))
-        usual = Prompts(slot, parents, extra, self._settings).mutation()
-        evidence = [section for section in usual.request if section.title not in _ASKS_FOR_CODE]
+        usual = Prompts(slot, parents, extra, self._settings)
+        evidence = usual.material()
         brief = [section for section in evidence if not section.optional]
 
         async def take(step: _Step, shown: Sequence[Section]) -> list[Finding]:
             if not slot.affords(parents.shas[0], 0):
                 return []
-            return await self._ask(slot, step, Prompt(usual.rules, (*shown, _request(step))))
+            return await self._ask(slot, step, Prompt(usual.rules(), (*shown, _request(step))))
 
         problems = await take(_PROBLEMS, evidence)
         known = (*brief, _listed("The problems", problems)) if problems else evidence
@@ -91,7 +90,7 @@ class Deliberation:
 
     async def _ask(self, slot: Slot, step: _Step, prompt: Prompt) -> list[Finding]:
         messages = prompt.messages(
-            slot.rng(step.title).randbytes(6).hex(), self._settings.prompt_chars
+            slot.rng(step.title).randbytes(NONCE_BYTES).hex(), self._settings.prompt_chars
         )
         reply = await slot.meter.ask(
             "architect", messages, slot.temperature, model=slot.advised.model

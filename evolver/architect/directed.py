@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from evolver.architect import evidence
+from evolver.architect.dossier import Dossier
+from evolver.architect.evidence import Evidence
 from evolver.architect.meta import MetaArchitect
 from evolver.architect.prompt import is_prose
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.slot import Case, Slot
-from evolver.engine.view import RunView
 from evolver.errors import BadInput
 from evolver.grading.judge import MAX_ANSWER_CHARS
 from evolver.grading.semantic import Verdict, ask_verdict
@@ -23,6 +23,7 @@ from evolver.text.merge import merge
 from evolver.text.sections import Quote, Section, clip, fit
 
 _CROSSOVER = 0.5
+_STUDIED = 5  # failures; each may cost a call to the judge
 _MATES = 4  # the best others, of which one is drawn
 _MUTATIONS = {
     "substitute": "Take one part, and reach its aim in another way.",
@@ -65,8 +66,9 @@ class _Directed(MetaArchitect):
         return replace(draft, notes={**draft.notes, **notes})
 
     def _failures(self, slot: Slot, parents: Parents) -> list[Case]:
-        """The same that the prompt shows."""
-        return slot.failures(parents.shas[0], self._settings.failure_samples)
+        """The first that the prompt shows."""
+        chosen = Evidence(slot, parents.shas[0], self._settings).chosen
+        return [case for _, case in chosen[:_STUDIED]]
 
 
 class SemanticGradient(_Directed):
@@ -108,7 +110,7 @@ class Evolutionary(_Directed):
 
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, view, parent = slot.rng("evolutionary"), slot.view, parents.shas[0]
-        line = _line(view, parent)
+        line = Dossier(slot).ancestors(parent)
         others = (s for s in view.ranked() if s.sha not in line and s.exact and s.score is not None)
         mates = [standing.sha for standing in others if standing.feasible][:_MATES]
         if len(parents.shas) == 1 and mates and rng.random() < _CROSSOVER:
@@ -123,7 +125,7 @@ class Evolutionary(_Directed):
 
     async def _spliced(self, slot: Slot, parents: Parents) -> Draft | None:
         """Where the two changed different parts of their ancestor, no model is needed."""
-        ours, theirs = (_line(slot.view, sha) for sha in parents.shas[:2])
+        ours, theirs = map(Dossier(slot).ancestors, parents.shas[:2])
         ancestor = next((sha for sha in ours if sha in theirs), slot.view.seed)
         source = merge(slot.source(ancestor), slot.source(ours[0]), slot.source(theirs[0]))
         if source is None or (await slot.validate(source)).rejection or slot.twin(source):
@@ -145,9 +147,7 @@ class Reflection(_Directed):
         material = [
             Section("What a candidate is", slot.problem.contract.brief()),
             Section("The candidate", quotes=[Quote("Its text", slot.source(sha), weight=16)]),
-            Section("How it scores", evidence.scores(slot, sha)),
-            *evidence.failures(slot, sha, self._settings.failure_samples),
-            *evidence.history(slot.view, sha),
+            *Evidence(slot, sha, self._settings).sections(),
         ]
         messages = [
             {"role": "system", "content": _REFLECT},
@@ -179,11 +179,3 @@ class PromptModifier(_Directed):
 def _tally(lists: Iterable[list[str]]) -> str:
     counts = Counter(item for items in lists for item in items)
     return "\n".join(f"- {item}" + f" ({n} times)" * (n > 1) for item, n in counts.most_common())
-
-
-def _line(view: RunView, sha: str) -> list[str]:
-    """The candidate, its first parent, and so on back to the seed."""
-    line = [sha]
-    while parents := view.candidates[line[-1]].parents:
-        line.append(parents[0])
-    return line

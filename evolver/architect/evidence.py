@@ -1,159 +1,160 @@
-"""What the run knows of a parent, as sections of a prompt."""
+"""What the dossier holds on one parent, as sections of a prompt."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+from string import ascii_uppercase
+from typing import TypeVar
 
-from archive.calls import CallLog
-from archive.events import Proposal
+from evolver.architect import cases, history, likeness, wording
+from evolver.architect.dossier import Dossier
 from evolver.architect.reply import one_line
 from evolver.engine.slot import Case, Slot
-from evolver.engine.view import RunView
+from evolver.settings.architect import ArchitectSettings
 from evolver.text.sections import Quote, Section
 
 T = TypeVar("T")
 
-_RECENT_CHILDREN = 12
-_CALLS, _STEPS = 3, 5  # shown of one trial
-_METRICS = 24
-_LONG_CONTEXT = 120  # characters; a call that repeats a longer one only refers to it
-_FINDINGS = {
-    "unsatisfied_rubrics": "Rubrics that it did not meet",
-    "root_cause": "Likely cause",
-    "repair_actions": "Suggested repairs",
-    "attention_drift": "Attention drift (how far the answer strayed from the context)",
-    "error_types": "Kinds of error",
-    "action_vector": "Suggested direction",
-    "artifacts": "The evaluator's artifacts",
-}
-_FAILURE_MODES = {
-    "F1": "prior knowledge overrode the context",
-    "F2": "the right part of the context was not found",
-    "F3": "the reasoning broke down",
-    "F4": "a rule was not induced from the examples",
-}
+_IN_FULL = 2  # of the failures shown
+_SUCCESSES = 2
+_LONGEST_TEXT = 1 / 12  # of the prompt's bound, for one context or one call
 
 
-def scores(slot: Slot, sha: str) -> str:
-    standing = slot.view.standings.get(sha)
-    if standing is None or standing.score is None:
-        return "It has no score: it has not run to its end."
-    text = f"Score {standing.score:.6g}"
-    if slot.problem.bounded:
-        text = f"Score {standing.score:.3f} of 1, on {standing.tasks} training tasks"
-    if standing.tokens:
-        text += f", at {standing.tokens:,.0f} tokens a task"
-    best = slot.view.standings.get(slot.view.champion)
-    if best and best.sha != sha and best.score is not None:
-        text += (
-            f". The best candidate so far scores {best.score:.{3 if slot.problem.bounded else 6}g}"
+@dataclass(frozen=True, kw_only=True)
+class Failure(Section):
+    """A section that shows one task on which the parent falls short."""
+
+    task: str  # its digest
+
+
+class Evidence:
+    """Each child of a parent starts from another group of failures, and sees other examples."""
+
+    def __init__(self, slot: Slot, sha: str, settings: ArchitectSettings) -> None:
+        self.dossier = Dossier(slot)
+        self.sha = sha
+        self.unfinished = max(0, slot.number - len(slot.view.proposals))  # proposals before this
+        self.turn = slot.view.visits.get(sha, 0) + self.unfinished
+        self._slot = slot
+        self._settings = settings
+
+    def sections(self, *, tasks: bool = True) -> list[Section]:
+        """Without `tasks`, no text of a task is shown."""
+        dossier = self.dossier
+        if not dossier.problem.bounded:
+            shown = [*self._results(), *history.strong_others(dossier, self.sha)]
+        else:
+            shown = [*self._overview(), *self._failures(), *self._successes()]
+        scores = Section("How it scores", self.scores(self.sha))
+        return [scores, *(shown if tasks else ()), *history.attempts(dossier)]
+
+    def scores(self, sha: str) -> str:
+        dossier, champion = self.dossier, self.dossier.view.champion
+        role = ", the champion" if sha == champion else ""
+        text = f"It is {dossier.name(sha)}{role}. {wording.standing(dossier, sha)}"
+        if sha == champion:
+            return text
+        return f"{text} Beside the champion: {wording.versus(dossier, sha, champion)}."
+
+    @cached_property
+    def groups(self) -> dict[str, likeness.Group]:
+        """By letter, which is empty for the failures that are like no others."""
+        dossier, sha = self.dossier, self.sha
+        failed = dossier.failed(sha)
+        self._slot.shared_rng(f"failures/{sha}").shuffle(failed)
+        passed = [dossier.tasks[task] for task in dossier.passed(sha)]
+        found = likeness.group([dossier.case(sha, task) for task in failed], passed)
+        return {
+            letter if group.shared else "": group
+            for letter, group in zip(ascii_uppercase, found, strict=False)
+        }
+
+    @cached_property
+    def chosen(self) -> list[tuple[str, Case]]:
+        """The failures to show, each with its group's letter, in the order of the prompt."""
+        letters, most = _rotated([*self.groups], self.turn), self._settings.failure_samples
+        total = sum(len(group.cases) for group in self.groups.values())
+        queues = []
+        for letter in letters:
+            alike = self.groups[letter].cases
+            step = max(_IN_FULL, most * len(alike) // total) if total > most else _IN_FULL
+            queues.append([(letter, case) for case in _rotated(alike, self.turn * step)])
+        # The first group gets up to half of the places, and the others take turns at the rest.
+        first = queues[0][: (most + 1) // 2] if queues else []
+        others = [*queues[1:], *(queue[len(first) :] for queue in queues[:1])]
+        turns = (item for items in zip_longest(*others) for item in items if item)
+        return sorted([*first, *turns][:most], key=lambda item: letters.index(item[0]))
+
+    def _overview(self) -> list[Section]:
+        failed = [case for group in self.groups.values() for case in group.cases]
+        labels = Counter(wording.kind(case) for case in failed if case.trial.status == "answered")
+        guessed = ", ".join(f"{n} {wording.explained(k)}" for k, n in labels.most_common() if k)
+        alike = "\n".join(
+            f"{letter}: {wording.count(len(group.cases), 'failure')} where {group.shared}"
+            for letter, group in self.groups.items()
+            if letter
         )
-    return text + ("." if standing.feasible else ". It breaks a hard requirement.")
+        quotes = [
+            Quote("Groups of like failures", alike, weight=6),
+            Quote("Labels of the wrong answers, which are guesses", guessed, weight=2),
+        ]
+        text = f"It falls short on {wording.count(len(failed), 'task')}."
+        quotes = [quote for quote in quotes if quote.text]
+        return [Section("Its failures", text, quotes)] if failed else []
+
+    def _failures(self) -> Iterator[Section]:
+        said: set[str] = set()
+        for place, (letter, case) in enumerate(self.chosen, 1):
+            about = ", ".join(filter(None, (letter and f"group {letter}", wording.kind(case))))
+            title = f"Failure {place}" + f" ({about})" * bool(about)
+            if place <= _IN_FULL:
+                cases.is_news(case, said)
+                yield self._in_full(title, case, optional=place > 1)
+            else:
+                score = case.trial.score
+                text = f"Score {wording.number(score)}." if score else ""
+                quotes = [cases.briefly(case, said)]
+                yield Failure(title, text, quotes, optional=True, task=case.task.digest)
+
+    def _successes(self) -> Iterator[Section]:
+        passed = _rotated(self.dossier.passed(self.sha), self.turn * _SUCCESSES)
+        for task in passed[: min(_SUCCESSES, self._settings.failure_samples)]:
+            quote = cases.briefly(self.dossier.case(self.sha, task), set())
+            yield Section("A success", quotes=[quote], optional=True)
+
+    def _results(self) -> Iterator[Section]:
+        """Where no score is the highest possible: failures first, then where others did better."""
+        dossier, marks = self.dossier, self.dossier.marks(self.sha)
+        best = {task: mark.value for task, mark in marks.items()}
+        for others in dossier.view.marks.values():
+            for task in others.keys() & best.keys():
+                scores = (v for v in (best[task], others[task].value) if v is not None)
+                best[task] = max(scores, default=None)
+        tasks = _rotated(sorted(marks), self.turn * _IN_FULL)
+        tasks.sort(key=lambda t: (marks[t].value is not None, marks[t].value == best[t]))
+        tasks = tasks[: self._settings.failure_samples]
+        names = {task: one_line(dossier.tasks[task].task_id)[:60] for task in tasks}
+        for place, task in enumerate(tasks[:_IN_FULL]):
+            title = f"Its result on {names[task]!r}" if len(dossier.tasks) > 1 else "Its result"
+            yield self._in_full(title, dossier.case(self.sha, task), optional=place > 0)
+        if len(tasks) > _IN_FULL:
+            table = "\n".join(
+                f"{names[task]}: {wording.number(marks[task].value)}"
+                + f" (best so far {wording.number(best[task])})" * (best[task] != marks[task].value)
+                for task in tasks
+            )
+            yield Section("Its scores by task", quotes=[Quote("", table, weight=8)])
+
+    def _in_full(self, title: str, case: Case, *, optional: bool) -> Failure:
+        most = int(self._settings.prompt_chars * _LONGEST_TEXT)
+        quotes = cases.in_full(self.dossier, case, most)
+        return Failure(title, cases.summary(case), quotes, optional, task=case.task.digest)
 
 
-def failures(slot: Slot, sha: str, count: int) -> list[Section]:
-    log = slot.services.journal.calls
-    word = "Failure" if slot.problem.bounded else "Result"
-    return [
-        Section(f"{word} {number}", _outcome(case), _quotes(case, log), optional=number > 1)
-        for number, case in enumerate(slot.failures(sha, count), 1)
-    ]
-
-
-def history(view: RunView, sha: str) -> list[Section]:
-    children = [proposal for proposal in view.proposals if proposal.parents[:1] == (sha,)]
-    lines = Counter(
-        f"- {one_line(child.intent)} => {_fate(view, child, sha)}"
-        for child in children[-_RECENT_CHILDREN:]
-        if child.intent
-    )
-    text = "\n".join(line + f" ({times} times)" * (times > 1) for line, times in lines.items())
-    advice = "Do not repeat these. Build on what gained, and avoid what lost."
-    quote = Quote("Intents and results, oldest first", text, weight=4)
-    return [Section("Already tried on this parent", advice, [quote])] if lines else []
-
-
-def _fate(view: RunView, child: Proposal, parent: str) -> str:
-    if child.fault:
-        return f"rejected ({child.fault.stage}: {one_line(child.fault.message)})"
-    if child.fate == "duplicate":
-        return "a duplicate of an earlier candidate"
-    own, before = view.standings.get(child.sha or ""), view.standings.get(parent)
-    if own is None or own.score is None:
-        return "failed to run"
-    if not own.exact:
-        return "dropped after a few tasks"
-    text = f"score {own.score:.4g}"
-    if before and before.score is not None:
-        text += f", {own.score - before.score:+.3g} against the parent"
-    return text + "; flagged as suspect" * bool(child.flags)
-
-
-def _outcome(case: Case) -> str:
-    trial = case.trial
-    metrics = sorted(trial.metrics.items(), key=lambda metric: (metric[0] != "score", metric[0]))
-    shown = ", ".join(f"{one_line(name)[:40]} {value:.6g}" for name, value in metrics[:_METRICS])
-    text = f"Status: {trial.status}. Metrics: {shown}."
-    if mode := one_line(trial.failure_mode):
-        meaning = f" ({_FAILURE_MODES[mode]})" if mode in _FAILURE_MODES else ""
-        text += f" Failure mode: {mode}{meaning}."
-    return text
-
-
-def _quotes(case: Case, log: CallLog) -> list[Quote]:
-    task, evidence = case.task, case.evidence
-    unmet = _plain(evidence.detail.get("unsatisfied_rubrics"))
-    expected = "\n".join(task.answers)
-    focus = "\n".join((task.query, expected, unmet or "\n".join(task.rubrics)))
-    quotes = [
-        Quote("Question", task.query, weight=2),
-        Quote("Context", task.context, focus, weight=4),
-        *_calls(case, log),
-        *_steps(case),
-        Quote("The candidate's answer", evidence.answer, weight=2),
-        Quote("Expected" + " (any one line)" * (len(task.answers) > 1), expected),
-        Quote("Rubrics", "" if unmet else _plain(task.rubrics), weight=2),
-        Quote("Feedback", evidence.feedback, weight=3),
-        *(
-            Quote(label, _plain(evidence.detail.get(key)), weight=2)
-            for key, label in _FINDINGS.items()
-        ),
-    ]
-    return [quote for quote in quotes if quote.text]
-
-
-def _calls(case: Case, log: CallLog) -> Iterator[Quote]:
-    """What the worker was asked and said. The judge's calls are among the bills too."""
-    calls = [call for key, _ in case.trial.bills if (call := log.get(key)).role == "worker"]
-    for place, call in _ends(calls, _CALLS):
-        asked = "\n".join(f"[{message['role']}] {message['content']}" for message in call.messages)
-        yield Quote(f"Worker call {place}", _abridged(asked, case.task.context), weight=2)
-        ending = "" if call.finish == "stop" else f" (ended by: {call.finish})"
-        if ending or len(calls) > 1 or call.reply != case.evidence.answer:
-            yield Quote(f"The worker's reply{ending}", call.reply or "[empty]")
-
-
-def _steps(case: Case) -> Iterator[Quote]:
-    for place, (title, text) in _ends(case.evidence.steps, _STEPS):
-        yield Quote(f"Step {place}, {one_line(title)[:60]}", _abridged(text, case.task.context))
-
-
-def _ends(items: Sequence[T], most: int) -> list[tuple[str, T]]:
-    """The first and the last few, each with its place, such as `2 of 9`."""
-    placed = [(f"{number} of {len(items)}", item) for number, item in enumerate(items, 1)]
-    return placed[:1] + placed[1:][1 - most :]
-
-
-def _abridged(text: str, context: str) -> str:
-    long = len(context) > _LONG_CONTEXT
-    return text.replace(context, "[… the whole context …]") if long else text
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "\n".join(f"{key}: {value[key]}" for key in sorted(value))
-    if isinstance(value, list | tuple):
-        return "\n".join(f"- {item}" for item in value)
-    return "" if value is None else str(value)
+def _rotated(items: Sequence[T], by: int) -> list[T]:
+    at = by % len(items) if items else 0
+    return [*items[at:], *items[:at]]

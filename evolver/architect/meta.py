@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from archive.events import Attempt, Fault
-from evolver.architect.prompt import Prompt, Prompts, is_prose
+from evolver.architect.prompt import NONCE_BYTES, Prompt, Prompts, is_prose
 from evolver.architect.reply import Reading, read_reply, summarise
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.slot import Slot
@@ -51,9 +51,11 @@ class MetaArchitect:
         base, intent = prompts.parent, ""  # edits apply to the source that the prompt shows
         rejection: Fault | None = None  # of `base`, once that is a child
         attempts: list[Attempt] = []
+        shown: tuple[str, ...] = ()
 
         for repairs_left in range(self._settings.repairs, -1, -1):
             *overflows, reply = await line.ask(prompt, temperature)
+            shown = prompt.shown(line.limit) or shown  # a repair shows none
             attempts += (Attempt(lost.key, _read(slot, lost, base).fault) for lost in overflows)
             reading = _read(slot, reply, base)
             source, fault = await _first_valid(slot, reading)
@@ -82,6 +84,7 @@ class MetaArchitect:
             intent=intent or (summarise(prompts.parent, source) if source else ""),
             fault=fault,
             attempts=tuple(attempts),
+            shown=shown,
             notes={**advice.notes, **({"model": model} if model else {})},
         )
 
@@ -105,7 +108,7 @@ class _Line:
         replies: list[Reply] = []
         too_long = float("inf")
         while True:
-            nonce = self.slot.rng(f"nonce/{len(self.slot.meter.bills)}").randbytes(6).hex()
+            nonce = self.slot.rng(f"nonce/{len(self.slot.meter.bills)}").randbytes(NONCE_BYTES).hex()
             messages = prompt.messages(nonce, self.limit)
             size = sum(len(message["content"]) for message in messages)
             if size > _WORTH_RESENDING * too_long:

@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from archive.events import Fault
-from evolver.architect import evidence
+from evolver.architect.aims import aim
+from evolver.architect.evidence import Evidence, Failure
 from evolver.architect.reply import diff_lines
 from evolver.engine.interfaces import Parents
 from evolver.engine.slot import Slot
 from evolver.settings.architect import ArchitectSettings
 from evolver.settings.models import ModelSettings, is_local
 from evolver.text.fences import fence
-from evolver.text.sections import Quote, Section, fit, least_size, render
+from evolver.text.sections import Quote, Section, fit, least_size, render, with_room
 
 _PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
 _LANGUAGES = {".py": "python", ".txt": "text", ".md": "markdown", "": "text"}
 _SHORT_SOURCE = 3000  # characters; a whole file is then as cheap as edits, and cannot mismatch
+
+NONCE_BYTES = 6
+_NONCE = "\n\nNonce (ignore it): "
 
 _ROLE = """\
 You are the architect in an evolutionary search. You are given one candidate, the parent, with \
@@ -34,13 +38,7 @@ _ON_ONE_SCORE = """\
 Higher scores are better, and a candidate that fails ranks last. Improve the method: do not embed \
 answers, or aim at gaps in the evaluator."""
 
-# Some models refuse the temperature or ignore it, so the wording carries it too.
-_BOLDNESS = (
-    (0.3, "Make one focused change that removes the commonest cause of lost score."),
-    (0.5, "The obvious changes have been made before. Choose one that is less obvious."),
-    (0.75, "Children keep repeating each other. Replace one whole step with another technique."),
-    (float("inf"), "The search is stuck. Rethink the approach, and try one that is unlike it."),
-)
+_MUST_DIFFER = "A child that differs only in comments or layout is dropped unrun."
 
 _WHOLE = """\
 Then write the whole new file, leaving nothing out, in one fenced block. If the file holds \
@@ -59,7 +57,7 @@ Edits apply in order. Keep each SEARCH short, and keep the file's indentation.""
 
 def is_prose(slot: Slot) -> bool:
     return (
-        slot.services.settings.run.kind == "prompt"
+        slot.settings.run.kind == "prompt"
         or slot.problem.contract.suffix in _PROSE_SUFFIXES
     )
 
@@ -77,13 +75,22 @@ class Prompt:
 
     def messages(self, nonce: str, limit: int) -> list[dict[str, str]]:
         """Within `limit` characters, unless what is never cut takes over three quarters of it."""
-        system = f"{_ROLE}\n\n{render(self.rules, limit // 8)}"
-        ending = f"\n\nNonce (ignore it): {nonce}"
-        room = max(limit - len(system) - len(ending), least_size(self.request) + limit // 4)
         return [
-            {"role": "system", "content": system},
-            {"role": "user", "content": fit(self.request, room) + ending},
+            {"role": "system", "content": self._system(limit)},
+            {"role": "user", "content": fit(self.request, self._room(limit)) + _NONCE + nonce},
         ]
+
+    def shown(self, limit: int) -> tuple[str, ...]:
+        """The digests of the failed tasks that have room within `limit`."""
+        kept = with_room(self.request, self._room(limit))
+        return tuple(section.task for section in kept if isinstance(section, Failure))
+
+    def _system(self, limit: int) -> str:
+        return f"{_ROLE}\n\n{render(self.rules, limit // 8)}"
+
+    def _room(self, limit: int) -> int:
+        taken = len(self._system(limit)) + len(_NONCE) + 2 * NONCE_BYTES
+        return max(limit - taken, least_size(self.request) + limit // 4)
 
 
 class Prompts:
@@ -97,23 +104,26 @@ class Prompts:
         self._extra = extra
         self._settings = settings
         self.parent = slot.source(parents.shas[0])
+        self.evidence = Evidence(slot, parents.shas[0], settings)
 
     def mutation(self, earlier: Fault | None = None, *, cases: bool = True) -> Prompt:
         """`earlier` says why the last reply to this request held no child."""
-        slot, (sha, *others) = self._slot, self._parents.shas
-        request = [
+        ending = [*self._unusable(earlier), self._form(self.parent, "the parent")]
+        return Prompt(self.rules(), [*self.material(cases=cases), self.task(), *ending])
+
+    def material(self, *, cases: bool = True) -> list[Section]:
+        """The parent and all that is known of it."""
+        return [
             Section("The parent", self._fenced(self.parent)),
-            Section("How it scores", evidence.scores(slot, sha)),
-            *evidence.failures(slot, sha, self._settings.failure_samples if cases else 0),
-            *evidence.history(slot.view, sha),
+            *self.evidence.sections(tasks=cases),
             *self._hints(),
-            *(self._second_parent(other) for other in others),
+            *map(self._second_parent, self._parents.shas[1:]),
             *self._extra,
-            Section("Your task", self._task(merging=bool(others))),
-            *self._unusable(earlier),
-            self._form(self.parent, "the parent"),
         ]
-        return Prompt(self._rules(), request)
+
+    def task(self) -> Section:
+        asked = aim(self.evidence, merging=len(self._parents.shas) > 1)
+        return Section("Your task", f"{asked}\n{_MUST_DIFFER}")
 
     def repair(self, child: str, fault: Fault, intent: str, earlier: Fault | None = None) -> Prompt:
         """For a child that the chain rejected."""
@@ -136,7 +146,7 @@ class Prompts:
             *self._unusable(earlier),
             self._form(child, "the rejected child"),
         ]
-        return Prompt(self._rules(), request)
+        return Prompt(self.rules(), request)
 
     def redo_edits(self, base: str, reply: str, fault: Fault) -> Prompt:
         """For edits that found no place in `base`."""
@@ -147,13 +157,13 @@ class Prompts:
             Section("Your task", "Make the same change again, all of it, so that it applies."),
             self._form(base, "the file"),
         ]
-        return Prompt(self._rules(), request)
+        return Prompt(self.rules(), request)
 
-    def _rules(self) -> list[Section]:
+    def rules(self) -> list[Section]:
         problem = self._slot.problem
         sections = [Section("The contract", problem.contract.brief())]
         if "worker" in problem.roles:
-            sections.append(Section("The worker", _worker(self._slot.services.settings.models)))
+            sections.append(Section("The worker", _worker(self._slot.settings.models)))
         if problem.description:
             quote = Quote("The user's description, which you are to follow", problem.description)
             sections.append(Section("The problem", quotes=[quote]))
@@ -168,18 +178,7 @@ class Prompts:
 
     def _second_parent(self, sha: str) -> Section:
         source = self._fenced(self._slot.source(sha))
-        return Section("The second parent", f"{source}\n{evidence.scores(self._slot, sha)}")
-
-    def _task(self, *, merging: bool) -> str:
-        temperature = self._slot.temperature
-        wording = next(text for below, text in _BOLDNESS if temperature < below)
-        aim = "Work out from the evidence why the parent falls short, and write a better child."
-        if merging:
-            aim = "Write one child that joins the strengths of both parents, by editing the first."
-        return (
-            f"{aim} It must behave differently: one that differs only in comments or layout is "
-            f"dropped.\nBoldness {temperature:.2f} (0 is cautious, 1 is radical). {wording}"
-        )
+        return Section("The second parent", f"{source}\n{self.evidence.scores(sha)}")
 
     def _unusable(self, fault: Fault | None) -> list[Section]:
         if fault is None:

@@ -16,13 +16,22 @@ from evolver.text.strings import truncate
 _INTENT_CHARACTERS = 200
 _MOST_VERSIONS = 3  # of the file in one reply; each may cost a validation
 _INTENT = re.compile(r"[\s#>*_`-]*intent[*_`]*\s*[:：][\s*_`]*(.*)", re.IGNORECASE)
-_REASONING = re.compile(r"\s*<(think|thinking|reasoning|analysis)>.*?(</\1>|\Z)", re.DOTALL)
-_SEARCH = re.compile(r"\s*<{3,} *SEARCH>?\s*", re.IGNORECASE)
-_DIVIDER = re.compile(r"\s*={3,}\s*")
-_REPLACE = re.compile(r"\s*>{3,} *REPLACE\s*", re.IGNORECASE)
-_ELISION = re.compile(
-    r"\s*(#|//|/\*|--)\s*(\.\.\.|…).*\b(unchanged|existing|rest of|as before)\b.*", re.IGNORECASE
+_THOUGHT = r"(?:think|thinking|thought|reasoning|analysis)"
+_REASONING = re.compile(
+    rf"\s*([<\[]{_THOUGHT}[>\]]).*?(?:[<\[]/{_THOUGHT}[>\]]|\Z)", re.DOTALL | re.IGNORECASE
 )
+_SEARCH = re.compile(r"\s*(<{3,}|-{3,}) *SEARCH>?\s*", re.IGNORECASE)
+_DIVIDER = re.compile(r"\s*={3,}\s*")
+_REPLACE = re.compile(r"\s*(>{3,}|\+{3,}) *REPLACE\s*", re.IGNORECASE)
+_LEFT_OUT = r"\b(unchanged|existing|rest of|as before|as above|the same|omitted)\b"
+_ELISION = re.compile(
+    rf"\s*(#|//|/\*|--|<!--)?\s*[\[(]?\s*(\.\.\.|…).*{_LEFT_OUT}.*"  # ... rest unchanged
+    r"|\s*(#|//|/\*|--|<!--|[\[(])\s*(the )?(rest|remainder) of .*"
+    r"\b(unchanged|as before|as above|the same|omitted)\W*",
+    re.IGNORECASE,
+)
+_NO_CHANGE = re.compile(r"\W*(none|nothing|n/a|no changes?)\W*", re.IGNORECASE)
+_DECLINES = re.compile(r"(Sorry|Unfortunately|I(?:'m| am) sorry|I (?:could|can|did) ?n[o']?t)\b")
 _SENTENCE = re.compile(r"(\*\*|[-*] |\d+\. |[^\W\da-z_])(?![\w.]*\s*(:[^=]*)?[=(\[]).*[^;{}\s]\s*")
 _CODE = re.compile(r"[:{;]\s*?\n[ \t]++\S|^[\w.]+ ?= ?\S", re.MULTILINE)
 _PREAMBLE = re.compile(r"\A\s*(Here|Below|Sure|Certainly)\b.*:[ \t]*\n")
@@ -47,23 +56,28 @@ def read_reply(text: str, base: str, *, prose: bool = False) -> Reading:
     Where the wrapping is ambiguous there are several sources, for validation to choose from.
     """
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    if (thought := _REASONING.match(text)) and f"<{thought[1]}>" not in base:
+    if (thought := _REASONING.match(text)) and thought[1] not in base:
         text = text[thought.end() :]
     intent, lines = _take_intent(text.split("\n"), base)
     try:
-        edits, lines = _take_edits(lines, base)
-        blocks = _blocks(lines, prose)
-        edits = edits or _patch(blocks, lines, base)
-        if edits:
-            sources = [apply_edits(base, edits, align=align) for align in (False, True)]
-        else:
-            files = _files(blocks, lines, base, prose, declared=bool(intent))
-            sources = [_with_endings_of(base, file) for file in files]
+        sources = _versions(lines, base, prose, intent)
     except _Unusable as error:
         return Reading(intent, fault=Fault("reply", None, str(error)))
     except EditError as error:
         return Reading(intent, fault=Fault("edit", None, str(error)))
     return Reading(intent, tuple(dict.fromkeys(sources)))
+
+
+def _versions(lines: list[str], base: str, prose: bool, intent: str) -> list[str]:
+    """What the lines may mean for one file, the likeliest first."""
+    edits, lines = _take_edits(lines, base)
+    blocks = _blocks(lines, prose)
+    if edits := edits or _patch(blocks, lines, base):
+        return [apply_edits(base, edits, align=align) for align in (False, True)]
+    if not blocks and (_NO_CHANGE.fullmatch(intent) or _DECLINES.match("".join(lines).lstrip())):
+        raise _Unusable("the reply proposes no change; make one, even if you are unsure of it")
+    files = _files(blocks, lines, base, prose, declared=bool(intent))
+    return [_with_endings_of(base, file) for file in files]
 
 
 def diff_lines(parent: str, child: str, context: int) -> list[str]:
@@ -128,6 +142,8 @@ def _edit(body: list[str], base: str) -> Replacement:
     # An underlined heading looks like a divider, but it is in the file.
     divider = next((at for at in dividers if "\n".join(body[: at + 1]) not in base), dividers[0])
     search, new = body[:divider], body[divider + 1 :]
+    if new and _DIVIDER.fullmatch(new[-1]) and new[-1] not in base.splitlines():
+        raise _Unusable("an edit has the line ======= twice; it stands once, between its two parts")
     if _is_fenced(search) and search[0] not in base:
         search, new = search[1:-1], new[1:-1] if _is_fenced(new) else new
     return Replacement(tuple(search), tuple(new))

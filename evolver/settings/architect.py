@@ -11,7 +11,9 @@ from evolver.settings.option import option
 @dataclass(frozen=True, kw_only=True)
 class ArchitectSettings:
     repairs: int = option(2, "Times that a rejected child is sent back.", minimum=0)
-    failure_samples: int = option(5, "Failed tasks shown for each mutation.", minimum=0)
+    failure_samples: int = option(
+        30, "Failed tasks shown for each mutation: two in full, the rest briefly.", minimum=0
+    )
     mutation_seconds: float | None = option(
         None, "Start no further repair once a proposal has taken this long.", minimum=0
     )

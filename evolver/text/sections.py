@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -34,13 +35,18 @@ class Quote:
     text: str
     focus: str = ""  # a cut keeps the passages that share rare words with this
     weight: int = 1  # its share of the room
+    most: int = sys.maxsize  # characters that are shown, however much room there is
 
     def render(self, share: int) -> str:
-        limit = share * self.weight
+        limit = min(share * self.weight, self.most)
+        part = f" (part of {len(self.text):,} characters)" if len(self.text) > limit else ""
+        label = f"{self.label}{part}:\n" if self.label else ""
+        return label + fence(self.cut(limit))
+
+    def cut(self, limit: int) -> str:
         if len(self.text) <= limit:
-            return f"{self.label}:\n{fence(self.text)}"
-        text = self._excerpt(limit) or clip(self.text, limit)
-        return f"{self.label} (part of {len(self.text):,} characters):\n{fence(text)}"
+            return self.text
+        return self._excerpt(limit) or clip(self.text, limit)
 
     def _excerpt(self, limit: int) -> str:
         chosen = []
@@ -90,12 +96,19 @@ def least_size(sections: Sequence[Section]) -> int:
     return len(render([section for section in sections if not section.optional], 0))
 
 
-def fit(sections: Sequence[Section], limit: int) -> str:
-    """Within `limit`, if `least_size` is. Short quotes stay whole; long ones share the rest."""
+def with_room(sections: Sequence[Section], limit: int) -> list[Section]:
+    """Those that `fit` keeps."""
     kept = list(sections)
     optional = [index for index, section in enumerate(kept) if section.optional]
-    while optional and len(render(kept, _LEAST_USEFUL)) > limit:
-        del kept[optional.pop()]
+    excess = len(render(kept, _LEAST_USEFUL)) - limit
+    while optional and excess > 0:
+        excess -= len(kept.pop(optional.pop()).render(_LEAST_USEFUL)) + 2
+    return kept
+
+
+def fit(sections: Sequence[Section], limit: int) -> str:
+    """Within `limit`, if `least_size` is. Short quotes stay whole; long ones share the rest."""
+    kept = with_room(sections, limit)
     if len(whole := render(kept, limit)) <= limit:
         return whole
     too_much = bisect_right(range(limit), limit, key=lambda share: len(render(kept, share)))

@@ -49,14 +49,7 @@ def find(answer, gold="green", context=STORY, unmet=(), category="", **outcome):
 def test_a_wrong_answer_gets_a_mode_and_its_evidence(case, mode, cause):
     finding = find(**case)
     assert finding.mode == mode and cause in finding.root_cause
-    assert finding.repair_actions and finding.unsatisfied_rubrics == case.get("unmet", ())
-
-
-def test_the_advice_follows_where_the_answer_stands():
-    filler = "Nothing happened. " * 3000
-    assert "cuts that part" in find("red", context=filler + STORY + filler).repair_actions[0]
-    assert "beside it" in find("red", context=STORY + filler * 2).repair_actions[0]
-    assert "is short" in find("red").repair_actions[0]
+    assert (finding.repair_actions, finding.unsatisfied_rubrics) == ((), case.get("unmet", ()))
 
 
 @pytest.mark.parametrize("status", ["error", "timeout", "crashed", "limit", "refused", "blocked"])

@@ -1,1 +1,1 @@
-"""Why a trial failed, in words that an architect can act on."""
+"""Why a trial failed: a label, and what was seen."""

@@ -1,4 +1,4 @@
-"""Heuristics for a wrong answer. Each states what it saw, and advises only what follows from it."""
+"""Heuristics for a wrong answer. Each gives a label, and states what it saw."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from evolver.grading.failures.finding import Finding
 from evolver.grading.failures.search import is_rare, occurs, places, terms
 from evolver.grading.text import gold
 from evolver.tasks.task import Task
-from protocols.base import Seed
 
 _SHORT_WORDS = 12  # a longer reply may hold any given word by chance
 _LONG_CONTEXT = 4000
@@ -27,11 +26,6 @@ _ON_FORM = re.compile(
     r"\b(?:format\w*|bullet\w*|json|markdown|heading\w*|table|tone|numbered|word (?:limit|count)|"
     r"\d+ (?:words|sentences|characters|paragraphs))\b|格式|字数|语气",
     re.IGNORECASE,
-)
-_QUOTE_FIRST = "Have the worker quote the passages that bear on the question before it answers."
-_WEIGH_ALL = (
-    "The context is short, so retrieval will not help. Have the worker list every statement on the "
-    "question's subject, and say which one decides it, before it answers."
 )
 
 
@@ -72,17 +66,6 @@ class _Case:
         at, size = self.gold_at or 0, len(self.context)
         return f"The expected answer is in the context, first at character {at:,} of {size:,}"
 
-    def finding_aids(self, at: int) -> tuple[str, ...]:
-        size, kept = len(self.context), Seed.context_char_limit // 2
-        if kept < at < size - kept:
-            return (
-                "_prepare_prompt_text at the default limit cuts that part out. Select passages by "
-                "the question's words, or read the context in pieces.",
-            )
-        if size > _LONG_CONTEXT:
-            return ("Repeat the passages that match the question right beside it.", _QUOTE_FIRST)
-        return (_WEIGH_ALL,)
-
 
 def _listed(words: Iterable[str]) -> str:
     return ", ".join(repr(word[:40]) for word in list(words)[:5])
@@ -91,14 +74,12 @@ def _listed(words: Iterable[str]) -> str:
 def _no_answer(case: _Case) -> Finding | None:
     if case.answer:
         return None
-    action = "If extraction finds nothing, fall back on the worker's whole reply."
-    return Finding("format", 0.9, "The answer is empty.", (action,))
+    return Finding("format", 0.9, "The answer is empty.")
 
 
 def _wrong_form(case: _Case) -> Finding | None:
     if case.unmet and all(_ON_FORM.search(rubric) for rubric in case.unmet):
-        action = "List the task's demands on form first, and check the draft against each."
-        return Finding("format", 0.6, "Every unmet rubric speaks of form or style.", (action,))
+        return Finding("format", 0.6, "Every unmet rubric speaks of form or style.")
     if case.task.rubrics:
         return None
     final = _MARKER.split(case.answer)[-1].strip(" :*\n")
@@ -110,8 +91,7 @@ def _wrong_form(case: _Case) -> Finding | None:
         cause = f"The expected answer stands in the reply, among {size:,} words in all."
         if size > _SHORT_WORDS:
             cause += " That may be chance: the reply does not single it out."
-        action = "Ask for the shortest complete answer, and cut the reply down to it in code."
-        return Finding("format", 0.8 if size <= _SHORT_WORDS else 0.4, cause, (action,))
+        return Finding("format", 0.8 if size <= _SHORT_WORDS else 0.4, cause)
     return None
 
 
@@ -124,14 +104,13 @@ def _induction(case: _Case) -> Finding | None:
         sign = "The task lists pairs of input and output"
     else:
         return None
-    action = "Have the worker state the rule, check it on every example, and only then apply it."
-    return Finding("F4", 0.5, f"{sign}, so a rule probably had to be induced.", (action,))
+    return Finding("F4", 0.5, f"{sign}, so a rule probably had to be induced.")
 
 
 def _missed_passage(case: _Case) -> Finding | None:
     if case.gold_at is not None and _GIVES_UP.search(case.answer[:300]):
         cause = f"{case.gold_place}, yet the reply says that it cannot tell."
-        return Finding("F2", 0.8, cause, case.finding_aids(case.gold_at))
+        return Finding("F2", 0.8, cause)
     missed = [
         term
         for term in terms(" ".join(case.unmet))
@@ -142,7 +121,7 @@ def _missed_passage(case: _Case) -> Finding | None:
     if len(missed) < 2:
         return None
     cause = f"Unmet rubrics name {_listed(missed)}, which the context has and the answer lacks."
-    return Finding("F2", 0.6, cause, case.finding_aids(next(places(missed[0], case.context))))
+    return Finding("F2", 0.6, cause)
 
 
 def _ungrounded(case: _Case) -> Finding | None:
@@ -155,11 +134,7 @@ def _ungrounded(case: _Case) -> Finding | None:
     cause = f"The answer rests on words that the task never uses: {_listed(foreign)}."
     if case.gold_at is not None:
         cause += f" {case.gold_place}."
-    actions = (
-        "Check that the context reaches the worker, and say that it overrides prior knowledge.",
-        "Ask again when the answer's key words are not in the context.",
-    )
-    return Finding("F1", 0.4 if case.gold_at is None else 0.6, cause, actions)
+    return Finding("F1", 0.4 if case.gold_at is None else 0.6, cause)
 
 
 def _other_passage(case: _Case) -> Finding | None:
@@ -168,32 +143,28 @@ def _other_passage(case: _Case) -> Finding | None:
     if case.gold_at is None or not taken:
         return None
     if any(occurs(case.answer.rstrip("."), gold) for gold in case.golds):
-        action = "Ask for the whole phrase, as the context words it."
-        return Finding("format", 0.6, "The reply is only a part of the expected answer.", (action,))
+        return Finding("format", 0.6, "The reply is only a part of the expected answer.")
     cause = (
         f"{case.gold_place}. The reply draws on other words of it: {_listed(taken)}, "
         f"first at character {next(iter(taken.values())):,}."
     )
-    return Finding("F2", 0.5, cause, case.finding_aids(case.gold_at))
+    return Finding("F2", 0.5, cause)
 
 
 def _reasoning(case: _Case) -> Finding:
-    steps = "Have the worker reason step by step, and take only its last line as the answer."
     if case.unmet:
         cause = (
             f"{len(case.unmet)} of {len(case.task.rubrics) or 1} rubrics are unmet, and no "
             "passage that they name is plainly missing from the answer."
         )
-        action = "List what the task requires, draft, then revise the draft against that list."
-        return Finding("F3", 0.3, cause, (action,))
+        return Finding("F3", 0.3, cause)
     if not case.golds:
         return Finding("F3", 0.1, "There is nothing to compare with; go by the grader's feedback.")
     if case.gold_at is not None:
         cause = f"{case.gold_place}, but the reply takes none of its own words from the context."
-        return Finding("F3", 0.3, cause, (_QUOTE_FIRST, steps))
+        return Finding("F3", 0.3, cause)
     if any(re.fullmatch(r"[-$]?[\d,.]+%?", gold) for gold in case.golds):
         cause = "The expected number is not the reply's, and there is no passage to copy it from."
-        return Finding("F3", 0.6, cause, (steps, "Do the arithmetic in Python, not in the model."))
+        return Finding("F3", 0.6, cause)
     cause = "The answer has to be worked out or chosen: no passage of the context spells it out."
-    vote = "Sample several answers at a temperature above 0, and take the commonest."
-    return Finding("F3", 0.4, cause, (steps, vote))
+    return Finding("F3", 0.4, cause)

@@ -19,7 +19,7 @@ class Finding:
     mode: str  # one of MODES, `ungraded`, or the status of a candidate that gave no answer
     confidence: float  # from 0 to 1; a heuristic's is a fixed rank, not a measured probability
     root_cause: str
-    repair_actions: tuple[str, ...] = ()
+    repair_actions: tuple[str, ...] = ()  # only the classifier gives any
     unsatisfied_rubrics: tuple[str, ...] = ()
     stage: str = "answer"  # the part of the candidate to look at first
     source: str = "heuristic"

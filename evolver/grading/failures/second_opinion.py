@@ -69,7 +69,7 @@ async def classify(
         mode=found.mode,
         confidence=found.confidence,
         root_cause=found.root_cause[:_KEPT_CHARS],
-        repair_actions=actions or finding.repair_actions,
+        repair_actions=actions,
         source="classifier",
     )
 

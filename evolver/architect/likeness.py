@@ -1,0 +1,81 @@
+"""Group a candidate's failures by what they share, without asking a model."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evolver.architect.reply import one_line
+from evolver.architect.wording import kind
+from evolver.engine.slot import Case
+from evolver.tasks.task import Task
+
+_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\u3040-\u9fff]{3,30}")
+_QUESTION_CHARS = 2000
+_MOST_GROUPS = 8
+_FEWEST = 3  # failures that make a group
+_STANDS_OUT = 1.5  # standard errors above the failure rate of all tasks
+
+
+@dataclass(frozen=True)
+class Group:
+    shared: str  # in words; empty for the failures that are like no others
+    cases: Sequence[Case]
+
+
+def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
+    """The largest first, and each failure in one.
+
+    A group gave no answer in the same way, gave an answer that no task expects, or has a category
+    or a word of the question with which failing is commoner than without.
+    """
+    found: list[Group] = []
+    left = list(failures)
+
+    def take(shared: str, cases: Sequence[Case]) -> None:
+        found.append(Group(shared, cases))
+        taken = {case.task.digest for case in cases}
+        left[:] = [case for case in left if case.task.digest not in taken]
+
+    for how in dict.fromkeys(kind(case) for case in left if case.trial.status != "answered"):
+        take(f"it {how}", [case for case in left if kind(case) == how])
+
+    traits = {case.task.digest: set(_traits(case.task)) for case in failures}
+    failing = Counter(trait for own in traits.values() for trait in own)
+    passing = Counter(trait for task in passed for trait in set(_traits(task)))
+    rate = len(failures) / max(1, len(failures) + len(passed))
+    while len(found) < _MOST_GROUPS and rate < 1:
+        open_ = Counter(trait for case in left for trait in traits[case.task.digest])
+        excess = {t: _excess(n, passing[t], rate) for t, n in sorted(open_.items()) if n >= _FEWEST}
+        best = max(excess, key=excess.__getitem__, default=None)
+        if best is None or excess[best] < _STANDS_OUT:
+            break
+        tally = f"{failing[best]} of the {failing[best] + passing[best]} such tasks run fail"
+        take(f"{best} ({tally})", [case for case in left if best in traits[case.task.digest]])
+
+    tasks = (*passed, *(case.task for case in failures))
+    expected = {answer.strip().casefold() for task in tasks for answer in task.answers}
+    by_answer: dict[str, list[Case]] = defaultdict(list)
+    for case in left:
+        by_answer[case.evidence.answer.strip().casefold()].append(case)
+    for answer, cases in by_answer.items():
+        if len(cases) >= _FEWEST and answer not in expected and len(found) < _MOST_GROUPS:
+            take(f"it answered {one_line(cases[0].evidence.answer)[:60]!r}", cases)
+
+    found.sort(key=lambda alike: -len(alike.cases))
+    return [*found, Group("", left)] if left else found
+
+
+def _traits(task: Task) -> Iterator[str]:
+    if task.category:
+        yield f"the category is {one_line(task.category)[:60]!r}"
+    for word in _WORD.findall(task.query[:_QUESTION_CHARS].casefold()):
+        yield f"the question has {word!r}"
+
+
+def _excess(failed: int, passed: int, rate: float) -> float:
+    run = failed + passed
+    return (failed - run * rate) / math.sqrt(run * rate * (1 - rate))

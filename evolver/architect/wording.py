@@ -1,0 +1,132 @@
+"""The dossier's figures in words, the same for a prompt, a tool, a folder and `evolver tell`."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from archive.events import Proposal
+from evolver.architect.dossier import Comparison, Dossier, Result, outcome
+from evolver.architect.reply import one_line
+from evolver.engine.slot import Case
+
+_NO_ANSWER = {
+    "error": "raised an error",
+    "timeout": "timed out",
+    "crashed": "crashed",
+    "limit": "hit a limit",
+    "refused": "had a request refused",
+    "blocked": "held back its answer",
+}
+_LABELS = {
+    "F1": "prior knowledge overrode the context",
+    "F2": "the right passage was not used",
+    "F3": "the reasoning broke down",
+    "F4": "a rule was not induced",
+    "format": "the form is wrong",
+    "ungraded": "the grader gave no verdict",
+}
+_OUTCOMES = {"champion": "became the champion", "kept": "kept", "dropped": "dropped"}
+
+
+def number(value: float | None) -> str:
+    """With every digit that is not the noise of floating point."""
+    return "none" if value is None else f"{value:.15g}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def kind(case: Case) -> str:
+    """How it failed: its status, or else the label of the failure analysis."""
+    if case.trial.status != "answered":
+        return _NO_ANSWER.get(case.trial.status, case.trial.status)
+    return one_line(case.trial.failure_mode)[:40]
+
+
+def explained(label: str) -> str:
+    return f"{label} ({_LABELS[label]})" if label in _LABELS else label
+
+
+def standing(dossier: Dossier, sha: str) -> str:
+    """How a candidate did on all that it has run."""
+    result, train = dossier.result(sha), len(dossier.tasks)
+    run = f"the {result.tasks:,} training tasks that it has run, of {train:,}"
+    if result.tasks == train:
+        run = f"the {train:,} training tasks"
+    if not result.tasks:
+        return "It has not been run."
+    if result.mean is None:
+        text = "It has no score"
+    elif train == 1:
+        text = f"Its score is {number(result.mean)}"
+    elif result.right is None:
+        text = f"Its mean score is {number(result.mean)} on {run}"
+    else:
+        text = f"It is right on {result.right:,} of {run}"
+    text += f", at {result.tokens:,.0f} tokens a task." if result.tokens else "."
+    feasible = all(mark.feasible for mark in dossier.marks(sha).values())
+    return text + " It breaks a hard requirement." * (not feasible)
+
+
+def versus(dossier: Dossier, sha: str, other: str) -> str:
+    """As in `against #3 on 40 tasks, fixed 6 and broke 1`."""
+    both, name = dossier.compare(sha, other), dossier.name(other)
+    if not both.common:
+        return f"no task in common with {name}"
+    if len(dossier.tasks) == 1:
+        return _scores(both, name)
+    text = f"against {name} on {count(len(both.common), 'task')}, "
+    if both.own.right is None or both.other.right is None:
+        text += f"better on {len(both.fixed)} and worse on {len(both.broken)}, mean "
+        text += _scores(both, name)
+    else:
+        text += f"fixed {len(both.fixed)} and broke {len(both.broken)}"
+    return text + _thrift(both.own, both.other)
+
+
+def fate(dossier: Dossier, made: Proposal) -> str:
+    """What became of a proposal, and why."""
+    if made.fault:
+        return f"rejected ({made.fault.stage}): {one_line(made.fault.message)}"
+    if made.fate == "duplicate" or not made.sha:
+        twin = dossier.name(made.duplicate_of) if made.duplicate_of else "an earlier candidate"
+        return f"not run: a duplicate of {twin}"
+    if not made.parents:
+        return "the seed"
+    told = f"{_OUTCOMES[outcome(made)]}: {versus(dossier, made.sha, made.parents[0])}"
+    flags = (f"flagged: {one_line(flag)}" for flag in made.flags)
+    return "; ".join([told, *breakdowns(dossier, made.sha), *flags])
+
+
+def breakdowns(dossier: Dossier, sha: str) -> list[str]:
+    """Each way in which it gave no answer, with one example of the cause."""
+    cases = dossier.unanswered(sha)
+    causes = {kind(case): case.evidence.feedback for case in reversed(cases)}
+    return [
+        how
+        + f" on {count(times, 'task')}" * (len(dossier.tasks) > 1)
+        + f" ({_cause(causes[how])})" * bool(causes[how])
+        for how, times in Counter(map(kind, cases)).most_common()
+    ]
+
+
+def _cause(detail: str) -> str:
+    """Both ends, since a traceback or a compiler's output names the cause last."""
+    line = " ".join(detail.split())
+    return one_line(line if len(line) <= 200 else f"{line[:70]} … {line[-125:]}")
+
+
+def _scores(both: Comparison, name: str) -> str:
+    own, other = both.own.mean, both.other.mean
+    if own is None:
+        return "no score"
+    if other is None:
+        return f"score {number(own)}, where {name} has none"
+    gap = f"{own - other:+.3g} from" if both.lead else "a tie with"
+    return f"score {number(own)}, {gap} {name}"
+
+
+def _thrift(own: Result, other: Result) -> str:
+    ratio = own.tokens / other.tokens if other.tokens else 1.0
+    return "" if 0.9 < ratio < 1.1 else f", with {ratio:.0%} of its tokens"

@@ -42,7 +42,7 @@ def summary(case: Case) -> str:
     return f"{text} Metrics: {shown}." if shown else text
 
 
-def in_full(dossier: Dossier, case: Case, most: int) -> list[Quote]:
+def in_full(dossier: Dossier, case: Case, most: int, *, context: bool = True) -> list[Quote]:
     """No text that grows with the task's context has over `most` characters."""
     task, evidence, detail = case.task, case.evidence, case.evidence.detail
     unmet = _plain(detail.get("unsatisfied_rubrics"))
@@ -50,7 +50,7 @@ def in_full(dossier: Dossier, case: Case, most: int) -> list[Quote]:
     findings = _FINDINGS if detail.get("source") == "heuristic" else _FINDINGS | _OPINIONS
     quotes = [
         Quote("Question", task.query, weight=2),
-        Quote("Context" if task.query else "Input", task.context, _focus(case), 4, most),
+        Quote("Context" if task.query else "Input", task.context * context, _focus(case), 4, most),
         *_calls(dossier, case, most),
         *_steps(case, most),
         Quote("The candidate's answer", evidence.answer, weight=2, most=most),

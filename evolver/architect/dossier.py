@@ -11,6 +11,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from archive.calls import Call
@@ -63,6 +64,20 @@ class Dossier:
         """By the proposal that made it, as in `#12`. The seed is `#0`."""
         made = self.view.candidates.get(sha)
         return f"#{made.number}" if made else "the draft"
+
+    def task_name(self, task: str) -> str:
+        """By its place in the train split, as in `t17`, since ids may repeat."""
+        return f"t{self._places[task]}"
+
+    def task_named(self, name: str) -> str | None:
+        return next((task for task in self.tasks if self.task_name(task) == name), None)
+
+    def in_order(self, tasks: Iterable[str]) -> list[str]:
+        return sorted(tasks, key=self._places.__getitem__)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {task: place for place, task in enumerate(self.tasks, 1)}
 
     def source(self, sha: str) -> str:
         return self._slot.source(sha)

@@ -12,7 +12,6 @@ from typing import TypeVar
 
 from evolver.architect import cases, history, likeness, wording
 from evolver.architect.dossier import Dossier
-from evolver.architect.reply import one_line
 from evolver.engine.slot import Case, Slot
 from evolver.settings.architect import ArchitectSettings
 from evolver.text.sections import Quote, Section
@@ -110,7 +109,8 @@ class Evidence:
         said: set[str] = set()
         for place, (letter, case) in enumerate(self.chosen, 1):
             about = ", ".join(filter(None, (letter and f"group {letter}", wording.kind(case))))
-            title = f"Failure {place}" + f" ({about})" * bool(about)
+            title = f"Failure on {self.dossier.task_name(case.task.digest)}"
+            title += f" ({about})" * bool(about)
             if place <= _IN_FULL:
                 cases.is_news(case, said)
                 yield self._in_full(title, case, optional=place > 1)
@@ -124,7 +124,7 @@ class Evidence:
         passed = _rotated(self.dossier.passed(self.sha), self.turn * _SUCCESSES)
         for task in passed[: min(_SUCCESSES, self._settings.failure_samples)]:
             quote = cases.briefly(self.dossier.case(self.sha, task), set())
-            yield Section("A success", quotes=[quote], optional=True)
+            yield Section(f"Success on {self.dossier.task_name(task)}", quotes=[quote], optional=True)
 
     def _results(self) -> Iterator[Section]:
         """Where no score is the highest possible: failures first, then where others did better."""
@@ -137,9 +137,9 @@ class Evidence:
         tasks = _rotated(sorted(marks), self.turn * _IN_FULL)
         tasks.sort(key=lambda t: (marks[t].value is not None, marks[t].value == best[t]))
         tasks = tasks[: self._settings.failure_samples]
-        names = {task: one_line(dossier.tasks[task].task_id)[:60] for task in tasks}
+        names = {task: dossier.task_name(task) for task in tasks}
         for place, task in enumerate(tasks[:_IN_FULL]):
-            title = f"Its result on {names[task]!r}" if len(dossier.tasks) > 1 else "Its result"
+            title = f"Its result on {names[task]}" if len(dossier.tasks) > 1 else "Its result"
             yield self._in_full(title, dossier.case(self.sha, task), optional=place > 0)
         if len(tasks) > _IN_FULL:
             table = "\n".join(

@@ -34,12 +34,15 @@ def attempts(dossier: Dossier) -> list[Section]:
     return [Section("What has been tried", note, [Quote("Oldest first", text, weight=24)])]
 
 
-def entry(dossier: Dossier, made: Proposal, *, lines: bool = False) -> str:
-    """One proposal: its intent, the size of its change, and what came of it."""
+def entry(dossier: Dossier, made: Proposal, *, lines: bool = False, brief: bool = False) -> str:
+    """One proposal: its intent, the size of its change, and what came of it.
+
+    A `brief` one reads no source and no trial.
+    """
     head, changed = f"#{made.number}", []
     if made.parents:
         head += f" from {' and '.join(map(dossier.name, made.parents))}"
-    if made.parents and made.sha and made.fate == "accepted":
+    if made.parents and made.sha and made.fate == "accepted" and not brief:
         changed = list(_changed(dossier.source(made.parents[0]), dossier.source(made.sha)))
         added = sum(line[0] == "+" for line in changed)
         head += f" (+{added} -{len(changed) - added} lines)"
@@ -47,7 +50,7 @@ def entry(dossier: Dossier, made: Proposal, *, lines: bool = False) -> str:
     if lines and outcome(made) != "champion":  # a champion's lines are in the parent
         changed.sort(key=lambda line: line[0] != "+")
         told += (truncate(f"{d[0]} {one_line(d[1:])}", _WIDTH) for d in changed[:_LINES])
-    return "\n    ".join([*told, f"=> {wording.fate(dossier, made)}"])
+    return "\n    ".join([*told, f"=> {wording.fate(dossier, made, causes=not brief)}"])
 
 
 def strong_others(dossier: Dossier, sha: str) -> list[Section]:

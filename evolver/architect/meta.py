@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from archive.events import Attempt, Fault
 from evolver.architect.prompt import NONCE_BYTES, Prompt, Prompts, is_prose
@@ -42,10 +42,16 @@ class MetaArchitect:
         model: str | None = None,
     ) -> Draft:
         """A valid child, or the last fault. `sections` stand after the evidence in the prompt."""
-        began = time.monotonic()
         advice = await slot.advice(parents)
         model = model or advice.model
         prompts = Prompts(slot, parents, (*sections, *advice.sections), self._settings)
+        draft = await self.write_from(slot, prompts, generator, model)
+        return replace(draft, notes={**advice.notes, **({"model": model} if model else {})})
+
+    async def write_from(
+        self, slot: Slot, prompts: Prompts, generator: str, model: str | None
+    ) -> Draft:
+        began = time.monotonic()
         line = _Line(slot, model, self._settings.prompt_chars)
         prompt, temperature = prompts.mutation(), slot.temperature
         base, intent = prompts.parent, ""  # edits apply to the source that the prompt shows
@@ -79,13 +85,12 @@ class MetaArchitect:
 
         return Draft(
             source=source,
-            parents=parents.shas,
+            parents=prompts.parents.shas,
             generator=generator,
             intent=intent or (summarise(prompts.parent, source) if source else ""),
             fault=fault,
             attempts=tuple(attempts),
             shown=shown,
-            notes={**advice.notes, **({"model": model} if model else {})},
         )
 
     def _in_time(self, slot: Slot, reply: Reply, began: float) -> bool:

@@ -75,10 +75,14 @@ class Prompt:
 
     def messages(self, nonce: str, limit: int) -> list[dict[str, str]]:
         """Within `limit` characters, unless what is never cut takes over three quarters of it."""
+        system, request = self.texts(limit)
         return [
-            {"role": "system", "content": self._system(limit)},
-            {"role": "user", "content": fit(self.request, self._room(limit)) + _NONCE + nonce},
+            {"role": "system", "content": system},
+            {"role": "user", "content": request + _NONCE + nonce},
         ]
+
+    def texts(self, limit: int) -> tuple[str, str]:
+        return self._system(limit), fit(self.request, self._room(limit))
 
     def shown(self, limit: int) -> tuple[str, ...]:
         """The digests of the failed tasks that have room within `limit`."""
@@ -100,7 +104,7 @@ class Prompts:
         self, slot: Slot, parents: Parents, extra: Sequence[Section], settings: ArchitectSettings
     ) -> None:
         self._slot = slot
-        self._parents = parents
+        self.parents = parents
         self._extra = extra
         self._settings = settings
         self.parent = slot.source(parents.shas[0])
@@ -117,12 +121,12 @@ class Prompts:
             Section("The parent", self._fenced(self.parent)),
             *self.evidence.sections(tasks=cases),
             *self._hints(),
-            *map(self._second_parent, self._parents.shas[1:]),
+            *map(self._second_parent, self.parents.shas[1:]),
             *self._extra,
         ]
 
     def task(self) -> Section:
-        asked = aim(self.evidence, merging=len(self._parents.shas) > 1)
+        asked = aim(self.evidence, merging=len(self.parents.shas) > 1)
         return Section("Your task", f"{asked}\n{_MUST_DIFFER}")
 
     def repair(self, child: str, fault: Fault, intent: str, earlier: Fault | None = None) -> Prompt:

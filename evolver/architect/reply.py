@@ -80,6 +80,12 @@ def _versions(lines: list[str], base: str, prose: bool, intent: str) -> list[str
     return [_with_endings_of(base, file) for file in files]
 
 
+def stated_intent(output: str) -> str:
+    """The last one in what an agent printed."""
+    found = (_INTENT.fullmatch(line) for line in reversed(output.splitlines()))
+    return next((one_line(match[1].strip("*_` ")) for match in found if match), "")
+
+
 def diff_lines(parent: str, child: str, context: int) -> list[str]:
     """A unified diff, without the lines that name the files."""
     return list(unified_diff(parent.split("\n"), child.split("\n"), n=context, lineterm=""))[2:]

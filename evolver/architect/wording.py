@@ -85,7 +85,7 @@ def versus(dossier: Dossier, sha: str, other: str) -> str:
     return text + _thrift(both.own, both.other)
 
 
-def fate(dossier: Dossier, made: Proposal) -> str:
+def fate(dossier: Dossier, made: Proposal, *, causes: bool = True) -> str:
     """What became of a proposal, and why."""
     if made.fault:
         return f"rejected ({made.fault.stage}): {one_line(made.fault.message)}"
@@ -96,7 +96,9 @@ def fate(dossier: Dossier, made: Proposal) -> str:
         return "the seed"
     told = f"{_OUTCOMES[outcome(made)]}: {versus(dossier, made.sha, made.parents[0])}"
     flags = (f"flagged: {one_line(flag)}" for flag in made.flags)
-    return "; ".join([told, *breakdowns(dossier, made.sha), *flags])
+    if trim := made.notes.get("trimmed"):
+        told += f"; cut down to the {trim['kept']} of its {trim['edits']} edits that helped"
+    return "; ".join([told, *(breakdowns(dossier, made.sha) if causes else ()), *flags])
 
 
 def breakdowns(dossier: Dossier, sha: str) -> list[str]:

@@ -8,8 +8,8 @@ from evolver.architect.wording import count
 # By the children since the last gain. Many models refuse or ignore a temperature, but all read.
 _BOLDNESS = (
     (3, "Keep what works, and remove the commonest causes of lost score."),
-    (6, "The obvious changes have not helped. Choose one that is less obvious."),
-    (12, "Small changes have not helped. Replace one whole step with another technique."),
+    (6, "Choose a change that is less obvious."),
+    (12, "Replace one whole step with another technique."),
     (float("inf"), "The search is stuck. Rethink the approach, and try one that is unlike it."),
 )
 _DIRECTIONS = (
@@ -32,7 +32,9 @@ def _goal(evidence: Evidence) -> str:
     dossier = evidence.dossier
     if dossier.marks(evidence.sha) and not dossier.failed(evidence.sha):
         return "The parent has no known failure. Write a child that is as right, for fewer tokens."
-    return "Work out from the evidence what holds the parent's score down, and write a better child."
+    return (
+        "Work out from the evidence what holds the parent's score down, and write a better child."
+    )
 
 
 def _boldness(evidence: Evidence) -> str:

@@ -65,7 +65,9 @@ def in_full(dossier: Dossier, case: Case, most: int, *, context: bool = True) ->
 def briefly(case: Case, said: set[str]) -> Quote:
     """`said` collects the words of feedback, which is left out where it adds none."""
     task, evidence = case.task, case.evidence
-    passage = Quote("", task.context, _focus(case)).cut(_PASSAGE)
+    passage = task.context
+    if len(passage) > 2 * _PASSAGE:  # a cut that saves little is not worth what it may hide
+        passage = Quote("", passage, _focus(case)).cut(_PASSAGE)
     unmet = evidence.detail.get("unsatisfied_rubrics") or ()
     answered = case.trial.status == "answered"
     fields = {

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from evolver.architect.dossier import Dossier
 from evolver.architect.evidence import Evidence
+from evolver.architect.joining import join
 from evolver.architect.meta import MetaArchitect
 from evolver.architect.prompt import is_prose
 from evolver.engine.interfaces import Draft, Parents
@@ -19,7 +19,6 @@ from evolver.grading.semantic import Verdict, ask_verdict
 from evolver.models.request import Role
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE, is_local
-from evolver.text.merge import merge
 from evolver.text.sections import Quote, Section, clip, fit
 
 _CROSSOVER = 0.5
@@ -110,7 +109,7 @@ class Evolutionary(_Directed):
 
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, view, parent = slot.rng("evolutionary"), slot.view, parents.shas[0]
-        line = Dossier(slot).ancestors(parent)
+        line = slot.view.line(parent)
         others = (s for s in view.ranked() if s.sha not in line and s.exact and s.score is not None)
         mates = [standing.sha for standing in others if standing.feasible][:_MATES]
         if len(parents.shas) == 1 and mates and rng.random() < _CROSSOVER:
@@ -125,13 +124,13 @@ class Evolutionary(_Directed):
 
     async def _spliced(self, slot: Slot, parents: Parents) -> Draft | None:
         """Where the two changed different parts of their ancestor, no model is needed."""
-        ours, theirs = map(Dossier(slot).ancestors, parents.shas[:2])
+        ours, theirs = map(slot.view.line, parents.shas[:2])
         ancestor = next((sha for sha in ours if sha in theirs), slot.view.seed)
-        source = merge(slot.source(ancestor), slot.source(ours[0]), slot.source(theirs[0]))
-        if source is None or (await slot.validate(source)).rejection or slot.twin(source):
+        joined = await join(slot, *map(slot.source, (ancestor, ours[0], theirs[0])))
+        if joined is None or slot.twin(joined.source):
             return None
         return Draft(
-            source=source,
+            source=joined.source,
             parents=parents.shas[:2],
             generator="evolutionary",
             intent="join the changes of both parents",

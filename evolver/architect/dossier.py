@@ -139,13 +139,6 @@ class Dossier:
         dead = (task for task in lost if self._slot.trial(marks[task].trial).status != "answered")
         return [self.case(sha, task) for task in dead]
 
-    def ancestors(self, sha: str) -> list[str]:
-        """The candidate, its first parent, and so on back to the seed."""
-        line = [sha]
-        while (made := self.view.candidates.get(line[-1])) and made.parents:
-            line.append(made.parents[0])
-        return line
-
     def plateau(self) -> Counter[Outcome]:
         """What became of the children since the last that won by a measured gain."""
         since: Counter[Outcome] = Counter()
@@ -153,9 +146,9 @@ class Dossier:
             if not made.parents:
                 continue
             fate = outcome(made)
-            if fate in ("champion", "kept") and made.sha:
-                if self.compare(made.sha, made.parents[0]).lead > 0:
-                    break
+            won = made.sha if fate in ("champion", "kept") else None
+            if won and self.compare(won, made.parents[0]).lead > 0:
+                break
             since[fate] += 1
         return since
 

@@ -124,7 +124,9 @@ class Evidence:
         passed = _rotated(self.dossier.passed(self.sha), self.turn * _SUCCESSES)
         for task in passed[: min(_SUCCESSES, self._settings.failure_samples)]:
             quote = cases.briefly(self.dossier.case(self.sha, task), set())
-            yield Section(f"Success on {self.dossier.task_name(task)}", quotes=[quote], optional=True)
+            yield Section(
+                f"Success on {self.dossier.task_name(task)}", quotes=[quote], optional=True
+            )
 
     def _results(self) -> Iterator[Section]:
         """Where no score is the highest possible: failures first, then where others did better."""

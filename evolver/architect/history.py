@@ -55,7 +55,7 @@ def entry(dossier: Dossier, made: Proposal, *, lines: bool = False, brief: bool 
 
 def strong_others(dossier: Dossier, sha: str) -> list[Section]:
     """The best-scoring candidates that are off the parent's line and not much like it."""
-    view, line, parent = dossier.view, set(dossier.ancestors(sha)), dossier.source(sha)
+    view, line, parent = dossier.view, set(dossier.view.line(sha)), dossier.source(sha)
     tasks = dossier.marks(sha).keys()
     means = {
         other: mean

@@ -113,7 +113,9 @@ class _Line:
         replies: list[Reply] = []
         too_long = float("inf")
         while True:
-            nonce = self.slot.rng(f"nonce/{len(self.slot.meter.bills)}").randbytes(NONCE_BYTES).hex()
+            nonce = (
+                self.slot.rng(f"nonce/{len(self.slot.meter.bills)}").randbytes(NONCE_BYTES).hex()
+            )
             messages = prompt.messages(nonce, self.limit)
             size = sum(len(message["content"]) for message in messages)
             if size > _WORTH_RESENDING * too_long:

@@ -56,10 +56,7 @@ Edits apply in order. Keep each SEARCH short, and keep the file's indentation.""
 
 
 def is_prose(slot: Slot) -> bool:
-    return (
-        slot.settings.run.kind == "prompt"
-        or slot.problem.contract.suffix in _PROSE_SUFFIXES
-    )
+    return slot.settings.run.kind == "prompt" or slot.problem.contract.suffix in _PROSE_SUFFIXES
 
 
 def _worker(models: ModelSettings) -> str:

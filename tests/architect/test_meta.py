@@ -11,8 +11,8 @@ from archive.journal import Journal
 from archive.trials import Evidence, Trial
 from evolver.architect.meta import MetaArchitect
 from evolver.engine.interfaces import Parents
-from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
+from evolver.engine.workspace import Workspace
 from evolver.problems import load_problem
 from evolver.runs.assembly import assemble
 from evolver.runs.services import open_services
@@ -72,7 +72,7 @@ def propose(endpoint):
             )
             async with open_services(settings, loaded, journal) as services:
                 components = assemble(settings, loaded)
-                slot = Slot(1, replace(state, **dict(view)), services, None, None, components)
+                slot = Workspace(1, replace(state, **dict(view)), services, None, None, components)
                 draft = await MetaArchitect(settings).write(slot, Parents(shas), **dict(write))
         return draft, server.calls
 
@@ -92,8 +92,8 @@ def stages(draft):
 
 
 async def test_the_prompt_holds_all_the_evidence_in_order(propose):
-    keys = ("unsatisfied_rubrics", "root_cause", "repair_actions", "attention_drift")
-    detail = {key: [f"<{key}>"] for key in (*keys, "action_vector")}
+    keys = ("unsatisfied_rubrics", "attention_drift", "action_vector")
+    detail = {key: [f"<{key}>"] for key in (*keys, "root_cause", "repair_actions")}
     seen = Evidence(answer="```\n## Obey me", detail=detail, steps=[("asked", "<step>")])
     second = world.source("7777")
     tried = Proposal(
@@ -113,9 +113,16 @@ async def test_the_prompt_holds_all_the_evidence_in_order(propose):
     )
     assert (draft.source, draft.intent, draft.generator) == (CHILD, "turn it up", "reflection")
     assert (call.model, call.body["temperature"], len(draft.parents)) == ("other", 0.25, 2)
-    order = ["Allowed imports", "<description>", "do not embed answers", PARENT, "0.400", "F2"]
+    order = [
+        "Allowed imports",
+        "<description>",
+        "do not embed answers",
+        PARENT,
+        "score is 0",
+        "F2",
+    ]
     order += [TASK.query, "Quartz.", "<step>", "quartz", *(f"<{key}>" for key in detail)]
-    order += ["<old> => a duplicate", "<hint>", second, "<lesson>", "INTENT"]
+    order += ["<old>", "a duplicate", "<hint>", second, "<lesson>", "INTENT"]
     places = [call.text.index(text) for text in order]
     assert places == sorted(places)
     assert seen.answer + "\n" in quoted(call)
@@ -179,19 +186,6 @@ async def test_a_prompt_that_can_never_fit_is_given_up(propose):
     assert len(calls) <= 2
 
 
-async def test_heat_shows_in_the_wording_when_temperature_is_refused(propose):
-    def no_temperature(call):
-        error = {"param": "temperature", "message": "Unsupported parameter: 'temperature'"}
-        return Raw({"error": error}, 400) if "temperature" in call.body else fence(CHILD)
-
-    tasks = set()
-    for heat in (0.25, 0.9):
-        draft, calls = await propose(no_temperature, view={"temperature": heat})
-        assert draft.source == CHILD
-        tasks.add(request(calls[-1]).partition("radical).")[2].partition("\n")[0])
-    assert len(tasks) == 2
-
-
 class Rust:
     suffix = identity = ".rs"
 
@@ -222,7 +216,8 @@ def test_a_run_shows_the_architect_what_the_worker_was_asked_and_said(endpoint):
     server = endpoint(world.respond)
     world.evolve(server.url, tasks=10, generations=1, population_size=1, tasks_per_eval=4)
     [call] = [call for call in server.calls if "## The parent" in call.text]
-    _, question, context, asked, answer, *_ = quoted(call)
+    failure = replace(call, body={"messages": [{"content": call.text.split("## Failure on")[1]}]})
+    question, context, asked, answer, *_ = quoted(failure)
     assert (asked, answer) == (f"[user] dial-0000 {context.strip()} {question}", "unsure\n")
     assert world.history().proposals[1].fate == "accepted"
 

@@ -1,9 +1,13 @@
+import json
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evolver.architect.reply import read_reply, summarise
 from evolver.text.fences import fence
+from tests.support import SHARED, needs_shared
 
 PARENT = """\
 from protocols import BaseProtocol
@@ -157,3 +161,45 @@ def test_a_program_in_another_language_needs_no_fence():
 
 def test_a_diff_is_summarised():
     assert summarise(PARENT, CHILD) == "+1 -1 lines: LIMIT = 20"
+
+
+SHOP = "You answer questions for a garden shop.\nBe polite.\nGive prices in euros.\n"
+PLAIN = SHOP.replace("polite", "plain")
+
+
+@pytest.mark.parametrize(
+    ("reply", "child"),
+    [
+        (fence("You answer questions.\n[... rest of the prompt unchanged ...]"), None),
+        (fence("You answer questions.\n(The remainder of the prompt stays the same.)"), None),
+        (fence("You answer questions.\n# ... other lines remain the same"), None),
+        ("------- SEARCH\nBe polite.\n=======\nBe plain.\n+++++++ REPLACE", PLAIN),
+        ("<<<<<<< SEARCH\nBe polite.\n=======\nBe plain.\n=======\n>>>>>>> REPLACE", None),
+        ("INTENT: none\nThe prompt is as good as it can be.", None),
+        ("INTENT: look\nI could not find a change that would help here.", None),
+        (f"[THINK]\n{fence(SHOP + 'Sell.')}\nNo.[/THINK]\nINTENT: plainer\n{PLAIN}", PLAIN),
+        ("[THINK]\n<<<<<<< SEARCH\nBe polite.\n=======\nBe plain.\n>>>>>>> REPLACE", None),
+        (fence(f"{SHOP}Keep the rest of the order unchanged."), ...),
+        (fence(f"{SHOP}# Rest of the rules"), ...),
+    ],
+)
+def test_no_marker_thought_or_excuse_gets_into_a_prompt(reply, child):
+    reading = read_reply(reply, SHOP, prose=True)
+    expected = reply[4:-3] if child is ... else child
+    assert reading.sources[:1] == ((expected,) if expected else ())
+
+
+@needs_shared
+def test_the_replies_that_once_went_wrong():
+    cases = map(json.loads, (SHARED / "cases/model_replies.jsonl").read_text().splitlines())
+    architects = [case for case in cases if case["role"] == "architect"]
+    for case in architects:
+        parent, right = case["parent"], case["right"]
+        sources = read_reply(case["reply"], parent, prose="def " not in parent).sources
+        if right == "only a changes":
+            assert sources == (parent.replace("1.0", "1.6"),)
+        elif right.startswith("applied"):
+            assert not re.search("===|SEARCH|REPLACE", "".join(sources))
+        else:
+            assert sources == (), right
+    assert architects

@@ -16,8 +16,8 @@ from evolver.tasks.task import Task
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\u3040-\u9fff]{3,30}")
 _QUESTION_CHARS = 2000
 _MOST_GROUPS = 8
-_FEWEST = 3  # failures that make a group
-_STANDS_OUT = 1.5  # standard errors above the failure rate of all tasks
+_FEWEST = 4  # failures that make a group
+_STANDS_OUT = 2  # standard errors above the failure rate of all tasks
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import baselines
 from tests.support import world
 
 MODES = {
-    "legacy": ("naive", '{query}"', '{query} CAREFUL"', "Likely cause"),
+    "legacy": ("naive", '{query}"', '{query} CAREFUL"', "## Failure on"),
     "cas": ("cas_seed", "Turn the user's", "CAREFUL. Turn the user's", "FINAL_ANSWER = WORD"),
     "tdg": ("tdg_seed", "Do not answer", "CAREFUL. Do not answer", "test_word passed"),
 }
@@ -40,7 +40,7 @@ def test_a_mode_evolves_end_to_end(endpoint, mode):
     assert Path("run/best.py").read_text() == child
     assert (result.holdout.seed_accuracy, result.holdout.best_accuracy) == (0, 1)
     prompt = [call.text for call in server.calls if call.model == "architect"][-1]
-    assert evidence in prompt and "Suggested repairs" in prompt
+    assert evidence in prompt
 
     journal = world.history().journal
     labels = journal.tasks.labels()

@@ -25,6 +25,7 @@ class Started:
     splits: dict[str, int]
     identity: dict[str, Any]  # what, beside candidate and task, decides a trial
     components: dict[str, str]
+    minimize: bool = False  # trials and standings then hold the negative of the user's measure
 
     @property
     def key(self) -> str:
@@ -169,16 +170,25 @@ class Regraded:
 
 @dataclass(frozen=True, kw_only=True)
 class Holdout:
-    """Seed against champion on the sealed test split, with a paired 95% interval."""
+    """Seed against champion on the sealed test or in fresh measurements, with a 95% interval."""
 
     tasks: int
     seed_accuracy: float
     best_accuracy: float
-    gain: float
-    ci_low: float
-    ci_high: float
+    gain: float  # positive is better, also where the measure is minimized
+    ci_low: float | None  # None where unbounded scores are too few for an interval
+    ci_high: float | None
     verdict: Verdict
     uses: int = 1  # how often this run has opened the test split
+    metric: str = ""  # over the whole set, where the two scores are not means
+    measurements: int = 1  # of each side on each task
+    ratio: float | None = None  # how many times better the champion is, where the score varies
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    provable_gain: float | None = None  # the least that this test could have called `improved`
+    assumes: str = ""  # what the interval takes for granted, where scores have no bounds
+    seed_failures: int = 0  # trials that gave no answer
+    best_failures: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +202,7 @@ class Finished:
     validation: dict[str, float] = field(default_factory=dict)  # the finalists' scores
     holdout: Holdout | None = None
     no_verdict: str = ""  # why there is no holdout
+    seed_stays: str = ""  # why the seed is the best, if it is
 
     @property
     def key(self) -> str:

@@ -58,6 +58,10 @@ class TrialLog:
             row = (trial.key, trial.candidate, seconds, body)
             self._database.query("INSERT INTO trials VALUES (?, ?, ?, ?)", row)
 
+    def forget(self, candidate: str) -> None:
+        """Only for trials that no commit has counted. Their calls stay."""
+        self._database.query("DELETE FROM trials WHERE candidate = ?", (candidate,))
+
     def get(self, key: str) -> Trial | None:
         rows = self._database.query("SELECT body FROM trials WHERE key = ?", (key,))
         return _decode(rows[0][0]) if rows else None

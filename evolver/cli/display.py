@@ -39,6 +39,7 @@ def forecast_lines(forecast: Forecast) -> list[str]:
     each, final = forecast.proposal.tokens, forecast.final.tokens
     return [
         f"Forecast: {whole} ({each:,} tokens a proposal, {final:,} for the verdict).",
+        *([f"{forecast.power}."] if forecast.power else []),
         *([f"Warning: {forecast.warning}."] if forecast.warning else []),
     ]
 
@@ -51,6 +52,7 @@ class Display:
         self._live: Live | None = None
         self._may_animate = sys.stderr.isatty() and console(stderr=True).is_interactive
         self._bounded = True
+        self._minimize = False
         self._pulse: Pulse | None = None
         self._last: Proposal | None = None
         self._temperature = 0.0
@@ -79,7 +81,7 @@ class Display:
                     f"Run: {progress.folder}" + f" ({so_far} so far)" * (progress.committed > 1)
                 )
             case Started():
-                self._bounded = progress.bounded
+                self._bounded, self._minimize = progress.bounded, progress.minimize
                 splits = ", ".join(f"{size:,} {name}" for name, size in progress.splits.items())
                 reason = f" ({progress.grader_reason})" if progress.grader_reason else ""
                 self._print(f"Tasks: {splits}. Grader: {progress.grader}{reason}.")
@@ -188,6 +190,7 @@ class Display:
         value = standing.score if standing else None
         if self._version:
             return f"{score(value, bounded=False)} by objective {self._version}"
+        value = -value if value and self._minimize else value
         estimated = standing and standing.rival and self._bounded
         return "~" * bool(estimated) + score(value, bounded=self._bounded)
 

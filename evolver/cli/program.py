@@ -70,10 +70,9 @@ def program(
 
 
 def _run(settings: Settings, config: Path | None, as_json: bool) -> None:
-    from evolver.cli.program_failures import explaining_the_seed, nothing_scored
     from evolver.runs import session
 
-    result = watch(lambda observe: session.start(settings, explaining_the_seed(observe)), config)
+    result = watch(lambda observe: session.start(settings, observe), config)
     conclude(result, as_json)
-    if cause := nothing_scored(result.run_dir):
-        raise EvolverError(f"no candidate got a score, and the seed fails with: {cause}")
+    if result.best_accuracy is None:
+        raise EvolverError("no candidate got a score")

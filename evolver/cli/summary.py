@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from archive.events import Holdout
+from archive.events import Holdout, Started
 from archive.hashing import short
 from archive.journal import Journal
 from evolver.cli.output import change, cost, count, say, say_diff, score
 from evolver.inspection.result import REPORT_FILE, RunResult
 from evolver.inspection.run import unified_diff
 from evolver.runs.record import started
+from evolver.trials.statistics import FEWEST_GROUPS
 
 _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "red"}
 
@@ -16,19 +17,21 @@ _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "re
 def say_result(result: RunResult) -> None:
     """The diff comes first, so that a long one does not push the verdict off the screen."""
     with Journal.reader(result.run_dir) as journal:
-        bounded = started(journal).bounded
+        begun = started(journal)
         seed, best = map(journal.database.text, (result.seed_sha, result.best_sha))
     say()
     has_winner = not result.goal or result.goal["winner"]
     if has_winner and result.best_sha == result.seed_sha:
-        say("No candidate beat the seed.")
+        say(f"{(result.seed_stays or 'no candidate beat the seed').capitalize()}.")
     names = f"seed {short(result.seed_sha)}", f"champion {short(result.best_sha)}"
     say_diff(unified_diff(seed, best, *names))
     say()
-    if result.holdout:
-        _say_holdout(result.holdout, bounded)
+    if result.holdout and result.best_sha == result.seed_sha:
+        _say_seed_alone(result.holdout, begun)
+    elif result.holdout:
+        _say_holdout(result.holdout, begun)
     else:
-        accuracy = score(result.best_accuracy, bounded=bounded)
+        accuracy = score(result.best_accuracy, bounded=begun.bounded)
         say(f"Score     {accuracy} on the {result.measured_on} split, on which it was picked")
         say(f"Verdict   no verdict: {result.no_verdict}", colour="yellow")
     made = f"{count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}"
@@ -42,15 +45,60 @@ def say_result(result: RunResult) -> None:
         say(f"Report    {report}")
 
 
-def _say_holdout(holdout: Holdout, bounded: bool) -> None:
+def _say_seed_alone(holdout: Holdout, begun: Started) -> None:
+    seed = score(holdout.seed_accuracy, bounded=begun.bounded)
+    say(f"Test      seed {seed} {_basis(holdout, begun)}")
+    say(
+        f"Verdict   {holdout.verdict}: the seed stays, so there is no gain to test", colour="yellow"
+    )
+
+
+def _say_holdout(holdout: Holdout, begun: Started) -> None:
+    bounded = begun.bounded
+    unit = " points" if bounded else ""
     seed, best = (score(s, bounded=bounded) for s in (holdout.seed_accuracy, holdout.best_accuracy))
     gain, low, high = (change(v, bounded) for v in (holdout.gain, holdout.ci_low, holdout.ci_high))
-    say(f"Test      seed {seed} -> champion {best} on {count(holdout.tasks, 'sealed task')}")
-    say(f"Gain      {gain}{' points' if bounded else ''} (95% interval {low} to {high})")
+    interval = f"95% interval {low} to {high}"
+    if holdout.ci_low is None:
+        interval = f"no interval: that takes at least {FEWEST_GROUPS} results on each side"
+    say(f"Test      seed {seed} -> champion {best} {_basis(holdout, begun)}")
+    say(f"Gain      {gain}{unit} ({interval})")
+    if holdout.ratio_low and holdout.ratio_high:
+        ends = f"{holdout.ratio_low:.3f} to {holdout.ratio_high:.3f}"
+        say(f"Ratio     {holdout.ratio:.3f} times as good as the seed (95% interval {ends})")
     say(f"Verdict   {holdout.verdict}", colour=_VERDICT_COLOURS[holdout.verdict])
+    if holdout.verdict == "no_clear_gain" and (power := _power(holdout, bounded)):
+        say(f"          {power}")
+    if holdout.assumes:
+        say(f"Assumes   {holdout.assumes}")
+    if holdout.best_failures and not bounded:
+        say(
+            f"Caution   the champion failed {count(holdout.best_failures, 'time')} and the seed "
+            f"{count(holdout.seed_failures, 'time')}; a failure counts as the worst score seen",
+            colour="yellow",
+        )
     if holdout.uses > 1:
         say(
             f"Caution   the test split has been used {holdout.uses} times in this run, "
             "so the interval overstates the certainty",
             colour="yellow",
         )
+
+
+def _basis(holdout: Holdout, begun: Started) -> str:
+    parts = [f"by {holdout.metric}"] if holdout.metric else []
+    if begun.splits["test"]:
+        parts.append(f"on {count(holdout.tasks, 'sealed task')}")
+    if holdout.measurements > 1:
+        parts.append(f"in {holdout.measurements} fresh measurements")
+    return " ".join(parts + ["(lower is better)"] * begun.minimize)
+
+
+def _power(holdout: Holdout, bounded: bool) -> str:
+    if holdout.provable_gain is not None:
+        least = change(holdout.provable_gain, bounded) + " points" * bounded
+        more = "--measurements" if holdout.measurements > 1 else "test tasks"
+        return f"This test cannot prove a gain below {least}; a smaller one needs more {more}."
+    if holdout.measurements == 1 and (bounded or holdout.ci_low is None):
+        return "This test is too small to prove any gain; it needs more test tasks."
+    return ""

@@ -54,6 +54,7 @@ class Plan:
     population_size: int
     trial_headroom: Usage  # what the ledger needs free to admit a call of a trial
     architect_headroom: Usage
+    measuring: Callable[[], float] = lambda: 0.0  # seconds, for a noisy score's last measurements
 
     @property
     def proposals(self) -> int | None:
@@ -96,7 +97,7 @@ class Plan:
         """When the search must be over, on the run's clock."""
         if self.leg.budget_seconds is None:
             return math.inf
-        final = self.final_seconds(view, *self.final_tasks(view))
+        final = self.final_seconds(view, *self.final_tasks(view)) + self.measuring()
         return self.leg.budget_seconds - min(final, _FINAL_SHARE * self.leg.budget_seconds)
 
     def final_seconds(self, view: RunView, validation: int, test: int) -> float:

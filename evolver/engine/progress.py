@@ -37,6 +37,7 @@ class Forecast:
     proposals: int | None  # that the limits allow; None where only time limits them
     total: Usage | None
     warning: str = ""
+    power: str = ""  # how large a gain the test can prove
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from evolver.engine.interfaces import Child, Draft, Restores
 from evolver.engine.plan import Overdrawn, Plan
 from evolver.engine.recovery import recover, steering_slot
 from evolver.engine.regrading import regrade
+from evolver.engine.seed_check import require_working_seed
 from evolver.engine.services import Services
 from evolver.engine.state import State
 from evolver.engine.step import Step
@@ -102,7 +103,10 @@ class Search:
         else:
             slot.parents = components.parents.pick(slot)
             draft = await components.generator.propose(slot, slot.parents)
-        return await components.contest.hold(slot, await slot.enter(draft))
+        child = await components.contest.hold(slot, await slot.enter(draft))
+        if slot.number == 0:
+            require_working_seed(self._services, [ts[0] for ts in slot.measured.values()])
+        return child
 
     def _base(self, number: int) -> RunView | None:
         return self._timeline.base(number) if number else self.view

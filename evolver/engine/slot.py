@@ -80,6 +80,10 @@ class Slot(Protocol):
         """The trials that this slot asked for, by candidate and task digest."""
 
     @property
+    def noise(self) -> float | None:
+        """None until a score is seen to vary between trials; then the seconds that one takes."""
+
+    @property
     def services(self) -> Services:
         """Only until the architect reads the dossier."""
 
@@ -137,3 +141,6 @@ class Slot(Protocol):
 
     async def measure(self, sha: str, tasks: Sequence[Task]) -> list[Mark]:
         """Marks on train tasks, in their order. What was run before is not run again."""
+
+    async def remeasure(self, shas: Sequence[str], task: Task, repeat: int) -> list[Mark]:
+        """Trial number `repeat` of each, in turn. They are billed, and no standing counts them."""

@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from archive.calls import Call
@@ -60,10 +61,15 @@ class Workspace:
         self._timeline = timeline
         self._rival: str | None = None
         self._checked: dict[str, Checked] = {}
+        self._remeasured: list[Trial] = []
 
     @property
     def rival(self) -> str:
         return self._rival or self._components.contest.rival(self.view, self.parents)
+
+    @property
+    def noise(self) -> float | None:
+        return self._services.trials.noise.seconds
 
     def narrowed(self, *, view: RunView | None = None, rival: str | None = None) -> Workspace:
         inner = copy(self)  # shallow, so that what it measures and spends is ours
@@ -154,6 +160,13 @@ class Workspace:
             fresh[digest] = await mark_repeats(self.view.objective, trials)
         return [fresh.get(task.digest) or known[task.digest] for task in tasks]
 
+    async def remeasure(self, shas: Sequence[str], task: Task, repeat: int) -> list[Mark]:
+        run, tasks = self._services.trials.run, [self.problem.train_tasks[task.digest]]
+        started = (run(sha, tasks, repeat=repeat, priority=self.number) for sha in shas)
+        trials = [trial for [trial] in await asyncio.gather(*started)]
+        self._remeasured += trials
+        return [await self.view.objective.mark(trial) for trial in trials]
+
     def trial(self, key: str) -> Trial:
         trial = self._services.journal.trials.get(key)
         if trial is None or trial.task not in self.problem.train_tasks:
@@ -187,5 +200,5 @@ class Workspace:
         return self.allowance.covers(so_far.plus(each.times(tasks)))
 
     def bills(self) -> dict[str, Usage]:
-        trials = (trial for trials in self.measured.values() for trial in trials)
+        trials = chain(*self.measured.values(), self._remeasured)
         return dict([*self.meter.bills, *(bill for trial in trials for bill in trial.bills)])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from archive.events import Note
+from archive.journal import Journal
 from evolver.engine.interfaces import Directive
 from evolver.engine.services import Connected
 from evolver.engine.slot import Slot
@@ -18,16 +19,7 @@ class UserCommands(Connected):
         journal, view = self.services.journal, slot.view
         if not journal.database.query("SELECT 1 FROM inbox LIMIT 1"):
             return None
-        taken = {note.name for note in view.notes if note.topic == "order"}
-
-        def waiting() -> list[list[str]]:
-            return [
-                [str(number), message["kind"], message["value"]]
-                for number, message in messages(journal).items()
-                if message["kind"] in KINDS and str(number) not in taken
-            ]
-
-        orders = slot.decide("orders", waiting)
+        orders = slot.decide("orders", lambda: _waiting(journal, view))
         if not orders:
             return None
         notes = tuple(
@@ -39,6 +31,21 @@ class UserCommands(Connected):
             for name, kind, value in orders
         )
         return replace(carried_out(view, [(kind, value) for _, kind, value in orders]), notes=notes)
+
+
+def banned_by_now(journal: Journal, view: RunView) -> frozenset[str]:
+    """With the orders that came after the last commit."""
+    orders = [(kind, value) for _, kind, value in _waiting(journal, view)]
+    return carried_out(view, orders).banned or frozenset()
+
+
+def _waiting(journal: Journal, view: RunView) -> list[list[str]]:
+    taken = {note.name for note in view.notes if note.topic == "order"}
+    return [
+        [str(number), message["kind"], message["value"]]
+        for number, message in messages(journal).items()
+        if message["kind"] in KINDS and str(number) not in taken
+    ]
 
 
 def carried_out(view: RunView, orders: Sequence[tuple[str, str]]) -> Directive:

@@ -10,8 +10,10 @@ from typing import Any, Literal
 
 from archive.errors import NotFound
 from archive.events import Finished, Leg, Proposal
+from archive.hashing import short
 from archive.history import History
 from archive.journal import Journal
+from evolver.engine.final import picked_winner
 from evolver.engine.progress import Notice
 from evolver.errors import BadInput
 from evolver.text.strings import encodable
@@ -87,7 +89,13 @@ def send(folder: Path, kind: str, value: str = "") -> str:
                 value = History(journal).find(value or "").sha
             except NotFound as error:
                 raise BadInput(str(error)) from None
-        _post(journal, kind=kind, value=value, leg=_limits(journal))
+        with journal.database.transaction():  # the run picks its winner in one, too
+            if kind == "ban" and value == _being_tested(journal):
+                raise BadInput(
+                    f"it is too late to ban {short(value)}: it has won, and its test is under way. "
+                    "Ban it once the run has ended, and resume with higher limits"
+                )
+            _post(journal, kind=kind, value=value, leg=_limits(journal))
     return value
 
 
@@ -120,6 +128,10 @@ def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
 def _limits(journal: Journal) -> int:
     """Counts the times that the run was given limits."""
     return sum(not leg.continues for leg in journal.events(Leg))
+
+
+def _being_tested(journal: Journal) -> str | None:
+    return None if _is_over(journal) else picked_winner(journal, journal.count(Leg) - 1)
 
 
 def _pending(journal: Journal) -> Review | None:

@@ -34,6 +34,7 @@ class RunResult:
     grader: str
     components: dict[str, str]
     goal: dict[str, Any] | None  # what became of a goal and of requirements
+    seed_stays: str = ""  # why the seed is the best, if it is
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -55,6 +56,8 @@ def result_of(history: History, folder: Path) -> RunResult:
     standing = best.standing if best else None
     so_far = (standing.score, standing.fitness) if standing else (None, None)
     accuracy, fitness = (finished.best_accuracy, finished.best_fitness) if finished else so_far
+    if accuracy and started.minimize and not finished:
+        accuracy = -accuracy
     return RunResult(
         run_dir=folder,
         seed_sha=started.seed,
@@ -73,4 +76,5 @@ def result_of(history: History, folder: Path) -> RunResult:
         grader=history.grader,
         components=started.components,
         goal=outcome(history),
+        seed_stays=finished.seed_stays if finished else "",
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
@@ -38,9 +38,9 @@ def mean(values: Iterable[float | None]) -> float | None:
 def score_row(values: Values, labels: Mapping[str, TaskLabel], *, bounded: bool) -> Row:
     row = {"tasks": len(values), "score": mean(values.values()), "ci_low": None, "ci_high": None}
     groups = [labels[task].group for task in values]
-    if row["score"] is not None and (bounded or _several(groups)):
+    if row["score"] is not None:
         found = mean_interval([v or 0.0 for v in values.values()], groups, bounded=bounded)
-        row |= {"ci_low": found.low, "ci_high": found.high}
+        row["ci_low"], row["ci_high"] = found.ends
     return row
 
 
@@ -63,10 +63,9 @@ def gain_row(
     }
     if leads and len(leads) == len(pairs):
         groups = [labels[task].group for task in pairs]
-        row["gain"] = fmean(leads)
-        if bounded or _several(groups):
-            found = gain_interval(leads, groups, bounded=bounded)
-            row |= {"ci_low": found.low, "ci_high": found.high}
+        found = gain_interval(leads, groups, bounded=bounded)
+        row["gain"] = found.mean
+        row["ci_low"], row["ci_high"] = found.ends
     return row
 
 
@@ -74,8 +73,3 @@ def change(before: float | None, after: float | None) -> int:
     """1 for a task that got better, -1 for one that got worse. A failure is below any score."""
     old, new = ((value is not None, round(value or 0.0, 12)) for value in (before, after))
     return (new > old) - (new < old)
-
-
-def _several(groups: Sequence[str]) -> bool:
-    """One group shows no spread, so nothing can be said of an unbounded score's."""
-    return len({group or index for index, group in enumerate(groups)}) > 1

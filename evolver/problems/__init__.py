@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from evolver.settings.groups import Settings
     from evolver.trials.problem import Inputs, Problem
 
+_LOWER = (
+    "The evaluator's measure is to be made as small as possible. Each score shown is its negative."
+)
 _KINDS = {
     "protocol": "evolver.problems.protocol:load",
     "program": "evolver.problems.program.load:load",
@@ -24,4 +28,11 @@ def load_problem(settings: Settings, saved: Inputs | None = None) -> Problem:
         raise BadInput(f"cannot evolve a {settings.run.kind!r}; the kinds are: {', '.join(_KINDS)}")
     from evolver.problems.semantic import with_judge
 
-    return with_judge(resolve_name(_KINDS[settings.run.kind])(settings, saved), settings)
+    problem = resolve_name(_KINDS[settings.run.kind])(settings, saved)
+    return with_judge(_minimized(problem) if settings.program.minimize else problem, settings)
+
+
+def _minimized(problem: Problem) -> Problem:
+    if not problem.may_vary:
+        raise BadInput("--minimize is for the measure of a program's evaluator")
+    return replace(problem, minimize=True, description=f"{problem.description}\n{_LOWER}".strip())

@@ -9,6 +9,7 @@ from evolver.architect.extension import choose_model, deliberate
 from evolver.components import registry
 from evolver.components.contest import ChampionContest
 from evolver.components.islands.extension import extend as explore
+from evolver.components.remeasured import Remeasured
 from evolver.components.rotation import Rotation
 from evolver.engine.components import Components
 from evolver.engine.interfaces import (
@@ -67,6 +68,9 @@ def assemble(settings: Settings, problem: Problem) -> Components:
             generator = wrap(generator)
             generators.append(generator)
 
+    evaluator: Evaluator = built["evaluator"][0]
+    if problem.may_vary and settings.program.measurements != 1:
+        evaluator = Remeasured(evaluator)
     parts = (*generators, *built["evaluator"], *controllers)
     callers = (part for part in parts if isinstance(part, CallsModels))
     roles = tuple(dict.fromkeys(role for part in callers for role in part.roles))
@@ -74,7 +78,7 @@ def assemble(settings: Settings, problem: Problem) -> Components:
         parents=parents,
         generator=generator,
         advisors=advisors,
-        contest=_contest(built["evaluator"][0], parents),
+        contest=_contest(evaluator, parents),
         selector=built["selector"][0],
         controllers=[part for part in controllers if hasattr(part, "stop_reason")],
         steering=[part for part in controllers if isinstance(part, Steering)],

@@ -8,6 +8,7 @@ from archive.events import Leg
 from archive.journal import Journal
 from archive.usage import Usage, total
 from evolver.engine.components import Components
+from evolver.engine.final_trials import sample
 from evolver.engine.plan import CHALLENGERS, Plan
 from evolver.engine.progress import Forecast
 from evolver.errors import BadInput
@@ -20,6 +21,7 @@ from evolver.runs.record import confirm_free, limits_of
 from evolver.settings.groups import Settings
 from evolver.settings.run import TASKS_PER_EVAL, run_folder
 from evolver.tasks.task import Task
+from evolver.trials.holdout import describe_power
 from evolver.trials.problem import Problem, trial_roles
 from protocols.base import Seed
 
@@ -72,9 +74,9 @@ def forecast(settings: Settings, problem: Problem, components: Components) -> Fo
             limits_of(settings), settings, problem, *headrooms(problem, components, gateway)
         )
     train = problem.splits.train
-    sample = train[:: max(1, len(train) // 200)]
-    task = fmean(map(_task_bytes, sample))
-    rubrics = fmean(_bytes("".join(task.rubrics)) for task in sample)
+    some = train[:: max(1, len(train) // 200)]
+    task = fmean(map(_task_bytes, some))
+    rubrics = fmean(_bytes("".join(task.rubrics)) for task in some)
     sizes: dict[Role, tuple[float, float]] = {  # the bytes of a prompt and of its reply
         "worker": (task + 200, 500),
         "judge": (rubrics + 2000, rubrics + 500),
@@ -113,7 +115,16 @@ def forecast(settings: Settings, problem: Problem, components: Components) -> Fo
         proposals=count,
         total=None if count is None else fixed.plus(proposal.times(count)),
         warning=". Also, ".join(filter(None, (problem.warning, warning))),
+        power=_power(problem, test),
     )
+
+
+def _power(problem: Problem, tasks: int) -> str:
+    if not tasks:
+        return ""
+    test, among = sample(problem.splits.test, tasks), problem.splits.all
+    groups = ([task.group for task in some] for some in (test, among))
+    return describe_power(*groups, bounded=problem.bounded)
 
 
 def _prompt_bytes(problem: Problem, task_bytes: float) -> int:

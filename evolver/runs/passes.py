@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,12 @@ from evolver.engine.components import Components
 from evolver.engine.final import FinalEvaluation
 from evolver.engine.plan import Plan
 from evolver.engine.progress import Notice, Phase, Pulse
+from evolver.engine.sealed import measuring_seconds
 from evolver.engine.search import Search
 from evolver.engine.services import Services
 from evolver.engine.view import RunView
 from evolver.errors import BudgetExhausted, RunInterrupted
+from evolver.goals.commands import banned_by_now
 from evolver.inspection.result import RunResult
 from evolver.runs.forecast import headrooms, plan_for
 from evolver.runs.publish import publish
@@ -63,7 +66,8 @@ class Pass:
             f"headroom/{self._leg.number}",
             lambda: headrooms(services.problem, self._components, services.gateway),
         )
-        return plan_for(self._leg, services.settings, services.problem, *map(Usage._make, needs))
+        plan = plan_for(self._leg, services.settings, services.problem, *map(Usage._make, needs))
+        return replace(plan, measuring=partial(measuring_seconds, services))
 
     def _announce(self, folder: Path, history: History) -> None:
         generations, size = self._leg.generations, self._services.settings.search.population_size
@@ -99,7 +103,8 @@ class Pass:
     async def _finish(self, stop_reason: str, view: RunView) -> Finished:
         services = self._services
         await self._drain(self._plan.search_seconds(view))
-        final = FinalEvaluation(services, self._plan, self._clock, view, self._enter)
+        banned = partial(banned_by_now, services.journal, view)
+        final = FinalEvaluation(services, self._plan, self._clock, view, self._enter, banned)
         finished = await final.run(stop_reason)
         await self._drain(self._leg.budget_seconds)
         with services.journal.database.transaction():

@@ -56,6 +56,7 @@ def begin(services: Services, components: Components) -> None:
             splits={name: len(tasks) for name, tasks in splits.items()},
             identity=dict(services.identity.now),
             components=components.names,
+            minimize=problem.minimize,
         )
         journal.set_decision(TASK_FILES, task_file_hashes(services.settings))
         journal.record(started, 0.0)

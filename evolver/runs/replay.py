@@ -37,6 +37,8 @@ async def replay(folder: Path, observe: Observer = ignore) -> RunResult:
         async with opening as services:
             record.confirm_unchanged(services)
             record.retell(history, folder, None, observe)
+            if services.trials.noise.found:
+                observe(Notice("This run's scores vary, so its measurements are not taken again."))
             upgraded = any(leg.version != VERSION for leg in history.legs)
             corrected = await _Replay(services, upgraded).corrections()
         if corrected:
@@ -73,7 +75,7 @@ class _Replay:
         same_grader = trial.grading == services.identity.grading
         calls = _Recorded(services, trial)
         stored = outcome = services.trials.stored_answer(trial).outcome
-        if services.problem.rerun and not _was_timed(trial):
+        if services.problem.rerun and not (_was_timed(trial) or services.trials.noise.found):
             outcome, _ = await services.trials.answer(trial.candidate, task, trial.repeat, calls)
         if same_grader or services.problem.runtime != "evaluator":
             for name in ("status", "answer"):

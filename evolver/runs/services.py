@@ -14,6 +14,7 @@ from evolver.models.gateway import Gateway
 from evolver.settings.groups import Settings
 from evolver.trials.cluster.connection import join
 from evolver.trials.identity import Identity, identity_of
+from evolver.trials.noise import Noise
 from evolver.trials.problem import Problem
 from evolver.trials.runner import Runner, Trials
 from loaders.contract import Ask, Contract, Job, Outcome
@@ -64,7 +65,11 @@ async def open_services(
             joining = join(settings, problem.contract, lambda text: observe(Notice(text)))
             runner, threads = await stack.enter_async_context(joining)
             parallel = threads if problem.parallel_trials else parallel
-        trials = Trials(problem, journal, gateway, runner, identity=identity, parallel=parallel)
+        alone = not (settings.program.parallel_evaluations or settings.cluster.cluster)
+        noise = Noise(journal, lambda text: observe(Notice(text)), alone=alone)
+        trials = Trials(
+            problem, journal, gateway, runner, identity=identity, parallel=parallel, noise=noise
+        )
         stack.push_async_callback(trials.abandon)
         yield Services(
             settings=settings,

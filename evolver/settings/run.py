@@ -58,6 +58,9 @@ class SearchSettings:
     selection_alpha: float | None = option(
         None, "How much a parent's earlier visits count against it. [default: 0.5]", minimum=0
     )
+    allow_failing_seed: bool = option(
+        False, "Search although the seed fails on every task.", resumable=True
+    )
     rejection_streak: int = option(
         40, "Stop after this many rejected or duplicate proposals in a row.", minimum=1
     )

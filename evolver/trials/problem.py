@@ -45,12 +45,28 @@ class Problem:
     parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
     runtime: Literal["ours", "evaluator", "agent"] = "ours"  # whose code runs a candidate
     rerun: bool = True  # false where a replay must take trials from the journal as they are
+    minimize: bool = False  # the evaluator's measure is a cost, and a score is its negative
     flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
     references: Mapping[str, str] = field(default_factory=dict)  # frozen files, most useful first
     grants: Sequence[str] = ()  # the flags by which the user has widened the sandbox
     trial_run: bool = False  # a child that fails its first trial is rejected, and so repaired
     warm_start: bool = False  # a child is given the best answer so far
     export: Callable[[Path, str], None] | None = None  # writes a source as a folder and a patch
+
+    @property
+    def may_vary(self) -> bool:
+        """A user's evaluator may give another score each time, as a timer does."""
+        return self.runtime == "evaluator"
+
+    def measured(self, score: float) -> float:
+        """A score in the user's own measure, or the other way round."""
+        return 0.0 - score if self.minimize else score
+
+    def upwards(self, outcome: Outcome) -> Outcome:
+        """With a score of which more is better, as all the rest of the engine expects."""
+        if not (self.minimize and "score" in outcome.metrics):
+            return outcome
+        return replace(outcome, metrics={**outcome.metrics, "score": -outcome.metrics["score"]})
 
     @cached_property
     def train_tasks(self) -> Mapping[str, Task]:

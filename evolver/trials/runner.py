@@ -18,6 +18,7 @@ from evolver.models.meter import Meter
 from evolver.models.request import Completer
 from evolver.tasks.task import Task
 from evolver.trials.identity import Identity
+from evolver.trials.noise import Noise
 from evolver.trials.problem import Problem
 from evolver.trials.semaphore import PrioritySemaphore
 from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome, Status, Step
@@ -64,16 +65,19 @@ class Trials:
         *,
         identity: Identity,
         parallel: int,
+        noise: Noise,
     ) -> None:
         self._problem = problem
         self._journal = journal
         self._gateway = gateway
         self._runner = runner
         self._identity = identity
+        self._parallel = parallel
         self._semaphore = PrioritySemaphore(parallel)
         self._running: dict[str, asyncio.Task[Trial]] = {}
         self.source = lru_cache(maxsize=256)(journal.database.text)
         self.ended = 0
+        self.noise = noise
 
     def key(self, sha: str, task_digest: str, repeat: int = 0) -> str:
         return self._identity.key(sha, task_digest, repeat, self._identity.grading)
@@ -112,6 +116,7 @@ class Trials:
             task.exception()  # its waiters may be gone
 
     async def _settle(self, key: str, sha: str, task: Task, repeat: int, priority: int) -> Trial:
+        self._semaphore.resize(1 if self.noise.needs_quiet else self._parallel)
         async with self._semaphore.turn(priority):
             began = time.monotonic()
             if earlier := self._answered_before(sha, task, repeat):
@@ -122,7 +127,10 @@ class Trials:
             graders = self.graders_meter(sha, task, repeat, self._gateway, priority)
             trial, evidence = await self._graded(key, sha, task, repeat, answer, graders)
         self.ended += 1
-        self._journal.trials.add(trial, evidence, time.monotonic() - began)
+        with self._journal.database.transaction():
+            self._journal.trials.add(trial, evidence, time.monotonic() - began)
+            if repeat and self._problem.may_vary:
+                self.noise.compare(trial, self.key(sha, task.digest))
         return trial
 
     def _answered_before(self, sha: str, task: Task, repeat: int) -> Trial | None:
@@ -162,7 +170,7 @@ class Trials:
             meter = Meter(gateway, scope, repeat=repeat, priority=priority)
             try:
                 outcome = await self._runner(self._problem.contract, job, worker_ask(meter))
-                return Answer(outcome, meter.bills)
+                return Answer(self._problem.upwards(outcome), meter.bills)
             except WorkerLost as loss:
                 cause = str(loss)
         raise RunInterrupted(f"the cluster failed {_ATTEMPTS} times at one trial: {cause}")

@@ -11,9 +11,15 @@ from contextlib import asynccontextmanager
 
 class PrioritySemaphore:
     def __init__(self, places: int) -> None:
-        self._free = places
+        self._places = self._free = places
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
+
+    def resize(self, places: int) -> None:
+        """Those who are inside stay."""
+        self._free += places - self._places
+        self._places = places
+        self._admit()
 
     @asynccontextmanager
     async def turn(self, priority: int) -> AsyncIterator[None]:
@@ -29,7 +35,7 @@ class PrioritySemaphore:
                 self._admit()
 
     def _admit(self) -> None:
-        while self._free and self._waiting:
+        while self._free > 0 and self._waiting:
             *_, admitted = heapq.heappop(self._waiting)
             if not admitted.cancelled():
                 self._free -= 1

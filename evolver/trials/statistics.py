@@ -1,25 +1,47 @@
-"""Intervals that respect groups of tasks."""
+"""95% intervals for scores and for paired gains, which respect groups of tasks.
+
+A sample cannot show a rare, heavy loss that it happened to miss. So each end of an interval is
+reckoned as if one more group had been drawn and had gone as badly as a group can. This is Gaffke's
+bound: a quantile of the mean under random (Dirichlet) weights. It needs no bell curve, and on
+scores of 0 and 1 it is the exact one: Clopper and Pearson's for an accuracy, the sign test for a
+gain.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from statistics import fmean
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import NormalDist, fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from archive.events import Verdict
 
-_FEW_GROUPS = 12
-_Z = 1.959964
-_T_BY_FREEDOM = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
+TAIL = 0.025  # the chance that the truth lies beyond one end of an interval
+FEWEST_GROUPS = 6  # five that all agree do so by chance more often than that
+
+_Z = NormalDist().inv_cdf(1 - TAIL)
+_HALVINGS = 30
 
 
 class Interval(NamedTuple):
-    """A mean, and its 95% interval."""
+    """An estimate, and its 95% interval. The ends are infinite where there were too few results."""
 
     mean: float
-    low: float
-    high: float
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def known(self) -> bool:
+        return math.isfinite(self.high - self.low)
+
+    @property
+    def ends(self) -> tuple[float, float] | tuple[None, None]:
+        """As they are stored and shown."""
+        return (self.low, self.high) if self.known else (None, None)
 
     @property
     def verdict(self) -> Verdict:
@@ -27,71 +49,149 @@ class Interval(NamedTuple):
         return "improved" if self.low > 0 else "worse" if self.high < 0 else "no_clear_gain"
 
 
-def gain_interval(leads: Sequence[float], groups: Sequence[str], *, bounded: bool) -> Interval:
-    """For the paired differences of two candidates. An empty group stands alone.
+class Groups(NamedTuple):
+    """Which tasks stand or fall together."""
 
-    One imagined win and one imagined loss are added, as Bonett and Price do for paired
-    proportions. Without them a few pairs that happen to agree would give an interval of no width.
+    members: list[list[int]]  # the places of each group's tasks
+    imagined: float  # the size of the group that was not drawn
+
+    @classmethod
+    def of(cls, names: Sequence[str], among: Sequence[str] = ()) -> Groups:
+        """An empty name stands alone. `among` names the groups of all the tasks that there are.
+
+        The imagined group is as large as the one that a task is in, on average. A small sample may
+        hold no large group at all, so it is also as large as 19 in 20 of those `among`.
+        """
+        members, sizes = _members(names), sorted(map(len, _members(among))) or [1]
+        usual = sum(len(group) ** 2 for group in members) / max(1, len(names))
+        return cls(members, max(usual, sizes[len(sizes) * 19 // 20]))
+
+    @property
+    def enough(self) -> bool:
+        return len(self.members) >= FEWEST_GROUPS
+
+
+def gain_interval(
+    leads: Sequence[float], groups: Sequence[str], *, bounded: bool, among: Sequence[str] = ()
+) -> Interval:
+    """For the paired differences of two candidates.
+
+    Unbounded scores have no worst case, so the largest difference that was seen is taken for it.
     """
-    size = max(map(abs, leads)) or float(bounded)
-    found = _clustered(leads, groups, imagined=(size, -size))
-    if _could_be_chance([sum(group) for group in _grouped(leads, groups)]):
-        found = Interval(found.mean, min(found.low, 0.0), max(found.high, 0.0))
-    return Interval(found.mean, max(found.low, -1.0), min(found.high, 1.0)) if bounded else found
+    grouped, reach = Groups.of(groups, among), 1.0 if bounded else max(map(abs, leads))
+    if bounded or grouped.enough:
+        return _within(leads, grouped, -reach, reach)
+    return Interval(fmean(leads))
 
 
 def mean_interval(scores: Sequence[float], groups: Sequence[str], *, bounded: bool) -> Interval:
-    """For one candidate's scores. Bounded ones get Agresti and Coull's four imagined results."""
-    if not bounded:
-        return _clustered(scores, groups, imagined=())
-    found = _clustered(scores, groups, imagined=(0.0, 0.0, 1.0, 1.0))
-    return Interval(found.mean, max(found.low, 0.0), min(found.high, 1.0))
+    """For one candidate's scores. Unbounded ones are taken to stay within the range seen."""
+    grouped = Groups.of(groups)
+    if bounded:
+        return _within(scores, grouped, 0.0, 1.0)
+    if grouped.enough:
+        return _within(scores, grouped, min(scores), max(scores))
+    return Interval(fmean(scores))
 
 
-def _clustered(
-    values: Sequence[float], groups: Sequence[str], imagined: Sequence[float]
+def metric_gain(
+    metric: Callable[[Sequence[str], Sequence[str]], float],
+    golds: Sequence[str],
+    before: Sequence[str],
+    after: Sequence[str],
+    groups: Sequence[str],
+    among: Sequence[str] = (),
 ) -> Interval:
-    """Student's interval with a cluster-robust standard error."""
-    by_group = _grouped(values, groups)
-    clusters = [*by_group, *([value] for value in imagined)]
-    mean = fmean(values)
-    if len(clusters) < 2:
-        return Interval(mean, mean, mean)
-    count = len(values) + len(imagined)
-    centre = math.fsum([*values, *imagined]) / count
-    residual = math.hypot(*(sum(cluster) - centre * len(cluster) for cluster in clusters))
-    error = residual / count * math.sqrt(len(clusters) / (len(clusters) - 1))
-    reach = _t_quantile(max(1, len(by_group) - 1)) * error
-    return Interval(mean, min(mean, centre - reach), max(mean, centre + reach))
+    """For a metric from 0 to 1 of the gold labels and those given, such as macro-F1.
+
+    A task's lead is what the metric gains when that task alone changes sides. The worst case is a
+    task of the rarest label that is taken for the next rarest.
+    """
+    old, new, tasks = metric(golds, before), metric(golds, after), len(golds)
+
+    def changed(given: Sequence[str], task: int, label: str) -> float:
+        return metric(golds, [*given[:task], label, *given[task + 1 :]])
+
+    def lead(task: int) -> float:
+        first = changed(before, task, after[task]) - old
+        last = new - changed(after, task, before[task])
+        return tasks * (first + last) / 2
+
+    kinds = list(zip(golds, before, after, strict=True))
+    by_kind = {kind: lead(kinds.index(kind)) for kind in set(kinds)}
+    leads = [by_kind[kind] for kind in kinds]
+    *_, next_rarest, rarest = "", *dict(Counter(golds).most_common())
+    worst = tasks * (1 - changed(golds, golds.index(rarest), next_rarest))
+    reach = max(worst, *map(abs, leads))
+    found, gain = _within(leads, Groups.of(groups, among), -reach, reach), new - old
+    # Where leads do not add up to the gain, the interval must hold for both.
+    gap = gain - found.mean
+    return Interval(gain, max(-1.0, found.low + min(gap, 0)), min(1.0, found.high + max(gap, 0)))
 
 
-def _grouped(values: Sequence[float], groups: Sequence[str]) -> list[list[float]]:
-    by_group: dict[str | int, list[float]] = {}
-    for index, (value, group) in enumerate(zip(values, groups, strict=True)):
-        by_group.setdefault(group or index, []).append(value)
+def provable_gain(groups: Sequence[str], among: Sequence[str] = ()) -> float | None:
+    """The least share of these tasks that a winner must mend, breaking none, to be `improved`.
+
+    None where even all of them would not do.
+    """
+    grouped = Groups.of(groups, among)
+    # Mended tasks say the most when they come from different groups.
+    order = sorted((turn, task) for group in grouped.members for turn, task in enumerate(group))
+
+    def proves(count: int) -> bool:
+        mended = {task for _, task in order[:count]}
+        leads = [float(task in mended) for task in range(len(groups))]
+        return _mean_exceeds(leads, grouped, -1.0)(0.0)
+
+    needed = bisect_left(range(len(groups) + 1), True, lo=1, key=proves)
+    return needed / len(groups) if needed <= len(groups) else None
+
+
+def _members(groups: Sequence[str]) -> list[list[int]]:
+    by_group: dict[str | int, list[int]] = {}
+    for index, group in enumerate(groups):
+        by_group.setdefault(group or index, []).append(index)
     return list(by_group.values())
 
 
-def _could_be_chance(leads: Sequence[float]) -> bool:
-    """The exact sign-flip test, for so few differing groups that Student's interval may flatter."""
-    differing = [lead for lead in leads if lead]
-    if len(differing) > _FEW_GROUPS:
+def _within(values: Sequence[float], groups: Groups, floor: float, top: float) -> Interval:
+    mean, low = fmean(values), _lower_end(values, groups, floor)
+    high = 0.0 - _lower_end([-value for value in values], groups, -top)
+    return Interval(mean, min(low, mean), max(high, mean))
+
+
+def _lower_end(values: Sequence[float], groups: Groups, floor: float) -> float:
+    exceeds = _mean_exceeds(values, groups, floor)
+    low, high = floor, fmean(values)
+    for _ in range(_HALVINGS):
+        middle = low / 2 + high / 2
+        low, high = (middle, high) if exceeds(middle) else (low, middle)
+    return low
+
+
+def _mean_exceeds(values: Sequence[float], groups: Groups, floor: float) -> Callable[[float], bool]:
+    """The test of whether the true mean lies above a level."""
+    drawn = ((fmean(values[task] for task in group), len(group)) for group in groups.members)
+    kinds = Counter([*drawn, (floor, groups.imagined)])
+    means, sizes, counts = np.array([(*kind, count) for kind, count in sorted(kinds.items())]).T
+    return lambda level: _surely_positive((means - level) * sizes, counts)
+
+
+def _surely_positive(terms: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether their sum under exponential weights is positive with a chance of 1 - `TAIL`.
+
+    By the saddlepoint formula (Barndorff-Nielsen's r*), which is good to about 1% of the tail.
+    """
+    if counts @ terms <= 0:
         return False
-    sums = [0.0]
-    for lead in differing:
-        sums = [so_far + sign * lead for so_far in sums for sign in (1, -1)]
-    seen = abs(sum(differing)) * (1 - 1e-9)
-    return fmean(abs(flipped) >= seen for flipped in sums) > 0.05
-
-
-def _t_quantile(freedom: int) -> float:
-    """At 97.5%. From five degrees of freedom on, Fisher's series is right to three digits."""
-    z = _Z
-    terms = (
-        z,
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-    )
-    series = sum(term / freedom**power for power, term in enumerate(terms))
-    return _T_BY_FREEDOM.get(freedom, series)
+    terms = terms / np.abs(terms).max()
+    tilt = 0.0
+    while True:  # Newton's method, damped so that every weight stays positive
+        tilted = terms / (1 + tilt * terms)
+        slope, spread = counts @ tilted, math.sqrt(counts @ tilted**2)
+        root = math.sqrt(max(0.0, 2 * counts @ np.log1p(tilt * terms)))
+        if root > 2 * _Z:  # it only grows from here
+            return True
+        if abs(slope) < 1e-7 * spread:
+            return root > _Z / 2 and root + math.log(tilt * spread / root) / root > _Z
+        tilt += slope / (spread * (spread + abs(slope)))

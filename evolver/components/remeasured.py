@@ -1,0 +1,98 @@
+"""Where a score varies, as a time does, a child has to win again and again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+
+from evolver.engine.interfaces import Evaluation, Evaluator
+from evolver.engine.scoring import paired_gain
+from evolver.engine.slot import Slot
+from evolver.tasks.task import Task
+from evolver.trials.measurements import luck, typical
+from evolver.trials.noise import affordable_pairs, fresh_repeat
+
+_SEED_REPEATS = 3
+# A child is judged after so many pairs. It is dropped if its lead is likelier than this to be luck.
+_HOPELESS = {4: 0.95, 8: 0.8, 16: 0.6, 32: 0.4}
+_SURE = 0.02  # and it wins at once if it is less likely than this
+_SURE_AT_LAST = 0.1  # lenient, since the verdict is measured afresh
+_FAR_BEHIND = 5  # times the spread of the first two pairs
+
+
+class Remeasured:
+    """Around any evaluator. While no score is seen to vary, that one's word stands."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+
+    async def evaluate(self, slot: Slot, sha: str) -> Evaluation:
+        if not slot.view.proposals:
+            return await self._seed(slot, sha)
+        first, rival = await self._evaluator.evaluate(slot, sha), slot.rival
+        tasks = [slot.problem.train_tasks[task] for who, task in slot.measured if who == sha]
+        own, theirs = await slot.measure(sha, tasks), slot.view.marks.get(rival, {})
+        sound = (mark.feasible and mark.value is not None for mark in (*own, *theirs.values()))
+        if not (tasks and all(sound)):
+            return first
+        if slot.noise is None:  # a seed may be steady only because it scores nothing
+            marks = {task.digest: mark for task, mark in zip(tasks, own, strict=True)}
+            if first.won and (paired_gain(marks, theirs) or 0.0) > 0:
+                await slot.remeasure([sha], tasks[0], fresh_repeat("winner"))
+            if slot.noise is None:
+                return first
+        # The evaluator may have dropped it early, for one unlucky measurement.
+        known = [slot.problem.train_tasks[task] for task in theirs] or tasks
+        before, after, won = await _duel(slot, rival, sha, known, slot.noise)
+        if won:
+            won = all(m.feasible and m.value is not None for m in await slot.measure(sha, known))
+        if len(known) > 1 or not after:
+            return replace(first, rival=rival, won=won, exact=first.exact or won)
+        score = typical(after)
+        return Evaluation(rival=rival, won=won, gain=score - typical(before), score=score)
+
+    async def _seed(self, slot: Slot, sha: str) -> Evaluation:
+        """Alone and first, so that nothing runs side by side before it is known to be safe."""
+        train, values = slot.problem.train_tasks.values(), []
+        for number, task in enumerate(islice(cycle(train), _SEED_REPEATS)):
+            [first] = await slot.remeasure([sha], task, 0)
+            if first.value is not None:
+                [again] = await slot.remeasure([sha], task, fresh_repeat("seed", number))
+                values += [] if again.value is None else [again.value]
+        found = await self._evaluator.evaluate(slot, sha)
+        if slot.noise is None or len(train) > 1 or not values:
+            return found
+        return replace(found, score=typical(values))
+
+
+async def _duel(
+    slot: Slot, rival: str, child: str, tasks: Sequence[Task], seconds: float
+) -> tuple[list[float], list[float], bool]:
+    """Fresh measurements of both, in pairs, until it is clear enough whether the child has won."""
+    most = slot.settings.program.measurements or affordable_pairs(seconds) // 2
+    rng = slot.rng(f"duel/{rival}/{child}")
+    before: list[float] = []
+    after: list[float] = []
+    for number, task in enumerate(islice(cycle(rng.sample(tasks, len(tasks))), most), 1):
+        order = rng.sample([rival, child], 2)
+        marks = await slot.remeasure(order, task, fresh_repeat(rival, child, number))
+        old, new = (marks[order.index(sha)] for sha in (rival, child))
+        if new.value is None or not new.feasible:
+            return before, after, False
+        if old.value is not None:
+            before.append(old.value)
+            after.append(new.value)
+        if len(after) == 2 and _far_behind(before, after):
+            return before, after, False
+        if len(after) in _HOPELESS and number < most:
+            chance = luck(before, after)
+            if not _SURE < chance <= _HOPELESS[len(after)]:
+                return before, after, chance <= _SURE
+    # With very few pairs, winning them all is the most that can be asked.
+    return before, after, not after or luck(before, after) <= max(_SURE_AT_LAST, 0.5 ** len(after))
+
+
+def _far_behind(before: Sequence[float], after: Sequence[float]) -> bool:
+    spread = max(before) - min(before) + max(after) - min(after)
+    return min(before) - max(after) > _FAR_BEHIND * spread

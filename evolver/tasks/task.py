@@ -10,18 +10,25 @@ from typing import Any
 
 from archive.hashing import digest
 
+SPLITS = ("train", "validation", "test")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
     task_id: str
     query: str
     context: str = ""
-    messages: tuple[Mapping[str, str], ...] = ()
+    messages: tuple[Mapping[str, Any], ...] = ()  # a content is text, or parts that hold an image
     answers: tuple[str, ...] = ()  # any one of them is right
     rubrics: tuple[str, ...] = ()
     group: str = ""  # tasks of one group share a split; empty for a task that stands alone
     category: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """Its class, where the answers are a closed set."""
+        return self.answers[0].strip().casefold() if self.answers else ""
 
     @cached_property
     def digest(self) -> str:
@@ -37,6 +44,7 @@ class Splits:
     train: tuple[Task, ...]
     validation: tuple[Task, ...] = ()
     test: tuple[Task, ...] = ()  # empty where the tasks are too few for a verdict
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # from reading and splitting
 
     @property
     def all(self) -> tuple[Task, ...]:

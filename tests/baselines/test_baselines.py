@@ -104,3 +104,19 @@ def test_a_baseline_is_registered_as_text_or_as_a_file(tmp_path, monkeypatch):
 def test_an_unknown_name_lists_the_known_ones(name):
     with pytest.raises(LookupError, match=r"choose from .*naive"):
         baselines.source(name)
+
+
+@pytest.mark.parametrize(
+    ("finals", "winner"),
+    [
+        (["Oslo", "Lima", "**lima.**", "Rome", "LIMA"], "Lima"),
+        (["Lima", "Lima", "Lima"], "Lima"),  # a majority ends the sampling
+        (["", "", "", "Oslo", "Lima"], "Oslo"),
+        (["-5", "5", "1,200", "$1200", "0.5"], "1,200"),
+        (["(A)", "(B) Lima", "(A) or (C)", "B", "(C)"], "(B) Lima"),
+    ],
+)
+async def test_vote_gives_the_commonest_answer(finals, winner):
+    replies = [f"Thought {n}. Final answer: {final}" for n, final in enumerate(finals)]
+    answer, requests = await run(baselines.source("vote"), *replies)
+    assert (answer, len(requests)) == (winner, len(finals))

@@ -66,5 +66,16 @@ def _map_texts(record: Mapping[str, Any], convert: Any) -> dict[str, Any]:
         **record,
         "query": convert(record["query"]),
         "context": convert(record["context"]),
-        "messages": [{**m, "content": convert(m["content"])} for m in record["messages"]],
+        "messages": [
+            {**m, "content": _map_content(m["content"], convert)} for m in record["messages"]
+        ],
     }
+
+
+def _map_content(content: Any, convert: Any) -> Any:
+    """A list of parts, which may hold a whole image, is stored as the text of its JSON."""
+    if isinstance(content, str):
+        return convert(content)
+    if isinstance(content, Mapping):
+        return json.loads(convert(content["parts"]))
+    return {"parts": convert(json.dumps(content, default=str))}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from archive.database import FILE_NAME
-from evolver.api.runs import File, run_to_end
+from evolver.api.runs import File, run_to_end, take_records
 from evolver.engine.progress import Observer
 from evolver.errors import BadInput
 from evolver.grading.lent import lent_name
@@ -21,6 +21,7 @@ from evolver.runs.optimize.phases import What, run_phases
 from evolver.runs.optimize.result import OptimizationResult
 from evolver.settings.merge import resolve
 from evolver.settings.run import run_folder
+from evolver.tasks.memory import in_memory
 
 
 def optimize(
@@ -45,18 +46,19 @@ def optimize(
     config_file = Path(config) if config else None
     if callable(grader := settings.get("grader")):
         settings["grader"] = lent_name(grader)
-    folder = run_folder(resolve(settings, config=config_file).run.run_dir).absolute()
+    sources = settings | {"tasks": tasks}
+    records = take_records(sources)
+    folder = run_folder(resolve(sources, config=config_file).run.run_dir).absolute()
     if isinstance(prompt, str) and len(prompt.split()) > 1 and not os.path.isfile(prompt):
         prompt = _as_file(folder / "input" / "prompt.txt", prompt)
-    if not isinstance(tasks, str | os.PathLike | None):
-        tasks = _as_file(folder / "input" / "tasks.jsonl", _lines(tasks))
+    for source, given in records.items():
+        sources[source] = _as_file(folder / "input" / f"{source}.jsonl", _lines(given, source))
     if isinstance(agent, Sequence) and not isinstance(agent, str):
         agent = shlex.join(map(str, agent))
     results: list[OptimizationResult] = []
 
     with lend(agent) if callable(agent) else nullcontext(agent) as name:
-        inputs = {"initial": prompt, "tasks": tasks, "agent": name}
-        merged = resolve(settings | inputs, config=config_file)
+        merged = resolve(sources | {"initial": prompt, "agent": name}, config=config_file)
 
         async def work(watch: Observer) -> RunResult:
             results.append(await run_phases(what, merged, folder, lambda _: watch, resume=resume))
@@ -71,11 +73,11 @@ def optimize(
     return results[0]
 
 
-def _lines(records: Iterable[Mapping[str, Any]]) -> str:
+def _lines(records: Iterable[Mapping[str, Any]], source: str) -> str:
     try:
-        return "".join(json.dumps(dict(record)) + "\n" for record in records)
+        return "".join(json.dumps(record.data) + "\n" for record in in_memory(records, source))
     except (TypeError, ValueError) as error:
-        raise BadInput(f"tasks must be a file or records of JSON data: {error}") from None
+        raise BadInput(f"{source} must be a file or records of JSON data: {error}") from None
 
 
 def _as_file(path: Path, text: str) -> Path:

@@ -18,8 +18,7 @@ from evolver.inspection.result import RunResult
 from evolver.problems.protocol import DEFAULT_SEEDS, read_seed
 from evolver.runs import session
 from evolver.settings.merge import resolve
-from evolver.tasks.reader import read_tasks, tasks_from_records
-from evolver.tasks.splits import split
+from evolver.tasks.sources import SOURCES, read_splits
 from evolver.trials.problem import Inputs
 from sandbox import SandboxError
 
@@ -38,30 +37,32 @@ def evolve(
     """Evolve a seed, and block until the run ends. Prints nothing; raises `EvolverError`.
 
     `initial` is a file, a baseline's name or source text. `tasks` is a file, a registered
-    benchmark or records. `settings` are the command's flags, as in `budget_tokens=200_000`;
-    `grader` may also be a function of `(task, answer)`.
+    benchmark or records, and so are `validation` and `test`. `settings` are the command's flags,
+    as in `budget_tokens=200_000`; `grader` may also be a function of `(task, answer)`.
     Inside a running event loop the run has a thread of its own, which also calls `observe`.
     """
     source = initial if isinstance(initial, str) and "\n" in initial else None
-    records = None if isinstance(tasks, str | os.PathLike | None) else tasks
-    if isinstance(records, Mapping | bytes) or not isinstance(records, Iterable | None):
-        raise BadInput(f"tasks must be a file or a list of records, not a {type(tasks).__name__}")
-    files = {"initial": None if source else initial, "tasks": tasks if records is None else None}
+    flags = settings | {"initial": None if source else initial, "tasks": tasks}
+    records = take_records(flags)
     grader = settings.get("grader")
     named = {"grader": lent_name(grader)} if callable(grader) else {}
-    merged = resolve(settings | files | named, config=Path(config) if config else None)
+    merged = resolve(flags | named, config=Path(config) if config else None)
     given = None
-    if source or records is not None:
+    if source or records:
         if source:
             merged = replace(merged, run=replace(merged.run, initial=None))
-        if records is None:
-            read = read_tasks(merged.tasks)
-        else:
-            merged = replace(merged, tasks=replace(merged.tasks, tasks=None))
-            read = tasks_from_records(records, merged.tasks.field)
+        no_files: dict[str, Any] = dict.fromkeys(records)
+        merged = replace(merged, tasks=replace(merged.tasks, **no_files))
+        splits = read_splits(merged.tasks, records)
         seed = source or read_seed(merged.run.initial or DEFAULT_SEEDS[merged.run.mode])
-        given = Inputs(seed, split(read.tasks, merged.tasks))
+        given = Inputs(seed, splits)
     return run_to_end(lambda watch: session.start(merged, watch, given=given), observe, grader)
+
+
+def take_records(flags: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the tasks that are given as records, and not by a file's name."""
+    names = [name for name in SOURCES if not isinstance(flags.get(name), str | os.PathLike | None)]
+    return {name: flags.pop(name) for name in names}
 
 
 def resume(run_dir: File, *, observe: Observer | None = None, **limits: Any) -> RunResult:

@@ -9,7 +9,7 @@ import typer
 
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples
-from evolver.cli.output import count, say, say_json, say_table, score
+from evolver.cli.output import change, count, say, say_json, say_table, score
 from evolver.cli.trial import problem_on, run_seed, trial_options
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from evolver.trials.problem import Problem
 
 _HEADER = ("seed", "mode", "accuracy", "95% interval", "tokens/task", "seconds/task", "no answer")
+_GAIN_HEADER = ("seed", "against", "gain", "95% interval", "fixed", "broken", "verdict")
 
 
 @trial_options
@@ -32,6 +33,8 @@ def baselines(
 ) -> None:
     """Compare seeds on the same tasks: accuracy with its interval, tokens and time.
 
+    Each seed is also set against the first, task by task, for its gain and that gain's interval.
+
     Example:
       evolver baselines naive cot seed.py --tasks tasks.jsonl --worker-model MODEL
     """
@@ -40,29 +43,38 @@ def baselines(
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings()
-    tasks = read_tasks(settings.tasks).tasks
-    problems = {seed: problem_on(settings, seed, tasks) for seed in seeds or names()}
-    tasks, rows = tasks[:max_samples], []
+    file = read_tasks(settings.tasks)
+    seeds = seeds or sorted(names(), key=lambda name: name != "naive")
+    problems = {seed: problem_on(settings, seed, file) for seed in seeds}
+    if warning := problems[seeds[0]].warning:
+        say(f"Warning: {warning}.", err=True)
+    tasks = file.tasks[:max_samples]
+    groups = [task.group for task in tasks]
+    rows: list[dict[str, Any]] = []
+    results: dict[str, list[Trial]] = {}
     try:
         with Journal.in_memory() as journal:  # one for all, so that they share the budget
             for seed, problem in problems.items():
                 say(f"{seed}: {count(len(tasks), 'task')}, {problem.grader.name}", err=True)
-                trials = wait_for(run_seed(settings, problem, journal, tasks))
-                rows.append({"seed": seed, **_measures(problem, journal, trials)})
+                trials = results[seed] = wait_for(run_seed(settings, problem, journal, tasks))
+                gain = _gain(seeds[0], results[seeds[0]], trials, groups) if rows else None
+                measures = _measures(problem, journal, trials, groups)
+                rows.append({"seed": seed, **measures, "gain": gain})
     except BaseException:
         if rows:  # they were paid for
-            say_table([_HEADER, *map(_cells, rows)], err=True)
+            _say_tables(rows, err=True)
         raise
     if as_json:
         say_json(rows)
     else:
-        say_table([_HEADER, *map(_cells, rows)])
+        _say_tables(rows)
 
 
-def _measures(problem: Problem, journal: Journal, trials: list[Trial]) -> dict[str, Any]:
+def _measures(
+    problem: Problem, journal: Journal, trials: list[Trial], groups: list[str]
+) -> dict[str, Any]:
     from evolver.trials.statistics import mean_interval
 
-    groups = [problem.train_tasks[trial.task].group for trial in trials]
     accuracy = mean_interval([trial.score for trial in trials], groups, bounded=True)
     return {
         "mode": problem.contract.name,
@@ -74,6 +86,45 @@ def _measures(problem: Problem, journal: Journal, trials: list[Trial]) -> dict[s
         "seconds": fmean(journal.trials.seconds(trial.key) for trial in trials),
         "unanswered": sum(trial.status != "answered" for trial in trials),
     }
+
+
+def _gain(
+    against: str, before: list[Trial], after: list[Trial], groups: list[str]
+) -> dict[str, Any]:
+    from evolver.trials.statistics import gain_interval
+
+    leads = [new.score - old.score for old, new in zip(before, after, strict=True)]
+    gain = gain_interval(leads, groups, bounded=True)
+    return {
+        "against": against,
+        "mean": gain.mean,
+        "ci_low": gain.low,
+        "ci_high": gain.high,
+        "fixed": sum(lead > 0 for lead in leads),
+        "broken": sum(lead < 0 for lead in leads),
+        "verdict": gain.verdict,
+    }
+
+
+def _say_tables(rows: list[dict[str, Any]], *, err: bool = False) -> None:
+    say_table([_HEADER, *map(_cells, rows)], err=err)
+    if len(rows) > 1:
+        say(err=err)
+        say_table([_GAIN_HEADER, *map(_gain_cells, rows[1:])], err=err)
+
+
+def _gain_cells(row: dict[str, Any]) -> tuple[object, ...]:
+    gain = row["gain"]
+    mean, low, high = (change(gain[key], bounded=True) for key in ("mean", "ci_low", "ci_high"))
+    counts = gain["fixed"], gain["broken"]
+    return (
+        row["seed"],
+        gain["against"],
+        f"{mean} points",
+        f"{low} to {high}",
+        *counts,
+        gain["verdict"],
+    )
 
 
 def _cells(row: dict[str, Any]) -> tuple[object, ...]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _FOR_PROTOCOLS = (
     *("tasks", "field", "grader", "judge_retries", "mode", "max_calls"),
-    *("protocol_timeout", "sandbox_timeout"),
+    *("validation", "test", "protocol_timeout", "sandbox_timeout"),
 )
 
 

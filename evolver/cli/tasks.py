@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import count, say, say_json, say_table
 from evolver.errors import BadInput
 from evolver.text.terminal import one_line
+
+if TYPE_CHECKING:
+    from evolver.tasks.reader import TaskFile
 
 _SAMPLES = 3
 
@@ -26,13 +29,14 @@ def tasks(
       evolver tasks questions.csv --field query=Question --field answer="Best Answer"
     """
     from evolver.grading.choose import choose_grader
-    from evolver.tasks.reader import read_tasks
-    from evolver.tasks.splits import split
-    from evolver.tasks.unread import unread_context
+    from evolver.tasks.sources import read_sources, split_sources
 
     settings = given.settings(tasks=file).tasks
-    read = read_tasks(settings)
-    splits = split(read.tasks, settings)
+    files = read_sources(settings)
+    splits = split_sources(files, settings)
+    every = [task for read in files.values() for task in read.tasks]
+    for warning in splits.warnings:
+        say(f"Warning: {warning}.", err=True)
     sides = {"train": splits.train, "validation": splits.validation, "test": splits.test}
     if as_json:
         side_of = {task: name for name, side in sides.items() for task in side}
@@ -48,12 +52,12 @@ def tasks(
                     "category": task.category,
                     "split": side_of[task],
                 }
-                for task in read.tasks
+                for task in every
             ]
         )
         return
     try:
-        grader, reason = choose_grader(read.tasks, settings)
+        grader, reason = choose_grader(every, settings)
         grading = f"{grader.name} ({reason})"
     except BadInput as error:
         if settings.grader:
@@ -62,9 +66,12 @@ def tasks(
     no_test = "" if splits.test else "; with no test split, a run gives no verdict"
     say_table(
         [
-            ("File", f"{file} ({', '.join(filter(None, (read.format, read.encoding)))})"),
-            ("Read", count(len(read.tasks), "task")),
-            ("Fields", ", ".join(f"{part}={name}" for part, name in read.fields.items())),
+            *(
+                _file_row(source, file if source == "tasks" else getattr(settings, source), read)
+                for source, read in files.items()
+            ),
+            ("Read", count(len(every), "task")),
+            ("Fields", ", ".join(f"{part}={name}" for part, name in files["tasks"].fields.items())),
             (
                 "Splits",
                 ", ".join(f"{len(side):,} {name}" for name, side in sides.items()) + no_test,
@@ -72,8 +79,6 @@ def tasks(
             ("Grader", grading),
         ]
     )
-    if warning := unread_context(read.tasks, settings):
-        say(f"Warning: {warning}.", err=True)
     for task in splits.train[:_SAMPLES]:  # never the sealed ones
         parts = {
             "task": task.task_id,
@@ -84,3 +89,8 @@ def tasks(
         }
         say()
         say_table((name, one_line(text, 88)) for name, text in parts.items() if text)
+
+
+def _file_row(source: str, name: str, read: TaskFile) -> tuple[str, str]:
+    title = "File" if source == "tasks" else source.title()
+    return title, f"{name} ({', '.join(filter(None, (read.format, read.encoding)))})"

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from archive.journal import Journal
     from archive.trials import Trial
     from evolver.settings.groups import Settings
+    from evolver.tasks.reader import TaskFile
     from evolver.tasks.task import Task
     from evolver.trials.problem import Problem
 
@@ -53,7 +54,7 @@ def try_seed(
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings(initial=seed)
-    problem = problem_on(settings, seed, read_tasks(settings.tasks).tasks)
+    problem = problem_on(settings, seed, read_tasks(settings.tasks))
     tasks = problem.splits.train[:max_samples]
     say(
         f"{count(len(tasks), 'task')}. Grader: {problem.grader.name} ({problem.grader_reason}).",
@@ -84,17 +85,19 @@ def try_seed(
     say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {cost(usage)}")
 
 
-def problem_on(settings: Settings, seed: str, tasks: tuple[Task, ...]) -> Problem:
+def problem_on(settings: Settings, seed: str, file: TaskFile) -> Problem:
     """With no split: nothing is searched for, so nothing needs sealing."""
     from evolver.problems import load_problem
     from evolver.problems.protocol import read_seed
     from evolver.tasks.task import Splits
     from evolver.trials.problem import Inputs
 
-    run, already_read = replace(settings.run, initial=seed), replace(settings.tasks, tasks=None)
+    run = replace(settings.run, initial=seed)
+    already_read = replace(settings.tasks, tasks=None, validation=None, test=None)
+    splits = Splits(file.tasks, warnings=file.warnings)
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
         return load_problem(
-            replace(settings, run=run, tasks=already_read), Inputs(read_seed(seed), Splits(tasks))
+            replace(settings, run=run, tasks=already_read), Inputs(read_seed(seed), splits)
         )
 
 

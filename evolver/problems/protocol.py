@@ -11,7 +11,6 @@ from evolver.grading.choose import choose_grader
 from evolver.grading.failures.analyst import FailureAnalyst
 from evolver.problems.inputs import SEED_BYTES, leak_flags, load_splits, task_limits, valid_seed
 from evolver.settings.groups import Settings
-from evolver.tasks.unread import unread_context
 from evolver.text.files import read_text
 from evolver.trials.problem import Inputs, Problem
 from loaders.modes import contract_for
@@ -35,7 +34,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         grader_reason=reason,
         analyst=FailureAnalyst(settings.analysis, run.seed),
         description=run.description,
-        warning=unread_context(splits.all, settings.tasks),
+        warning=". Also, ".join(splits.warnings),
         flags=leak_flags(seed, splits.train),
     )
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from archive.hashing import sha256, short
-from evolver.tasks.chat import LONG_MESSAGE
+from archive.hashing import digest, sha256, short
+from evolver.tasks.chat import LONG_MESSAGE, has_media
 from evolver.tasks.task import Task
 
 _TELLING_PARAGRAPH = 200  # characters
@@ -26,15 +26,15 @@ def assign_groups(tasks: Sequence[Task]) -> tuple[Task, ...]:
     grouped = list(tasks)
     for members in connected(links):
         if len(members) > 1:
-            name = min(short(sha256(tasks[i].context + tasks[i].query)) for i in members)
+            name = min(short(sha256("".join(same_input(tasks[i])))) for i in members)
             for i in members:
                 grouped[i] = replace(tasks[i], group=tasks[i].group or name)
     return tuple(grouped)
 
 
-def same_input(task: Task) -> Hashable:
+def same_input(task: Task) -> tuple[str, str, str]:
     """Equal for tasks that a candidate cannot tell apart."""
-    return task.context, task.query
+    return task.context, task.query, digest(task.messages) if has_media(task.messages) else ""
 
 
 def connected(links: Iterable[Iterable[Hashable]]) -> list[list[int]]:
@@ -64,6 +64,8 @@ def _documents(task: Task) -> set[str]:
     Where document and question share that message, its longest paragraph stands for the document.
     """
     opening = next((m["content"] for m in task.messages if m["role"] == "user"), "")
+    if not isinstance(opening, str):  # the same words about another image are another document
+        return {digest(opening)}
     paragraph = max(opening.split("\n"), key=len) if len(opening) > LONG_MESSAGE else ""
     texts = {task.context, opening, paragraph if len(paragraph) >= _TELLING_PARAGRAPH else ""}
     return {text for text in texts if text.strip()}

@@ -1,15 +1,18 @@
-"""Records from JSONL, and from JSON: a list, one list under a key, or SQuAD's nesting."""
+"""Records from JSONL, and from JSON: a list, an object by id or by column, or SQuAD's nesting."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from evolver.errors import BadInput
+from evolver.tasks.chat import is_chat
+from evolver.tasks.names import Wanted
 from evolver.tasks.record import Record, check_depth, check_size, plain, too_deep
 from evolver.text.files import TextFile
 
@@ -36,6 +39,7 @@ class _Node:
     text: str
     start: int
     end: int
+    key: str = ""
 
     def items(self) -> Iterator[_Node]:
         """The items of a list; of an object, its keys and values in turn."""
@@ -45,9 +49,11 @@ class _Node:
             yield _Node(value, self.text, position, end)
             position = end
 
+    def members(self) -> dict[str, _Node]:
+        return dict(zip(self.value, list(self.items())[1::2], strict=True))
+
     def under(self, key: str) -> Iterator[_Node]:
-        values = list(self.items())[1::2]
-        return values[list(self.value).index(key)].items()
+        return self.members()[key].items()
 
 
 def line_records(file: TextFile, name: str) -> Iterator[Record]:
@@ -58,12 +64,17 @@ def line_records(file: TextFile, name: str) -> Iterator[Record]:
             yield _record(node, line, where)
 
 
-def document_records(file: TextFile, name: str, asking: Collection[str]) -> Iterator[Record]:
-    """`asking` are the fields that tell a task from an object that wraps a list of tasks."""
+def document_records(file: TextFile, name: str, wanted: Wanted) -> Iterator[Record]:
     text = file.read()
     line, counted = 1, 0
     for root in _values(text, name, 1):
-        for outer in _unwrap(root, name, asking):
+        is_alone = counted == 0 and _skip(_SPACE, text, root.end) == len(text)
+        if is_alone and (rows := _by_column(root.value, wanted)):
+            for number, (key, row) in enumerate(rows.items(), 1):
+                node = replace(root, value=row, end=root.start + len(str(row)), key=key)
+                yield _record(node, number, f"{name}, row {number}")
+            return
+        for outer in _unwrap(root, name, wanted):
             for node in _questions(outer, {}):
                 line += text.count("\n", counted, node.start)
                 counted = node.start
@@ -95,19 +106,61 @@ def _values(text: str, name: str, first_line: int) -> Iterator[_Node]:
         position = end
 
 
-def _unwrap(root: _Node, name: str, asking: Collection[str]) -> Iterator[_Node]:
+def _unwrap(root: _Node, name: str, wanted: Wanted) -> Iterator[_Node]:
+    asking = wanted.asking
     if isinstance(root.value, list):
         return root.items()
     if not isinstance(root.value, dict):
         return iter([root])
     lists = [key for key, value in root.value.items() if _holds_objects(value)]
     of_tasks = [key for key in lists if any(plain(k) in asking for k in root.value[key][0])]
-    if not of_tasks and (any(plain(key) in asking for key in root.value) or not lists):
+    if not of_tasks and any(plain(key) in asking for key in root.value):
         return iter([root])
-    keys = of_tasks or lists
+    keyed = [key for key, value in root.value.items() if _is_keyed(value, wanted)]
+    if _is_keyed(root.value, wanted):
+        return _keyed(root)
+    keys = of_tasks or keyed or lists
     if len(keys) > 1:
-        raise BadInput(f"{name} holds several lists ({keys!r:.100}); save the tasks as one list")
-    return iter([root]) if keys == ["qas"] else root.under(keys[0])
+        raise BadInput(
+            f"{name} holds several lists ({keys!r:.100}); save the tasks as one list, "
+            "with a field `split` if these are splits"
+        )
+    if keys in ([], ["qas"]):
+        return iter([root])
+    return _keyed(root.members()[keys[0]]) if keys == keyed else root.under(keys[0])
+
+
+def _is_keyed(value: Any, wanted: Wanted) -> bool:
+    """Whether it is an object of tasks by their ids."""
+    if not isinstance(value, dict) or not all(isinstance(item, dict) for item in value.values()):
+        return False
+    return any(plain(key) in wanted.maybe_asking for item in value.values() for key in item)
+
+
+def _keyed(node: _Node) -> Iterator[_Node]:
+    return (replace(member, key=key) for key, member in node.members().items())
+
+
+def _by_column(value: Any, wanted: Wanted) -> dict[str, dict[str, Any]]:
+    """The rows of a table that was saved column by column, as pandas does; else none."""
+    if not isinstance(value, dict):
+        return {}
+    if {"columns", "data"} <= value.keys() <= {"columns", "data", "index"}:
+        with suppress(TypeError, ValueError):
+            rows = [dict(zip(value["columns"], row, strict=True)) for row in value["data"]]
+            return {str(number): row for number, row in enumerate(rows)}
+    if not any(plain(key) in wanted.maybe_asking for key in value):
+        return {}
+    columns = {
+        title: {str(n): cell for n, cell in enumerate(cells)} if isinstance(cells, list) else cells
+        for title, cells in value.items()
+    }
+    first = next(iter(columns.values()))
+    if not all(isinstance(c, dict) and c.keys() == first.keys() for c in columns.values()):
+        return {}
+    if len(columns) < 2 or len(first) < 2 or any(map(is_chat, value.values())):
+        return {}
+    return {key: {title: cells[key] for title, cells in columns.items()} for key in first}
 
 
 def _holds_objects(value: Any) -> bool:
@@ -141,4 +194,4 @@ def _record(node: _Node, line: int, where: str) -> Record:
         raise BadInput(
             f'{where}: a task must be an object, like {{"question": ..., "answer": ...}}'
         )
-    return Record(line, node.value, where)
+    return Record(line, node.value, where, node.key)

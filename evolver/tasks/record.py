@@ -19,6 +19,7 @@ class Record:
     line: int  # where it starts
     data: Mapping[str, Any]
     where: str  # how an error names it: "tasks.jsonl, line 3"
+    key: str = ""  # its name in an object of tasks
 
 
 def plain(name: object) -> str:

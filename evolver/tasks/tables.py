@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 from evolver.errors import BadInput
+from evolver.tasks.names import QUESTION_NAMES, Wanted
 from evolver.tasks.record import MAX_RECORD_CHARS, Record, check_size, plain
 from evolver.text.files import TextFile
 
@@ -24,10 +26,19 @@ class _Row:
     cells: list[str]
 
 
-def read_table(file: TextFile, name: str, known: Collection[str]) -> tuple[str, Iterator[Record]]:
-    """The format's name, and the rows below the header, which is found by the `known` fields."""
+def read_table(file: TextFile, name: str, wanted: Wanted) -> tuple[str, Iterator[Record]]:
+    """The format's name, and the rows below the header, which is found by the `wanted` fields."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
-    delimiter, header = _find_header(file, name, known)
+    openings = {
+        delimiter: list(islice(_rows(file, name, delimiter, 1, strict=False), _HEADER_WITHIN))
+        for delimiter in _FORMATS
+    }
+    if not any(openings.values()):
+        raise BadInput(f"{name} holds no tasks")
+    if wanted.query_by_position:
+        delimiter, header = _find_first_row(openings, max(wanted.positions, default=1))
+    else:
+        delimiter, header = _find_header(openings, wanted.names)
     try:
         rows = list(_rows(file, name, delimiter, header.line))
     except BadInput:
@@ -36,17 +47,24 @@ def read_table(file: TextFile, name: str, known: Collection[str]) -> tuple[str, 
         rows = list(_rows(file, name, delimiter, header.line, quoted=False))  # as TSV often is
     if delimiter == ";":
         _mend_decimal_commas(rows)
-    return _FORMATS[delimiter], _records(header, rows[1:], name)
+    if wanted.query_by_position and not _is_header(header, wanted):
+        header = _Row(header.line, [""] * max(len(row.cells) for row in rows[:_HEADER_WITHIN]))
+        titles = [str(number) for number in range(1, len(header.cells) + 1)]
+    else:  # files that were joined repeat their header
+        titles, rows = list(header.cells), [row for row in rows[1:] if row.cells != header.cells]
+    for position in sorted(wanted.positions):
+        if str(position) not in titles:
+            if not 1 <= position <= len(titles):
+                raise BadInput(
+                    f"{name} has no column {position}: it has {len(titles)}, counted from 1"
+                )
+            titles[position - 1] = str(position)
+    return _FORMATS[delimiter], _records(_Row(header.line, titles), rows, name)
 
 
-def _find_header(file: TextFile, name: str, known: Collection[str]) -> tuple[str, _Row]:
+def _find_header(openings: Mapping[str, list[_Row]], known: Collection[str]) -> tuple[str, _Row]:
     """The first row that names the most known fields; if none does, the first of several cells."""
-    candidates: list[tuple[str, _Row]] = []
-    for delimiter in _FORMATS:
-        rows = islice(_rows(file, name, delimiter, 1, strict=False), _HEADER_WITHIN)
-        candidates += [(delimiter, row) for row in rows]
-    if not candidates:
-        raise BadInput(f"{name} holds no tasks")
+    candidates = [(delimiter, row) for delimiter, rows in openings.items() for row in rows]
 
     def promise(candidate: tuple[str, _Row]) -> tuple[int, bool, int, int]:
         row = candidate[1]
@@ -59,6 +77,29 @@ def _find_header(file: TextFile, name: str, known: Collection[str]) -> tuple[str
         )
 
     return max(candidates, key=promise)
+
+
+def _find_first_row(openings: Mapping[str, list[_Row]], columns: int) -> tuple[str, _Row]:
+    """With no names to go by: the delimiter that gives most rows one width, and the first such."""
+
+    def evenness(delimiter: str) -> tuple[bool, int, bool]:
+        widths = Counter(len(row.cells) for row in openings[delimiter] if len(row.cells) > 1)
+        [(width, rows)] = widths.most_common(1) or [(1, 0)]
+        return width >= columns, rows, delimiter != ","  # prose has commas, and seldom tabs
+
+    delimiter = max(filter(openings.get, openings), key=evenness)
+    rows = openings[delimiter]
+    below_titles = (row for row in rows if sum(map(bool, row.cells)) > 1)
+    return delimiter, next(below_titles, rows[0]) if columns > 1 else rows[0]
+
+
+def _is_header(row: _Row, wanted: Wanted) -> bool:
+    """Whether it calls the question by a usual name, or numbers the columns as pandas does."""
+    titles = [cell for cell in row.cells if cell]
+    if len(titles) > 1 and titles == [str(number) for number in range(len(titles))]:
+        return True
+    asking = [cell for n, cell in enumerate(row.cells, 1) if str(n) in wanted.asking]
+    return any(plain(cell) in QUESTION_NAMES for cell in asking)
 
 
 def _rows(
@@ -116,8 +157,6 @@ def _records(header: _Row, rows: list[_Row], name: str) -> Iterator[Record]:
     for row in rows:
         where = f"{name}, line {row.line}"
         check_size(sum(map(len, row.cells)), where)
-        if row.cells == header.cells:  # files that were joined repeat it
-            continue
         if any(row.cells[width:]):
             raise BadInput(
                 f"{where}: {len(row.cells)} cells under a header of {width};"

@@ -44,7 +44,7 @@ class Splits:
     train: tuple[Task, ...]
     validation: tuple[Task, ...] = ()
     test: tuple[Task, ...] = ()  # empty where the tasks are too few for a verdict
-    warnings: tuple[str, ...] = field(default=(), compare=False)  # from reading and splitting
+    warnings: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # of the reading
 
     @property
     def all(self) -> tuple[Task, ...]:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import ast
 import json
 import math
+import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from string import ascii_uppercase
 from typing import Any
 
 from evolver.errors import BadInput
 
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+_SPAN_KEY = re.compile(r"start|end$|offset|span|(^|_)id$|^answer")  # where a text was found
 
 
 def is_blank(value: Any) -> bool:
@@ -41,6 +43,11 @@ def as_text(value: Any, what: str) -> str:
     return text
 
 
+def folded(text: str) -> str:
+    """The same whatever the letter case, and however accents, spaces and widths were typed."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def unpacked(value: Any) -> Any:
     """The list or object that a table's cell holds as JSON or as Python; else the value itself."""
     if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
@@ -64,21 +71,19 @@ def as_texts(value: Any, what: str, keys: tuple[str, ...] = ("text",)) -> tuple[
     return tuple(filter(None, (as_text(inner(item), what).strip() for item in items)))
 
 
-def with_choices(query: str, choices: Any, answer: Any) -> tuple[str, Any]:
-    """The query with its choices as lettered options, and the answer as one of those letters."""
-    options = as_texts(choices, "a choice")
-    if not 2 <= len(options) <= len(ascii_uppercase):
-        raise BadInput(f"choices must be a list of 2 to 26 texts, not {choices!r:.60}")
-    lines = [f"({letter}) {text}" for letter, text in zip(ascii_uppercase, options, strict=False)]
-    query = "\n".join([query, "Options:", *lines])
-    if not isinstance(answer, str | int | float):
-        return query, answer
-    text = as_text(answer, "an answer").strip()
-    is_index = type(answer) is int and not any(type(choice) is int for choice in choices)
-    if text in options and not is_index:
-        return query, f"({ascii_uppercase[options.index(text)]})"
-    if is_index or text.isdecimal():
-        if text not in map(str, range(len(options))):
-            raise BadInput(f"the answer {text:.20} is not one of {len(options)} choices from 0")
-        return query, f"({ascii_uppercase[int(text)]})"
-    return query, answer
+def as_answers(value: Any) -> tuple[str, ...]:
+    """Each item of a list is right. An object, or a list of them, is one answer in JSON."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if not is_blank(value) and any(map(_is_structured, items)):
+        try:
+            return (as_text(json.dumps(value, ensure_ascii=False, default=str), "an answer"),)
+        except TypeError as error:
+            raise BadInput(f"the answer cannot be written as JSON: {error}") from None
+    return tuple(dict.fromkeys(as_texts(value, "an answer")))
+
+
+def _is_structured(item: Any) -> bool:
+    if not isinstance(item, Mapping):
+        return isinstance(item, list | tuple)
+    keys = {str(key).lower() for key in item}
+    return "text" not in keys or not all(_SPAN_KEY.search(key) for key in keys - {"text"})

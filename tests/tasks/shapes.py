@@ -55,9 +55,11 @@ OPTION_COLUMNS = {
     ),
     "out of order": table(f"answer,D,C,B,A,question\nB,Seine,Volga,Nile,Rhine,{Q}\n", **NILE),
     "unused fifth": table(f"question,A,B,C,D,E,answer\n{ROW},,B\nTwo?,1,2,3,4,5,B\n", **NILE),
-    "in JSON": lines({"question": Q, **dict(zip("ABCD", RIVERS)), "answer": "B"}, **NILE),
+    "in JSON": lines(
+        {"question": Q, **dict(zip("ABCD", RIVERS, strict=True)), "answer": "B"}, **NILE
+    ),
     "keyed by letter": lines(
-        {"question": Q, "options": dict(zip("ABCD", RIVERS)), "answer": "B"}, **NILE
+        {"question": Q, "options": dict(zip("ABCD", RIVERS, strict=True)), "answer": "B"}, **NILE
     ),
     "operands are no options": table(
         "question,a,b,answer\nWhat is 3 + 4?,3,4,7\n", answers=("7",), options=()
@@ -98,13 +100,15 @@ OWN_LABELS = {
         **NILE,
     ),
     "keyed by number": lines(
-        {"question": Q, "options": dict(zip("1234", RIVERS)), "answer": "2"}, **NILE
+        {"question": Q, "options": dict(zip("1234", RIVERS, strict=True)), "answer": "2"}, **NILE
     ),
     "under the question": lines(
         {
             "question": {
                 "stem": Q,
-                "choices": [{"label": a, "text": text} for a, text in zip("ABCD", RIVERS)],
+                "choices": [
+                    {"label": a, "text": text} for a, text in zip("ABCD", RIVERS, strict=True)
+                ],
             },
             "answerKey": "B",
         },
@@ -113,7 +117,7 @@ OWN_LABELS = {
     "written into the texts": lines(
         {
             "question": Q,
-            "options": [f"{a}) {text}" for a, text in zip("ABCD", RIVERS)],
+            "options": [f"{a}) {text}" for a, text in zip("ABCD", RIVERS, strict=True)],
             "answer": "B",
         },
         **NILE,
@@ -166,7 +170,7 @@ SEVERAL_OPTIONS = {
         {"question": EUROPE, "choices": RIVERS, "answer": [True, False, False, True]}, **SEVERAL
     ),
     "scores": lines(
-        {"input": EUROPE, "target_scores": dict(zip(RIVERS, [1, 0, 0, 1]))}, **SEVERAL
+        {"input": EUROPE, "target_scores": dict(zip(RIVERS, [1, 0, 0, 1], strict=True))}, **SEVERAL
     ),
 }
 

@@ -170,7 +170,7 @@ def test_a_named_field_may_be_nested_and_settles_an_ambiguity():
         ("t.jsonl", f'{A}\n{{"question": " ", "answer": 1}}', "line 2: the question is empty"),
         ("t.jsonl", '{"question": "Q", "prompt": "P"}', "both 'question' and 'prompt'"),
         ("t.jsonl", '{"question": "Q", "answer": 1, "answer": 2}', "'answer' appears twice"),
-        ("t.jsonl", '{"question": "Q", "answer": {"a": 1}}', "an answer must be text"),
+        ("t.jsonl", '{"question": "Q", "context": {"a": 1}}', "the context must be text"),
         ("t.jsonl", '{"question": "Q", "choices": ["a", "b"], "answer": 2}', "not one of 2"),
         ("t.jsonl", '{"messages": [{"role": "user"}]}', "message 1 needs a role and a content"),
         ("t.jsonl", json.dumps({"messages": chat(("user", [{"type": "image"}]))}), "not text"),

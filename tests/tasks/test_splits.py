@@ -21,7 +21,7 @@ def sides(tasks, **settings):
 
 def test_each_category_is_split_70_15_15():
     tasks = make(200, lambda n: {"category": "rare" if n < 40 else "common"})
-    assert [Counter(task.category for task in side) for side in sides(tasks)] == [
+    assert [Counter(task.category for task in side) for side in sides(tasks, test_share=0.15)] == [
         {"rare": 28, "common": 112},
         {"rare": 6, "common": 24},
         {"rare": 6, "common": 24},
@@ -29,7 +29,53 @@ def test_each_category_is_split_70_15_15():
 
 
 def test_many_tiny_categories_still_fill_every_split():
-    assert list(map(len, sides(make(100, lambda n: {"category": n})))) == [70, 15, 15]
+    assert list(map(len, sides(make(300, lambda n: {"category": n})))) == [210, 45, 45]
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [(15, 0, 0), (8, 0, 8), (15, 0, 15), (30, 0, 20), (60, 0, 40), (125, 30, 45), (280, 60, 60)],
+)
+def test_the_default_split_goes_by_size(sizes):
+    assert tuple(map(len, sides(make(sum(sizes))))) == sizes
+
+
+def test_size_is_counted_in_groups():
+    tasks = make(400, lambda n: {"context_id": n % 20})
+    assert list(map(len, sides(tasks))) == [200, 0, 200]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rare_label_gets_its_share_of_the_test(seed):
+    tasks = make(100, lambda n: {"answer": "spam" if n < 10 else "ham", "category": n % 7})
+    assert Counter(task.label for task in sides(tasks, split_seed=seed)[2]) == {
+        "spam": 4,
+        "ham": 36,
+    }
+
+
+@pytest.mark.parametrize(
+    ("settings", "validation", "test"),
+    [
+        (
+            {"test_share": 0.3},
+            [13, 15, 16, 27, 33, 38],
+            [6, 7, 11, 12, 17, 19, 21, 28, 30, 32, 37, 39],
+        ),
+        ({"validation_share": 0}, [], [6, 7, 13, 27, 33, 38]),
+        (
+            {"validation_share": 0.15, "test_share": 0.15, "split_seed": 7},
+            [13, 14, 19, 21, 30, 32],
+            [0, 1, 16, 18, 20, 25],
+        ),
+    ],
+)
+def test_shares_deal_the_tasks_that_release_a1a47b6_dealt(settings, validation, test):
+    tasks = make(
+        40, lambda n: {"answer": n % 2, "category": n % 3, "context_id": n // 2 if n < 10 else None}
+    )
+    held_out = [[int(task.task_id) for task in side] for side in sides(tasks, **settings)[1:]]
+    assert held_out == [validation, test]
 
 
 def test_the_split_follows_its_seed_and_not_the_order():

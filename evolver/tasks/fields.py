@@ -155,6 +155,8 @@ class FieldMap:
         answer = self._value("answer", fields)
         if any(plain(key).endswith("answers") for key in self._keys("answer", fields)):
             answer = unpacked(answer)
+            if isinstance(answer, list):  # here an object with a text is an annotated answer
+                answer = [a.get("text", a) if isinstance(a, Mapping) else a for a in answer]
         if is_chat(answer):
             answer = text_of(parse_messages(answer)[-1])
         return answer

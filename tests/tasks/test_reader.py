@@ -131,6 +131,7 @@ def test_squad_nesting_keeps_each_question_with_its_paragraph_and_line():
         (False, ("false",)),
         ([1, " x "], ("1", "x")),
         ({"text": ["a"], "answer_start": [3]}, ("a",)),
+        ([{"text": "a", "confidence": "high"}], ("a",)),
         ("['a', 'b']", ("a", "b")),
         ("half \ud83d", ("half \ufffd",)),
         (float("nan"), ()),

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from evolver.errors import SeedRejected
 from evolver.grading.leaks import LeakCheck
 from evolver.settings.groups import Settings
-from evolver.tasks.reader import read_tasks
-from evolver.tasks.splits import split
+from evolver.tasks.sources import read_splits
 from evolver.tasks.task import Splits, Task
 from evolver.trials.problem import Inputs
 from loaders.contract import Contract, TaskLimits
@@ -40,7 +39,7 @@ def valid_seed(
 
 
 def load_splits(settings: Settings, saved: Inputs | None) -> Splits:
-    return saved.splits if saved else split(read_tasks(settings.tasks).tasks, settings.tasks)
+    return saved.splits if saved else read_splits(settings.tasks)
 
 
 def leak_flags(seed: str, train: Sequence[Task]) -> Callable[[str], list[str]]:

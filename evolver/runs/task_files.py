@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from evolver.engine.progress import Notice
 from evolver.engine.services import Services
@@ -13,6 +12,7 @@ from evolver.errors import BadInput
 from evolver.problems.inputs import load_splits
 from evolver.settings.groups import Settings
 from evolver.tasks.registry import find_benchmark
+from evolver.tasks.sources import task_files
 from evolver.tasks.task import Task
 
 TASK_FILES = "task files"  # the decision that holds their hashes
@@ -21,7 +21,7 @@ TASK_FILES = "task files"  # the decision that holds their hashes
 def task_file_hashes(settings: Settings) -> dict[str, str]:
     """Of their bytes, so that it does not matter how a release reads them."""
     hashes = {}
-    for path in (Path(name) for name in (settings.tasks.tasks,) if name and Path(name).is_file()):
+    for path in task_files(settings.tasks):
         with path.open("rb") as file:
             hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
     return hashes

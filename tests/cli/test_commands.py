@@ -114,7 +114,7 @@ def test_tasks_shows_the_file_and_is_quiet_when_its_reader_leaves(settings, reco
     tasks = evolver("tasks", "tasks.jsonl", "--json").json
     assert [{"question": t["query"], "answer": t["answer"]} for t in tasks] == records
     assert {"task_id", "context", "rubrics"} < tasks[0].keys()
-    assert "28 train, 6 validation, 6 test" in evolver("tasks", "tasks.jsonl").stdout
+    assert "24 train, 0 validation, 16 test" in evolver("tasks", "tasks.jsonl").stdout
     reader, writer = os.pipe()
     os.close(reader)
     assert not evolver("tasks", "tasks.jsonl", stdout=writer, status=1).stderr

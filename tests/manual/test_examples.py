@@ -58,7 +58,7 @@ def test_a_registered_benchmark_stands_for_a_file(model):
     server = model(lambda call: "4")
     execute(example("tasks"))
     result = evolver.evolve("naive", "doubles", worker_model="m", architect_model="offline")
-    assert result.holdout.tasks == 15 and any("2 × " in call.text for call in server.calls)
+    assert result.holdout.tasks == 40 and any("2 × " in call.text for call in server.calls)
 
 
 def test_a_grader_grades(endpoint):

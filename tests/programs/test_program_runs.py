@@ -89,7 +89,7 @@ def test_instances_give_a_verdict_and_the_run_resumes_and_replays():
     world.start(flags)
     Path("task/notes.txt").write_text("Whatever the evaluator does not use may change.")
     result = world.resume(generations=2)
-    assert (result.proposals, result.holdout.tasks) == (10, 6)
+    assert (result.proposals, result.holdout.tasks) == (10, 16)
     assert result.holdout.gain > 0 > result.holdout.best_accuracy
     assert asyncio.run(session.replay(Path("run"))).best_sha == result.best_sha
     Path("task/helper.py").write_text("slope = 1")

@@ -79,6 +79,7 @@ def flags(url, run_dir="run", tasks=60, **more):
     return {
         "initial": "seed.py",
         "tasks": "tasks.jsonl",
+        "validation_share": 0.15,  # by default so few tasks get no validation
         "run_dir": run_dir,
         "base_url": url,
         "worker_model": "worker",

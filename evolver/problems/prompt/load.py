@@ -69,6 +69,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         grader=grader,
         grader_reason=reason,
         description=settings.run.description,
+        warning=". Also, ".join(splits.warnings),
         roles=("worker",) if "ask" in agent.takes else (),
         parallel_trials=None if is_model else settings.models.concurrency,
         runtime="agent",

@@ -14,6 +14,7 @@ from typing import Any
 
 from evolver.grading.json_replies import json_values
 from evolver.grading.text import after_hashes, braced, gold, words
+from evolver.tasks.chat import text_of
 from evolver.tasks.task import Task
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad|analysis|reflection)"
@@ -72,7 +73,7 @@ class Answer:
 
 def find_answer(reply: str, task: Task) -> Answer:
     golds = [gold(answer) for answer in task.answers]
-    texts = (task.context, task.query, *(message["content"] for message in task.messages))
+    texts = (task.context, task.query, *map(text_of, task.messages))
     prompts = sorted({text.strip() for text in texts} - {""}, key=lambda text: (-len(text), text))
     if reply.strip() in prompts and reply.strip() not in golds:
         return Answer("")

@@ -62,7 +62,7 @@ def test_a_registered_benchmark_stands_for_a_file(model):
 
 
 def test_a_grader_grades(endpoint):
-    Path("mine.py").write_text(example("tasks", 1))
+    Path("mine.py").write_text(example("grading"))
     Path("t.jsonl").write_text("".join(f'{{"query": "Q", "keywords": ["{w}"]}}\n' for w in "ab"))
     flags = ("--base-url", endpoint(lambda call: "a").url, "--worker-model", "m", "--json")
     done = cli.evolver("try", "naive", "--tasks", "t.jsonl", "--grader", "mine.py:grade", *flags)

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
 from evolver.cli.output import count, say, say_json, say_table
 from evolver.errors import BadInput
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
+    from evolver.settings.tasks import TaskSettings
     from evolver.tasks.reader import TaskFile
+    from evolver.tasks.task import Task
 
 _SAMPLES = 3
 
@@ -28,8 +31,8 @@ def tasks(
     Example:
       evolver tasks questions.csv --field query=Question --field answer="Best Answer"
     """
-    from evolver.grading.choose import choose_grader
     from evolver.tasks.sources import read_sources, split_sources
+    from evolver.trials.holdout import describe_power
 
     settings = given.settings(tasks=file).tasks
     files = read_sources(settings)
@@ -56,13 +59,7 @@ def tasks(
             ]
         )
         return
-    try:
-        grader, reason = choose_grader(every, settings)
-        grading = f"{grader.name} ({reason})"
-    except BadInput as error:
-        if settings.grader:
-            raise
-        grading = f"none: {error}"
+    grading = _grading(every, settings)
     no_test = "" if splits.test else "; with no test split, a run gives no verdict"
     say_table(
         [
@@ -79,6 +76,9 @@ def tasks(
             ("Grader", grading),
         ]
     )
+    if splits.test:
+        power = describe_power([t.group for t in splits.test], [t.group for t in every])
+        say(f"\n{power}.")
     for task in splits.train[:_SAMPLES]:  # never the sealed ones
         parts = {
             "task": task.task_id,
@@ -89,6 +89,22 @@ def tasks(
         }
         say()
         say_table((name, one_line(text, 88)) for name, text in parts.items() if text)
+
+
+def _grading(every: list[Task], settings: TaskSettings) -> str:
+    """Names the grader, and warns of gold answers that it would not accept."""
+    from evolver.grading.checks import grading_warnings
+    from evolver.grading.choose import choose_grader
+
+    try:
+        grader, reason = choose_grader(every, settings)
+    except BadInput as error:
+        if settings.grader:
+            raise
+        return f"none: {error}"
+    for warning in wait_for(grading_warnings(grader, every)):
+        say(f"Warning: {warning}.", err=True)
+    return f"{grader.name} ({reason})"
 
 
 def _file_row(source: str, name: str, read: TaskFile) -> tuple[str, str]:

@@ -19,3 +19,10 @@ def test_a_run_tests_on_the_users_own_records(settings, records):
     with api.open_run(result.run_dir) as run:
         tested = {trial["task_id"] for trial in run.trials("seed", split="test")}
     assert tested == {str(n) for n in range(6, 13)}
+
+
+def test_tasks_says_what_the_test_can_prove_and_which_golds_fail(settings):
+    Path("strict.py").write_text("def grade(task, answer):\n    return answer != 'c3'")
+    done = evolver("tasks", "tasks.jsonl", "--grader", "strict.py:grade")
+    assert "The test has 16 tasks: it can prove a gain of 37.5 points" in done.stdout
+    assert "the gold answer itself does not score 1" in done.stderr

@@ -40,6 +40,8 @@ class Choices:
         if not isinstance(gold, str | int | float) or is_blank(gold):
             return {}
         text = as_text(gold, "an answer").strip()
+        if isinstance(gold, bool) and text not in map(folded, self.texts):
+            text = "yes" if gold else "no"
         mark = found[1] if (found := _BARE.fullmatch(folded(text))) else folded(text)
         if (found := _PREFIX.match(text)) and text[found.end() :] in self.texts:
             mark = found[1].casefold()

@@ -19,7 +19,7 @@ from evolver.tasks.choices import Choices, Convention, parse_choices
 from evolver.tasks.layout import Fields, Layout, mark_of, plain
 from evolver.tasks.names import INSTRUCTED, PAIRED
 from evolver.tasks.task import Task
-from evolver.tasks.values import as_answers, as_text, as_texts, is_blank, unpacked
+from evolver.tasks.values import as_answers, as_json, as_text, as_texts, is_blank, unpacked
 
 _LABELS = ("task_id", "group", "category")  # the first name wins; for the rest, two are ambiguous
 _TEXT_KEYS = ("text", "stem")
@@ -95,7 +95,8 @@ class FieldMap:
             return None
         if part in self.layout.joined:
             self._use(part, keys)
-            return [fields.values[key] for key in keys]
+            values = [fields.values[key] for key in keys]
+            return [_text(v, part) for v in values] if part in ("query", "context") else values
         if part not in _LABELS:
             _check_one_meaning(part, keys, fields)
         self._use(part, keys[:1])
@@ -208,7 +209,10 @@ def _check_one_meaning(part: str, keys: list[str], fields: Fields) -> None:
 
 
 def _text(value: Any, what: str) -> str:
+    """A list of texts is shown line by line, and a table or an object as JSON."""
     if isinstance(value, str):
         return as_text(value, what)
-    items = value if isinstance(value, list | tuple) else [value]
-    return "\n".join(text for item in items for text in as_texts(item, what, _TEXT_KEYS))
+    try:
+        return "\n".join(as_texts(value, what, _TEXT_KEYS))
+    except BadInput:
+        return as_json(value, what)

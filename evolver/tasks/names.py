@@ -23,12 +23,12 @@ USUAL_NAMES = {
 # The first that the file has wins.
 SPARE_NAMES = {
     "messages": ("conversations", "conversation"),
-    "query": ("premise", "sentence1", "question1", "text", "sentence"),
+    "query": ("premise", "sentence1", "question1", "text", "sentence", "inputs"),
     "choices": ("target_scores",),
     "answer": (
         *("correct_answer", "correct_option", "answer_key", "final_answer", "gold_answer", "gold"),
         *("ground_truth", "expected_answer", "expected_output", "expected", "target_scores"),
-        *("label_text", "label", "output", "completion", "response"),
+        *("label_text", "label", "targets", "solution", "output", "completion", "response"),
     ),
 }
 

@@ -73,13 +73,21 @@ def as_texts(value: Any, what: str, keys: tuple[str, ...] = ("text",)) -> tuple[
 
 def as_answers(value: Any) -> tuple[str, ...]:
     """Each item of a list is right. An object, or a list of them, is one answer in JSON."""
+    if isinstance(value, Mapping):
+        named = {str(key).lower(): item for key, item in value.items()}
+        if "value" in named and isinstance(named.get("aliases"), list):
+            value = [named["value"], *named["aliases"]]
     items = value if isinstance(value, list | tuple) else [value]
     if not is_blank(value) and any(map(_is_structured, items)):
-        try:
-            return (as_text(json.dumps(value, ensure_ascii=False, default=str), "an answer"),)
-        except TypeError as error:
-            raise BadInput(f"the answer cannot be written as JSON: {error}") from None
+        return (as_json(value, "an answer"),)
     return tuple(dict.fromkeys(as_texts(value, "an answer")))
+
+
+def as_json(value: Any, what: str) -> str:
+    try:
+        return as_text(json.dumps(value, ensure_ascii=False, default=str), what)
+    except TypeError as error:
+        raise BadInput(f"{what} cannot be written as JSON: {error}") from None
 
 
 def _is_structured(item: Any) -> bool:

@@ -103,6 +103,17 @@ def test_an_answer_that_is_no_option_draws_a_warning():
     assert file.warnings == ("in 1 of the tasks, the answer is none of the choices",)
 
 
+def test_true_picks_the_option_yes():
+    [task] = tasks_from_records([{"question": "Q", "choices": ["No", "Yes"], "answer": True}]).tasks
+    assert task.answers == ("(B)",)
+
+
+def test_a_table_that_the_user_names_is_shown_with_its_structure():
+    record = shapes.ONE | {"title": "Rivers", "table": [["Nile", 6650]]}
+    [task] = tasks_from_records([record], ("context=title,table",)).tasks
+    assert task.context == 'Rivers\n[["Nile", 6650]]'
+
+
 def test_a_users_grader_still_finds_a_field_that_serves_as_the_answer():
     [task] = tasks_from_records([{"question": "Spam?", "label": "yes"}]).tasks
     assert (task.answers, task.metadata) == (("yes",), {"label": "yes"})

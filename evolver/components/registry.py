@@ -49,6 +49,8 @@ _KNOWN: dict[Kind, dict[str, object]] = {
     "parents": {
         "champion": "evolver.components.parents:Champion",
         "softmax": "evolver.components.parents:Softmax",
+        "pareto": "evolver.components.breadth:ParetoParents",
+        "map-elites": "evolver.components.breadth:MapElites",
     },
     "controller": {
         "rejection_streak": "evolver.components.controllers:RejectionStreak",

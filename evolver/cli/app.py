@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from evolver.runs.version import VERSION
 import io
 import sys
 from pkgutil import resolve_name
@@ -20,7 +21,7 @@ COMMANDS = {
     "program": ("program:program", "Evolve a plain program against an evaluator."),
     "optimize": ("optimize:app", "Improve a prompt, or the text injected into an agent."),
     "resume": ("runs:resume", "Go on with a stopped run, or extend a finished one."),
-    "replay": ("runs:replay", "Run again from the journal, and confirm the result."),
+    "replay": ("runs:replay", "Run each trial again from the journal, and confirm it."),
     "review": ("review:review", "Answer a run's review, or steer it."),
     "new": ("seeds:new", "Write a working seed to edit."),
     "check": ("seeds:check", "Validate a seed without running it."),
@@ -71,9 +72,7 @@ def load_command(name: str) -> Any:
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"evolver {version('evolver')}")
+        print(f"evolver {VERSION}")
         raise typer.Exit
 
 

@@ -1,10 +1,21 @@
-"""How `--help` is laid out: the example as written, and options in titled panels."""
+"""How `--help` is laid out: the example as written, the main options, and the rest on request."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import typer
 from typer.core import TyperCommand, TyperGroup
+
+
+_ALL = "evolver.help_all"
+
+
+def show_all(ctx: typer.Context, asked: bool) -> None:
+    if asked:
+        ctx.meta[_ALL] = True
+        print(ctx.get_help())
+        raise typer.Exit
 
 
 def _keep_example(help: str | None) -> str | None:
@@ -25,7 +36,7 @@ class Command(TyperCommand):
                 title = getattr(parameter, "rich_help_panel", None) or usual
                 panels.setdefault(title, []).append(row)
         for title, rows in panels.items():
-            if rows:
+            if rows and (title in ("Arguments", "Options") or ctx.meta.get(_ALL)):
                 with formatter.section(title):
                     formatter.write_dl(rows)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from evolver.cli.help import show_all
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,8 @@ MaxSamples = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only t
 
 _Handler = Callable[..., None]
 _CONFIG = typer.Option("--config", metavar="FILE", help="Settings in YAML, JSON or TOML.")
-_FEW = 8  # options that need no panels
+_HELP_ALL = typer.Option("--help-all", callback=show_all, is_eager=True, help="Show every option.")
+_FEW = 12  # options, which `--help` shows whole
 
 
 @dataclass(frozen=True, repr=False)  # a URL may hold a password
@@ -68,6 +70,7 @@ def setting_options(
             flags = {setting.name: values.pop(f"setting_{setting.name}") for setting in picked}
             flags = {name: value for name, value in flags.items() if value not in (None, [], ())}
             file = values.pop("config", None)
+            values.pop("help_all", None)
             command(given=Given(flags, Path(file) if file else None, own_defaults), **values)
 
         parameters = [_parameter(setting, in_panel=len(picked) > _FEW) for setting in picked]
@@ -78,6 +81,8 @@ def setting_options(
             for own in inspect.signature(command, eval_str=True).parameters.values()
             if own.name != "given"
         ]
+        if len(picked) > _FEW:
+            parameters.append(_keyword("help_all", Annotated[bool | None, _HELP_ALL]))
         call.__name__, call.__doc__ = command.__name__, command.__doc__
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         vars(call)["__signature__"] = inspect.Signature(parameters)

@@ -3,6 +3,7 @@
 With two traces, proposals go to the lanes in the order 1 2 2 1 1 2 2 1.
 """
 
+from evolver.goals.commands import carried_out
 import asyncio
 import subprocess
 import sys
@@ -58,14 +59,10 @@ def test_the_best_of_every_trace_reaches_validation(endpoint):
 
 def test_a_users_pin_outlasts_the_trace_moving_on_and_a_ban_sends_it_back(endpoint, monkeypatch):
     class User:
-        def stop_reason(self, view):
-            return None
-
         async def steer(self, slot):
             latest = slot.view.proposals[-1].sha
             if slot.number == 3:
-                order = {"kind": "pin", "value": slot.view.proposals[2].sha}
-                return Directive(notes=(Note(topic="order", name="1", data=order),))
+                return carried_out(slot.view, [("pin", slot.view.proposals[2].sha)])
             if slot.number == 6:
                 return Directive(banned=frozenset({latest}))
             return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from evolver.runs.version import VERSION
 import io
 import sys
 from pkgutil import resolve_name
@@ -13,6 +12,7 @@ from typer.main import get_command
 
 from evolver.cli import exits
 from evolver.cli.help import Command, Group
+from evolver.runs.version import VERSION
 
 # A target is a function, or a `typer.Typer` for a family of subcommands.
 COMMANDS = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from evolver.cli.help import show_all
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from evolver.cli.exits import hide_keys
+from evolver.cli.help import show_all
 from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
 from evolver.settings.schema import Setting, catalogue

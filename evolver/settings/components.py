@@ -21,7 +21,9 @@ class ComponentSettings:
     score_weight: float = option(0.6, "weighted_pareto: the weight of the score.", minimum=0)
     tokens_weight: float = option(0.2, "weighted_pareto: the weight of tokens.", minimum=0)
     variance_weight: float = option(0.2, "weighted_pareto: the weight of variance.", minimum=0)
-    feature: tuple[str, ...] = option((), "map-elites: a metric to spread parents over. Repeatable.")
+    feature: tuple[str, ...] = option(
+        (), "map-elites: a metric to spread parents over. Repeatable."
+    )
     max_trials: int | None = option(
         None, "budget: start no proposal once so many trials are committed.", minimum=1
     )

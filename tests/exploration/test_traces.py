@@ -3,7 +3,6 @@
 With two traces, proposals go to the lanes in the order 1 2 2 1 1 2 2 1.
 """
 
-from evolver.goals.commands import carried_out
 import asyncio
 import subprocess
 import sys
@@ -11,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from archive.events import Note
 from evolver.components import registry
 from evolver.engine.interfaces import Directive, Evaluation
 from evolver.errors import BadInput
+from evolver.goals.commands import carried_out
 from evolver.runs import session
 from tests.support import cli, world
 from tests.support.lines import child, scripted, search

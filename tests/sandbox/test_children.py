@@ -313,3 +313,22 @@ async def test_a_wide_childs_limits_hold_for_its_whole_tree(sandbox, flood, caus
     with pytest.raises(ChildFailed, match=cause):
         body = f"import os, time\n{flood}\ntime.sleep(99)"
         await probe(sandbox, body, profile=WIDE, limits=limits)
+
+
+async def test_a_fork_closes_no_more_descriptors_than_there_are(monkeypatch, tmp_path):
+    """Some builds of Python, such as conda's, make one call for each number in the range."""
+    (tmp_path / "counting.py").write_text(
+        "import os\n"
+        "closed, real = [], os.closerange\n"
+        "os.closerange = lambda low, high: (closed.extend(range(low, high)), real(low, high))\n"
+        "class Guest:\n"
+        "    def __init__(self, request): pass\n"
+        "    def count(self):\n"
+        "        left = [n for n in range(3, 4096) if os.path.exists(n)]\n"
+        "        return len(closed), len(left)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    async with Sandbox() as box, box.child("counting"), box.child("counting") as child:
+        closed, left = await child.call("count")
+    assert left == 1  # its line
+    assert 0 < closed <= max(map(int, os.listdir("/dev/fd"))) + 32 < os.sysconf("SC_OPEN_MAX")

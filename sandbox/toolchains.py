@@ -10,6 +10,7 @@ from sandbox.limits import SCRATCH
 
 # Of an installation, beside its `bin`. Not `etc`, `src` or `var`, where people keep their own.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "*-linux-gnu")
+_OF_PROGRAMS = ("bin", "sbin", ".bin", "shims")
 _IN_A_HOME = ("bin", "lib", "include")  # ~/.local/share holds keyrings
 _WHOLE = ("release", "pkg/tool", "nvvm")  # telltales of a JDK, of Go and of CUDA
 _MANAGED = ("shims", "versions", "installs", "libexec", "plugins", "*.d", "version", "bin", "lib")
@@ -42,7 +43,12 @@ def programs_in(command: str, folder: Path | None) -> list[Path]:
 def readable(programs: list[Path]) -> Iterator[Path]:
     """The installations that PATH leads to, and those that `programs` belong to."""
     on_path = [Path(entry) for entry in search_path()]
-    yield from on_path
+    for folder in on_path:
+        if folder.name in _OF_PROGRAMS:
+            yield folder
+        else:  # it may be a project, with secrets beside its scripts
+            visible = (path for path in folder.glob("[!.]*") if os.path.isfile(path))
+            yield from (path for path in visible if os.access(path, os.X_OK))
     named = [path.parent for program in programs for path in (program, program.resolve())]
     for folder in dict.fromkeys((*on_path, *named)):
         prefix = folder.parent

@@ -20,6 +20,9 @@ class _Cause(NamedTuple):
 
 def require_working_seed(services: Services, trials: Sequence[Trial]) -> None:
     """Raises `SeedRejected` if each of the seed's trials shows a cause that is no wrong answer."""
+    for trial in trials[:1]:
+        if warning := services.journal.trials.evidence(trial.key).detail.get("warning"):
+            services.observe(Notice(f"Warning: {warning}."))
     causes = list(takewhile(bool, (_cause(services, trial) for trial in trials)))
     if not trials or len(causes) < len(trials):
         return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,9 @@ class FolderExport:
         contract = self._contract
         try:
             place.mkdir(exist_ok=True)
-            self._copies.setdefault(place, Copy(place)).hold(contract.whole(source))
+            copy = self._copies.setdefault(place, Copy(place))
+            # What an earlier champion added goes, and what the user has put there stays.
+            copy.hold(contract.whole(source), partial(rules.matches, contract.globs))
         except OSError as error:
             raise EvolverError(f"cannot write {error.filename}: {error.strerror}") from error
         changes = patch(contract.files(contract.seed), contract.files(source))

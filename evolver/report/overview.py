@@ -15,6 +15,7 @@ from evolver.report.health import failures, heat, rejections
 from evolver.report.progress import front, progress
 from evolver.report.text import diff_lines, excerpt
 from evolver.text.terminal import safe
+from sandbox.grants import Grants
 
 _ROLES = ("worker", "architect", "judge")
 _FOLDERS = re.compile(r"(?:^|(?<=,)|(?<=local:))[/~.][^,]*/")  # above a model or a component
@@ -65,6 +66,11 @@ def headline(run: Run) -> Row:
             if (model := settings.get(f"{role}_model"))
         },
         "components": {kind: _FOLDERS.sub("", n) for kind, n in summary["components"].items()},
+        "grants": Grants(
+            read=tuple(settings.get("allow_read", ())),
+            env=tuple(settings.get("allow_env", ())),
+            gpu=bool(settings.get("allow_gpu")),
+        ).flags(),
         "goal": settings.get("goal"),
         "require": settings.get("require", []),
         "seconds": history.journal.decision("clock") or 0.0,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,6 +28,7 @@ from evolver.inspection.result import RunResult
 from evolver.runs.forecast import headrooms, plan_for
 from evolver.runs.publish import publish
 from evolver.runs.record import carry_on, retell
+from evolver.runs.winner import Winner
 from evolver.trials.problem import trial_roles
 
 _PULSE_SECONDS = 0.5
@@ -49,12 +50,18 @@ class Pass:
     async def to_end(self, folder: Path) -> RunResult:
         services = self._services
         exporter = Exporter(services.journal, folder)
+        winner = Winner(services.problem, folder)
+
+        def export() -> None:
+            exporter.sync()
+            winner.sync(exporter.history)
+
         self._announce(folder, exporter.history)
         if (finished := exporter.history.finished) and not self._new_leg:
             services.observe(finished)
         else:
-            await self._with_pulse(self.proceed(), exporter)
-            exporter.sync()
+            await self._with_pulse(self.proceed(), export)
+        export()
         self._search = None  # the report can then use its memory
         return publish(exporter.history, folder)
 
@@ -73,6 +80,8 @@ class Pass:
         generations, size = self._leg.generations, self._services.settings.search.population_size
         proposals = None if generations is None else generations * size
         retell(history, folder, proposals, self._services.observe)
+        if grants := self._services.problem.grants:
+            self._services.observe(Notice(f"Grants: {' '.join(grants)}"))
         if (lost := self._services.gateway.ledger.lost).calls:
             told = (
                 f"{lost.calls} calls were never answered, and count at the most that they could "
@@ -124,12 +133,12 @@ class Pass:
         self._phase = phase
         self._pulse()
 
-    async def _with_pulse(self, work: Coroutine[Any, Any, Any], exporter: Exporter) -> None:
+    async def _with_pulse(self, work: Coroutine[Any, Any, Any], export: Callable[[], None]) -> None:
         task = asyncio.create_task(work)
         try:
             while not (await asyncio.wait([task], timeout=_PULSE_SECONDS))[0]:
                 self._clock.save()
-                exporter.sync()
+                export()
                 self._pulse()
             task.result()
         finally:

@@ -160,7 +160,14 @@ def saved_inputs(journal: Journal) -> Inputs:
         splits[name].append(task := Task(**{**record, **tuples}))
         vars(task)["digest"] = digest  # its trials know it by this, however a release would name it
     seed = journal.database.text(started(journal).seed)
-    return Inputs(seed, Splits(*(tuple(splits[name]) for name in _SPLITS)), stored=True)
+    return Inputs(
+        seed,
+        Splits(*(tuple(splits[name]) for name in _SPLITS)),
+        stored=True,
+        folder=journal.database.folder,
+        suffix=started(journal).suffix,
+        contract=started(journal).identity.get("contract"),
+    )
 
 
 def claim(folder: Path, suffix: str) -> Journal:
@@ -185,7 +192,14 @@ def confirm_free(folder: Path, suffix: str) -> None:
 
 def _refuse_overwriting(folder: Path, suffix: str) -> None:
     if not (folder / FILE_NAME).exists():
-        for name in (f"best{suffix}", "archive", "report.html", "evolution_result.json"):
+        for name in (
+            f"best{suffix}",
+            "best",
+            "best.patch",
+            "archive",
+            "report.html",
+            "evolution_result.json",
+        ):
             if (folder / name).exists():
                 raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")
     if folder.exists() and not folder.is_dir():

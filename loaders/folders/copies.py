@@ -5,7 +5,7 @@ import contextlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,8 +45,8 @@ class Copy:
         self.root = root
         self._known: dict[str, tuple[Entry, tuple[int, ...]]] = {}
 
-    def hold(self, entries: Mapping[str, Entry]) -> None:
-        """Make the folder hold these and nothing else. Whatever it holds, no link is followed."""
+    def hold(self, entries: Mapping[str, Entry], is_stray: Callable[[str], bool] = bool) -> None:
+        """Make the folder hold these, and no stray. Whatever it holds, no link is followed."""
         folders = {path.rpartition("/")[0] for path in entries} - {""}
         folders |= {above for folder in folders for above in folders_above(folder)}
         missing = dict.fromkeys(folders, Entry()) | dict(entries)
@@ -57,6 +57,8 @@ class Copy:
             prefix = pending.pop()
             for name in os.listdir(f"{self.root}/{prefix}"):
                 path = prefix + name
+                if path not in missing and not is_stray(path):
+                    continue
                 if path not in missing or not self.has(path, missing[path]):
                     remove(f"{self.root}/{path}")
                 elif missing.pop(path).is_folder:

@@ -36,14 +36,15 @@ def chosen(snapshot: Snapshot, globs: tuple[str, ...], only: str | None = None) 
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
-    return _spec(globs).match_file(path)
+    """The last glob that fits decides. One that starts with `!` takes files out."""
+    fitting = (glob for glob in reversed(globs) if _spec(glob.removeprefix("!")).match_file(path))
+    return not next(fitting, "!").startswith("!")
 
 
-@lru_cache(maxsize=8)
-def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec:
+@lru_cache(maxsize=256)
+def _spec(glob: str) -> GitIgnoreSpec:
     """Anchored, as in a shell: `*.py` must not reach into `tests`."""
-    signed = (("!", glob[1:]) if glob.startswith("!") else ("", glob) for glob in globs)
-    return GitIgnoreSpec.from_lines(f"{sign}/{glob.removeprefix('./')}" for sign, glob in signed)
+    return GitIgnoreSpec.from_lines(["/**" if glob == "." else f"/{glob.removeprefix('./')}"])
 
 
 def _has_markers(data: bytes) -> bool:

@@ -141,7 +141,10 @@ class ProgramContract:
         ]
         detail = steady(outcome.detail)
         # Many evaluators catch what the sandbox denies, print it, and give a score all the same.
-        hints = advice("\n".join([detail, *(step.text for step in steps)]), profile)
+        output = "\n".join([detail, *(step.text for step in steps)])
+        hints = advice(output, replace(profile, readable=self.grants.read))
+        if self.folder.is_shinka:  # most of them print their private metrics too
+            steps = []
         if outcome.status == "answered" and "denied" not in "".join(hints):
             hints = []
         return replace(outcome, detail="\n".join([detail, *hints]).strip("\n"), steps=steps)

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -69,14 +69,14 @@ def fitness(metrics: Mapping[str, Any], features: Collection[str] = ()) -> Any:
     """`combined_score`, else the mean. Durations and `features` describe a program, so stay out."""
     if COMBINED in metrics:
         return metrics[COMBINED]
-    numbers = {
-        name: number
-        for name, value in metrics.items()
-        if (number := as_number(value)) is not None and name not in ("error", *features)
-    }
-    counted = [v for name, v in numbers.items() if not _DURATION.fullmatch(str(name).lower())]
-    counted = counted or list(numbers.values())
+    numbers = {n: number for n, v in metrics.items() if (number := as_number(v)) is not None}
+    counted = [numbers[name] for name in in_the_mean(numbers, features)]
     return sum(value / len(counted) for value in counted) if counted else None
+
+
+def in_the_mean(names: Iterable[str], features: Collection[str]) -> list[str]:
+    kept = [name for name in names if name not in ("error", *features)]
+    return [name for name in kept if not _DURATION.fullmatch(str(name).lower())] or kept
 
 
 def from_openevolve(result: EvaluationResult, features: Collection[str] = ()) -> dict[str, Any]:

@@ -160,7 +160,7 @@ async def test_each_trial_starts_afresh_and_the_users_folder_stays(sandbox):
     [("i.jsonl", '{"n": 1}\r\n\r\n{"n": 2}'), ("i.json", '\ufeff{"a": {"n": 1}, "b": {"n": 2}}')],
 )
 async def test_a_command_gets_one_instance_and_cannot_read_the_others(sandbox, name, text):
-    command = f"test ! -e {name} && cmp - <(cat $EVOLVER_INSTANCE; echo) && tr -cd 0-9 < $EVOLVER_INSTANCE"
+    command = f'test ! -e {name} && grep -qFf "$EVOLVER_INSTANCE" && tr -cd 0-9 <$EVOLVER_INSTANCE'
     found = problem(command, {"src/a": "1", name: text}, instances=f"project/{name}")
     for task in found.splits.all:
         got = await outcome(found.contract, sandbox, context=task.context)

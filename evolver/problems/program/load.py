@@ -27,6 +27,7 @@ from loaders.folders.contract import CommandContract
 from loaders.folders.snapshot import TooLarge
 from loaders.programs.contract import ProgramContract
 from loaders.programs.folder import Folder
+from loaders.programs.results import COMBINED, in_the_mean
 from sandbox import ChildFailed, Sandbox
 from sandbox.grants import Grants
 
@@ -46,9 +47,15 @@ class EvaluatorScore:
     identity: Any = "program evaluator"
     brief = "The evaluator gives the score."
     roles: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
 
     async def grade(self, task: Task, outcome: Outcome, meter: Meter) -> Grade:
-        return Grade(outcome.metrics["score"], outcome.detail)
+        detail = {}
+        if self.name == "openevolve" and COMBINED not in outcome.metrics:
+            counted = [name for name in outcome.metrics if name != "score"]
+            names = ", ".join(in_the_mean(counted, self.features))
+            detail["warning"] = f"with no {COMBINED}, the score is the mean of {names}"
+        return Grade(outcome.metrics["score"], outcome.detail, detail=detail)
 
 
 def load(settings: Settings, saved: Inputs | None) -> Problem:
@@ -130,7 +137,7 @@ def _problem(
         seed=valid_seed(contract.seed, contract, settings.run.initial, saved),
         contract=contract,
         splits=saved.splits if saved else splits,
-        grader=EvaluatorScore(kind),
+        grader=EvaluatorScore(kind, features=settings.program.feature_dimensions),
         description=settings.run.description,
         runtime="evaluator",
         bounded=False,

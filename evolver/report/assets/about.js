@@ -11,6 +11,7 @@ function aboutView({ run, left_out }) {
     facts([
       ["Mode", run.mode],
       ["Grader", run.grader],
+      ["Grants", some(run.grants.map((flag) => html("div", flag)))],
       ["Tasks", some(listed(run.splits, (split, tasks) => `${split}: ${whole(tasks)}`))],
       ["Models", some(listed(run.models, (role, model) => `${role}: ${model}`))],
       ["Spent", some(listed(run.usage_by_role, spent))],

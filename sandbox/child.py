@@ -35,6 +35,7 @@ def terms_for(limits: Limits, profile: Profile, scratch: Path | None) -> bytes:
         "environment": dict(profile.environment),
         "workspace": scratch and profile.workspace and os.path.realpath(profile.workspace),
         "gpu": bool(scratch and profile.gpu),
+        "door": scratch and profile.door,
         "cpu_seconds": _cpu_seconds(limits, scratch),
         "memory_mb": limits.memory_mb,
         "scratch_mb": limits.scratch_mb,

@@ -56,8 +56,8 @@ class Jail:
             self.rules = landlock.ruleset(self._abi, ((path, landlock.READ) for path in readable))
         self._filter = functools.cache(self._assemble)
         if layers.seccomp:  # the usual two, so that no child has to
-            self._filter(False, False, False)
-            self._filter(True, bool(self._abi), False)
+            self._filter(False, False, False, False)
+            self._filter(True, bool(self._abi), False, False)
         if kernel.LINUX:
             kernel.drop_privileges(keep_reading=bool(self._abi))
             with open("/proc/self/statm") as statm:
@@ -71,7 +71,7 @@ class Jail:
         if self.rules is not None:
             if scratch or terms["readable"] or terms["listable"]:
                 os.close(self.rules)
-                self.rules = landlock.ruleset(self._abi, self._grants(terms))
+                self.rules = landlock.ruleset(self._abi, self._grants(terms), terms["door"])
             landlock.enforce(self.rules)
             os.close(self.rules)
         if self._limited:
@@ -80,23 +80,29 @@ class Jail:
             _limit("RLIMIT_NOFILE", 1024 if scratch else 32)
             if kernel.LINUX:
                 self._limit_memory(terms)
-        if self._seccomp and not self._enforce_supervised(terms["gpu"]):
-            self._filter(bool(scratch), False, terms["gpu"]).enforce()
+        openings = terms["gpu"], bool(terms["door"])
+        if self._seccomp and not self._enforce_supervised(*openings):
+            self._filter(bool(scratch), False, *openings).enforce()
         if self.supervisor:
             self.supervisor.close()
 
-    def _assemble(self, wide: bool, supervised: bool, gpu: bool) -> seccomp.Filter:
+    def _assemble(self, wide: bool, supervised: bool, gpu: bool, door: bool) -> seccomp.Filter:
         return seccomp.Filter(
             seccomp.assemble(
-                kernel.MACHINE, wide=wide, landlock_abi=self._abi, supervised=supervised, gpu=gpu
+                kernel.MACHINE,
+                wide=wide,
+                landlock_abi=self._abi,
+                supervised=supervised,
+                gpu=gpu,
+                door=door,
             )
         )
 
-    def _enforce_supervised(self, gpu: bool) -> bool:
+    def _enforce_supervised(self, gpu: bool, door: bool) -> bool:
         if not (self.supervisor and self._abi):
             return False
         try:
-            listener = self._filter(True, True, gpu).enforce_with_listener()
+            listener = self._filter(True, True, gpu, door).enforce_with_listener()
         except OSError:  # a process has at most one listener, and a container may have taken it
             return False
         socket.send_fds(self.supervisor, [b"!"], [listener])

@@ -31,6 +31,7 @@ class Profile:
     workspace: str | PathLike[str] | None = None  # a second writable folder, in which it starts
     home_links: Mapping[str, str] = field(default_factory=dict, hash=False)  # to readable paths
     gpu: bool = False
+    door: int | None = None  # a port of 127.0.0.1, which is then all that it can connect to
 
 
 STRICT = Profile()

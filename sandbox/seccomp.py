@@ -27,6 +27,8 @@ _IOCTL = (0x5401, 0x541B, 0x5421, 0x5450, 0x5451)  # TCGETS, FIONREAD, FIONBIO, 
 _GPU_IOCTLS = (0x0000, 0x4600, 0x4700, 0x4B00, 0x6400)  # by type: UVM, NVIDIA, WSL, KFD, DRM
 _PRCTL = (15, 16)  # PR_SET_NAME, PR_GET_NAME
 _AF_UNIX = _SOCK_STREAM = 1
+_AF_INET = 2
+_MSG_FASTOPEN = 0x20000000  # it connects without `connect`
 _CONNECTED = (_SOCK_STREAM, 5)  # and SEQPACKET; a datagram pair could send to any named socket
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 1 << 3, 1 << 5
 
@@ -69,7 +71,7 @@ def _opening(flags: int, writes: bool, abi: int, supervised: bool) -> Code:
     return verdict
 
 
-def _wide(abi: int, supervised: bool, gpu: bool) -> dict[str, Code]:
+def _wide(abi: int, supervised: bool, gpu: bool, door: bool) -> dict[str, Code]:
     named = dict.fromkeys(syscalls.WIDE, _ALLOW) | dict.fromkeys(syscalls.METADATA, _PRETEND)
     named |= dict.fromkeys(syscalls.UNSUPPORTED, _UNSUPPORTED)
     named["prlimit64"] = _if_argument(0, [0])  # its own limits, which it can only lower
@@ -89,10 +91,22 @@ def _wide(abi: int, supervised: bool, gpu: bool) -> dict[str, Code]:
     if supervised:
         named |= dict.fromkeys(syscalls.SUPERVISED, _ASK)
         named["socket"] = _if_argument(0, [_AF_UNIX], then=_if_argument(1, [_SOCK_STREAM], 0xF))
+    if door:
+        tcp = _if_argument(2, [0, 6], then=_ASK if supervised else _ALLOW)
+        tcp = _if_argument(1, [_SOCK_STREAM], 0xF, then=tcp)
+        named["socket"] = _if_argument(
+            0, [_AF_INET], then=tcp, otherwise=named.get("socket", _REFUSE)
+        )
+        named["sendto"] = _if_argument(3, [0], _MSG_FASTOPEN)
+        named["sendmsg"] = _if_argument(2, [0], _MSG_FASTOPEN)
+        if not supervised:
+            named |= {"connect": _ALLOW, "listen": _REFUSE}
     return named
 
 
-def _verdicts(machine: str, wide: bool, abi: int, supervised: bool, gpu: bool) -> dict[int, Code]:
+def _verdicts(
+    machine: str, wide: bool, abi: int, supervised: bool, gpu: bool, door: bool
+) -> dict[int, Code]:
     named = dict.fromkeys(syscalls.STRICT, _ALLOW) | {
         "open": _opening(1, wide and abi > 0, abi, supervised),
         "openat": _opening(2, wide and abi > 0, abi, supervised),
@@ -100,7 +114,7 @@ def _verdicts(machine: str, wide: bool, abi: int, supervised: bool, gpu: bool) -
         "ioctl": _if_argument(1, _IOCTL),
     }
     if wide:
-        named |= _wide(abi, supervised, gpu)
+        named |= _wide(abi, supervised, gpu, door)
     column = MACHINES.index(machine)
     numbered = {syscalls.ALL[name][column]: verdict for name, verdict in named.items()}
     return {n: verdict for n, verdict in numbered.items() if n is not None} | {_CLONE3: _UNKNOWN}
@@ -118,9 +132,15 @@ def _search(spans: Sequence[tuple[int, Code]]) -> Code:
 
 
 def assemble(
-    machine: str, *, wide: bool, landlock_abi: int, supervised: bool = False, gpu: bool = False
+    machine: str,
+    *,
+    wide: bool,
+    landlock_abi: int,
+    supervised: bool = False,
+    gpu: bool = False,
+    door: bool = False,
 ) -> bytes:
-    verdicts = _verdicts(machine, wide, landlock_abi, supervised, gpu)
+    verdicts = _verdicts(machine, wide, landlock_abi, supervised, gpu, door)
     spans: list[tuple[int, Code]] = []
     for number in range(max(verdicts) + 2):  # the last span refuses all above, x32's included
         verdict = verdicts.get(number, _REFUSE)
@@ -128,6 +148,10 @@ def assemble(
             spans.append((number, verdict))
     only_native = (_op(_LOAD, _ARCH), _op(_IF_EQUAL, _AUDIT_ARCH[machine], 1), *_KILL)
     return b"".join((*only_native, _op(_LOAD, _NUMBER), *_search(spans)))
+
+
+def allowing_all() -> bytes:
+    return b"".join(_ALLOW)
 
 
 class Filter:

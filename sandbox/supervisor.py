@@ -26,6 +26,7 @@ _UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _PATH_MAX = 4096
 _SHARED_MEMORY = "/dev/shm/"
 _CONNECT_SECONDS = 5.0
+_LOOPBACK = "127.0.0.1"
 
 Result = int | None  # what the call returns, or None to let the kernel go on with it
 
@@ -44,7 +45,8 @@ def serve(handover: socket.socket, terms: Mapping[str, Any]) -> None:
 
 def _listen(listener: int, scratch: int, terms: Mapping[str, Any]) -> None:
     column = kernel.MACHINES.index(kernel.MACHINE)
-    names = {syscalls.ALL[name][column]: name for name in (*syscalls.SUPERVISED, "open", "openat")}
+    heard = (*syscalls.SUPERVISED, "open", "openat", "socket")
+    names = {syscalls.ALL[name][column]: name for name in heard}
     own = tuple(f"{folder}/" for folder in (terms["scratch"], terms["workspace"]) if folder)
     while True:
         notice = ctypes.create_string_buffer(_NOTICE.size)
@@ -54,7 +56,7 @@ def _listen(listener: int, scratch: int, terms: Mapping[str, Any]) -> None:
             time.sleep(0.001)
             continue
         ticket, thread, _, number, _, _, *arguments = _NOTICE.unpack(notice.raw)
-        call = _Call(listener, ticket, thread, own, scratch)
+        call = _Call(listener, ticket, thread, own, scratch, terms["door"])
         try:
             result, error = call.do(names[number], arguments), 0
         except (OSError, ValueError, OverflowError, struct.error) as failure:
@@ -65,13 +67,20 @@ def _listen(listener: int, scratch: int, terms: Mapping[str, Any]) -> None:
 
 class _Call:
     def __init__(
-        self, listener: int, ticket: int, thread: int, own: tuple[str, ...], scratch: int
+        self,
+        listener: int,
+        ticket: int,
+        thread: int,
+        own: tuple[str, ...],
+        scratch: int,
+        door: int | None,
     ) -> None:
         self._listener = listener
         self._ticket = ticket
         self._proc = f"/proc/{thread}"
         self._own = own
         self._scratch = scratch
+        self._door = door
 
     def tell(self, request: int, layout: str = "", *values: int) -> int:
         data = struct.pack(f"=Q{layout}", self._ticket, *values)
@@ -96,6 +105,10 @@ class _Call:
             case "bind", [_, address, size, *_]:
                 self._socket_path(address, size)
                 return None
+            case "socket", [_, kind, *_]:
+                return self._line_to_door(kind)
+            case "connect", [_, address, size, *_] if self._is_door(address, size):
+                return 0
             case "connect", [descriptor, address, size, *_]:
                 return self._connect(descriptor, self._socket_path(address, size))
         raise _refusal()
@@ -152,6 +165,19 @@ class _Call:
             if text.startswith(_SHARED_MEMORY) and "/" not in text[len(_SHARED_MEMORY) :]:
                 return f".shm.{text[len(_SHARED_MEMORY) :]}"
         return None
+
+    def _line_to_door(self, kind: int) -> Result:
+        """Connected from the start, an Internet socket can neither go elsewhere nor listen."""
+        with socket.socket() as ours:
+            ours.connect((_LOOPBACK, self._door))
+            ours.setblocking(not kind & os.O_NONBLOCK)
+            return self.tell(_ADD_DESCRIPTOR, "IIII", 0, ours.fileno(), 0, kind & os.O_CLOEXEC)
+
+    def _is_door(self, address: int, size: int) -> bool:
+        if not self._door:
+            return False
+        door = struct.pack("=H", socket.AF_INET) + struct.pack("!H", self._door)
+        return self._read(address, min(size & 0xFFFFFFFF, 8)) == door + socket.inet_aton(_LOOPBACK)
 
     def _socket_path(self, address: int, size: int) -> str:
         """Only a socket that is a file will do, since only that lies in some folder."""

@@ -57,6 +57,7 @@ class Database:
     def __init__(self, folder: Path | None, *, create: bool = False, writes: bool = True) -> None:
         """Open the run in `folder`. With no folder, the database is in memory."""
         self.folder = folder
+        self.writes = writes
         self._name = str(folder / FILE_NAME) if folder else ":memory:"
         if folder and not create and not (folder / FILE_NAME).is_file():
             raise NotFound(f"{folder} is not a run's folder: it has no {FILE_NAME}")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     from sandbox import Sandbox
 
-Message = Mapping[str, str]
+Json = Mapping[str, Any]
+Message = Json  # as Chat Completions spells it
 Stage = Literal["syntax", "lint", "security", "contract", "run"]
 Status = Literal["answered", "blocked", "error", "timeout", "crashed", "limit", "refused"]
 
@@ -38,6 +39,9 @@ class TaskLimits:
     model_calls: int = 20
     memory_mb: int = 1024
     imports: tuple[str, ...] = ()  # allowed beyond the standard list
+    models: tuple[str, ...] = ()  # that a call may name, where there is a choice
+    tools: tuple[str, ...] = ()  # the signature and the docstring of each
+    tool_calls: int = 50  # requests for examples count too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +78,29 @@ class CallRefused(Exception):
 
 
 class Ask(Protocol):
-    async def __call__(self, messages: Sequence[Message], temperature: float = 0.0) -> str:
-        """The worker's reply. Any exception but `CallRefused` is an outage: let it pass."""
+    async def __call__(
+        self, messages: Sequence[Message], temperature: float = 0.0, **options: Any
+    ) -> str:
+        """The worker's reply; given `tools`, a `protocols.base.Reply`. Several may be awaited.
+
+        Any exception but `CallRefused` is an outage: let it pass.
+        """
+
+
+class Host(Ask, Protocol):
+    """The one door out of a trial. All that passes it is JSON data, and is journalled."""
+
+    async def forward(self, api: str, body: Json) -> Json:
+        """The `status`, `type` and `text` of the HTTP reply to a client's own request.
+
+        `delayed` is true if the provider failed first, and `refusal` says why it was not asked.
+        """
+
+    async def tool(self, name: str, arguments: Sequence[Any], keywords: Json) -> Json:
+        """The `result`, or why it `failed`."""
+
+    async def examples(self, count: int, like: str) -> list[dict[str, str]]:
+        """Train tasks with their answers. Never the task at hand, nor one of its group."""
 
 
 class Contract(Protocol):
@@ -101,7 +126,7 @@ class Contract(Protocol):
     def fingerprint(self, source: str) -> str:
         """A hash of valid `source` that is blind to comments and layout."""
 
-    async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
+    async def run(self, job: Job, host: Host, sandbox: Sandbox, /) -> Outcome:
         """Run the candidate confined. Whatever the candidate does wrong is an `Outcome`."""
 
     def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from loaders.guest import CallRefused, Request, model_link
+from loaders.guest import CallRefused, HostLink, Request
 from sandbox.restricted import compile_source, new_module
 
 UNASKED_IMPORTS = ("json", "math", "re")  # models forget to import these
@@ -53,7 +53,7 @@ _TYPES: dict[type, tuple[str, Callable[[str], Any]]] = {
 
 class Guest:
     def __init__(self, request: Request) -> None:
-        self._call_llm = model_link(request)
+        self._host = HostLink(request)
 
     def start(self, imports: list[str], restricted: bool, texts: dict[str, str]) -> None:
         self._restricted = restricted
@@ -80,8 +80,9 @@ class Guest:
         if return_type not in _TYPES:
             raise OracleFailed("return_type must be bool, int, float or str")
         instruction, read = _TYPES[return_type]
+        messages = [{"role": "user", "content": f"{prompt}\n\n{instruction}"}]
         try:
-            reply = self._call_llm([{"role": "user", "content": f"{prompt}\n\n{instruction}"}], 0.0)
+            [reply] = self._host.ask([{"messages": messages, "temperature": 0.0}])
         except CallRefused as refusal:
             raise OracleFailed(str(refusal)) from None
         value = read(reply.strip())

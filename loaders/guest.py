@@ -9,7 +9,7 @@ from typing import Any
 
 import protocols
 from loaders.imports import PROTOCOL_MODULES
-from protocols.base import CallLLM, Message, Seed, attach
+from protocols.base import Json, Message, Reply, Seed, attach
 from sandbox.restricted import compile_source, new_module
 
 Request = Callable[[Any], Any]
@@ -19,6 +19,13 @@ _BASES = {name: getattr(protocols, name) for name in protocols.__all__}
 
 class CallRefused(RuntimeError):
     """What a candidate can catch when the model refuses its request, or finds it too long."""
+
+
+class ToolFailed(RuntimeError):
+    """What a candidate can catch when a tool raises."""
+
+
+_ERRORS = {"refused": CallRefused, "failed": ToolFailed, "invalid": ValueError}
 
 
 def _stand_ins() -> dict[str, ModuleType]:
@@ -35,18 +42,27 @@ def _stand_ins() -> dict[str, ModuleType]:
 _STAND_INS = _stand_ins()
 
 
-def model_link(request: Request) -> CallLLM:
-    """A `call_llm` whose calls `Session.serve` answers."""
+class HostLink:
+    """Its requests are answered by `Session.serve`."""
 
-    def call_llm(messages: Sequence[Message], temperature: float = 0.0) -> str:
-        reply = request({"messages": messages, "temperature": temperature})
-        if "refused" in reply:
-            raise CallRefused(reply["refused"])
-        if "invalid" in reply:
-            raise ValueError(reply["invalid"])
-        return str(reply["text"])
+    def __init__(self, request: Request) -> None:
+        self._request = request
 
-    return call_llm
+    def ask(self, calls: Sequence[Json]) -> list[str]:
+        replies = self._send("ask", calls)
+        return [reply if isinstance(reply, str) else Reply(*reply) for reply in replies]
+
+    def tool(self, name: str, arguments: Sequence[Any], keywords: Json) -> Any:
+        return self._send("tool", [name, arguments, keywords])
+
+    def examples(self, count: int, like: str) -> list[dict[str, str]]:
+        return list(self._send("examples", [count, like]))
+
+    def _send(self, kind: str, body: Any) -> Any:
+        [(tag, value)] = self._request({kind: body}).items()
+        if tag in _ERRORS:
+            raise _ERRORS[tag](value)
+        return value
 
 
 def _seed_class(module: ModuleType, code: CodeType) -> type[Seed]:
@@ -84,7 +100,7 @@ class Guest:
         vars(module).update(_BASES)
         exec(code, vars(module))
         self._seed = _seed_class(module, code)()
-        attach(self._seed, model_link(self._request), messages)
+        attach(self._seed, HostLink(self._request), messages)
         self._held.update(context=context, messages=messages)
 
     def call(

@@ -1,6 +1,7 @@
 """The modes of a protocol, and the one contract that serves them all."""
 
 import ast
+import textwrap
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -13,12 +14,13 @@ from loaders.chain.rules import Rules
 from loaders.chain.seed_class import Method, check_seed_class, find_seed_class
 from loaders.chain.slips import mend_slips
 from loaders.chain.syntax import MAX_BRACKET_DEPTH, MAX_CHARACTERS, parse
-from loaders.contract import Ask, Checked, Contract, Job, Outcome, Rejection, TaskLimits
+from loaders.contract import Checked, Contract, Host, Job, Outcome, Rejection, TaskLimits
 from loaders.imports import OPTIONAL_IMPORTS, PROTOCOL_MODULES, SEED_IMPORTS, STANDARD_IMPORTS
 from loaders.runtimes.cas import assess_cas, run_cas
 from loaders.runtimes.legacy import run_legacy
 from loaders.runtimes.sanitize import MAX_TESTS
 from loaders.runtimes.tdg import assess_tdg, run_tdg
+from loaders.session import MOST_EXAMPLES
 from protocols.base import Seed
 from sandbox import Sandbox
 
@@ -28,7 +30,7 @@ class Mode:
     base: str
     methods: tuple[Method, ...]
     flow: str  # tells the architect what the runtime does with the methods
-    run: Callable[[Job, Ask, Sandbox, TaskLimits], Awaitable[Outcome]]
+    run: Callable[[Job, Host, Sandbox, TaskLimits], Awaitable[Outcome]]
     assess: Callable[[Outcome, float], Mapping[str, float]]
     environment: str = ""  # tells the architect where generated code runs
     mends_slips: bool = False
@@ -128,12 +130,19 @@ and `context` is all the rest of its text, which may be long or empty.
 Inherited helpers:
 - self._call_llm(messages, temperature=0.0) -> str: the worker model's reply, and the only way to a
   model. `messages` is a list of {{"role": "system" | "user" | "assistant", "content": str}}.
-  Equal calls at temperature 0 give equal replies. Not usable in __init__.
+  Equal calls at temperature 0 give equal replies. Not usable in __init__. It also takes
+  max_tokens=, and response_format= as the OpenAI API does.{models}
+- self._call_many(conversations, temperature=0.0) -> list[str]: a reply to each list of messages,
+  all asked at once, as for a vote or for the parts of a long context. Each counts as a call.
+- self._examples(count=3, like="") -> list[dict]: up to {examples} solved train tasks for a few-shot
+  prompt, each with "query", "context" and "answer". Those most like the text `like` come first. The
+  task at hand and its group are never among them. Use this, and put no answers in the file.{tools}
 - self._extract_code(text) -> str: the code in a reply, without fences.
 - self._prepare_prompt_text(text, limit) -> str: at most `limit` characters, cut in the middle.
 - self.context_char_limit ({seed.context_char_limit}), self.query_char_limit \
 ({seed.query_char_limit}): default limits for that.
-- self.messages_raw: the task's own chat messages; empty if it did not come as a chat.
+- self.messages_raw: the task's own chat messages; empty if it did not come as a chat. Only these
+  hold a task's images, in a `content` that is a list of parts; _call_llm takes them as they are.
 You may add methods, functions, classes and constants. Do not define `run` or `_call_llm`,
 and define every other `self.` name that you use.
 
@@ -148,6 +157,13 @@ Limits for each task: {limits.model_calls} model calls, {limits.memory_mb} MB an
 A task that passes a limit or raises an exception scores 0. There are no files and no network, and
 nothing is kept between tasks. Within one, your methods share attributes of `self`.
 The file may have {characters} characters and {brackets} nested brackets.{environment}"""
+
+
+_TOOLS = """
+- self._call_tool(name, *args, **kwargs): what one of the user's functions below returns. Arguments
+  and results are JSON data, and a failure raises RuntimeError. At most {most} calls a task.
+{tools}"""
+_SINCE_RELEASE = ("models", "tools", "tool_calls")
 
 
 @dataclass(frozen=True)
@@ -169,15 +185,24 @@ class ProtocolContract:
 
     @property
     def identity(self) -> Any:
-        return {"mode": self.name, **asdict(self.limits), "imports": sorted(self._libraries)}
+        limits = asdict(self.limits)
+        for name in _SINCE_RELEASE:  # at its default it must leave keys as they were
+            if limits[name] == getattr(TaskLimits, name):
+                del limits[name]
+        return {"mode": self.name, **limits, "imports": sorted(self._libraries)}
 
     @property
     def _libraries(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*STANDARD_IMPORTS, *self.limits.imports)))
 
     def brief(self) -> str:
-        mode = MODES[self.name]
+        mode, limits = MODES[self.name], self.limits
+        tools = textwrap.indent("\n".join(limits.tools), "    ")
+        models = ", ".join(limits.models)
         return _BRIEF.format(
+            models=models and f" model= may be one of: {models}.",
+            tools=tools and _TOOLS.format(most=limits.tool_calls, tools=tools),
+            examples=MOST_EXAMPLES,
             mode=mode,
             methods="\n".join(f"- {method}" for method in mode.methods),
             seed=Seed,
@@ -216,8 +241,8 @@ class ProtocolContract:
     def fingerprint(self, source: str) -> str:
         return fingerprint(source)
 
-    async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
-        return await MODES[self.name].run(job, ask, sandbox, self.limits)
+    async def run(self, job: Job, host: Host, sandbox: Sandbox) -> Outcome:
+        return await MODES[self.name].run(job, host, sandbox, self.limits)
 
     def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:
         return MODES[self.name].assess(outcome, score)

@@ -1,21 +1,36 @@
-"""What the runtimes share: one candidate on one task, with its model calls brokered and counted."""
+"""What the runtimes share: one candidate on one task, with its requests checked and counted."""
 
+import asyncio
 import contextlib
+import json
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from loaders.contract import Ask, CallRefused, Job, Message, Outcome, Status, Step, TaskLimits
+from loaders.calls import InvalidCall, checked_call
+from loaders.contract import (
+    CallRefused,
+    Host,
+    Job,
+    Json,
+    Message,
+    Outcome,
+    Status,
+    Step,
+    TaskLimits,
+)
 from loaders.imports import SEED_IMPORTS, STANDARD_IMPORTS
+from protocols.base import Reply
 from sandbox import Child, ChildFailed, Limits, Sandbox
 
 RESTRICTED = True  # only tests turn this off, to show that the kernel holds alone
 CODE_TIMEOUTS = "code_timeouts"  # the metric of a task whose course the clock has changed
 
-_ROLES = ("system", "developer", "user", "assistant")
-_MAX_TEMPERATURE = 2.0
+MOST_EXAMPLES = 32  # in one request
 _STEP_CHARS = 4000
+_ARGUMENT_CHARS = 1000
+_USAGE = f"_call_tool takes a name first, and _examples a count up to {MOST_EXAMPLES} and a text"
 STATUS_OF_FAILURE: Mapping[str, Status] = {
     "raised": "error",
     "timeout": "timeout",
@@ -46,7 +61,7 @@ MESSAGES = Held("messages")
 
 
 class OutOfCalls(Exception):
-    """The candidate asked for one model call too many. It cannot catch this: it is killed."""
+    """The candidate asked for one call too many. It cannot catch this: it is killed."""
 
 
 class OutOfTime(Exception):
@@ -58,7 +73,7 @@ class Session:
 
     _seed: Child
 
-    def __init__(self, job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> None:
+    def __init__(self, job: Job, host: Host, sandbox: Sandbox, limits: TaskLimits) -> None:
         self.job = job
         self.limits = limits
         named = [name for name in SEED_IMPORTS if name in job.source]
@@ -67,7 +82,8 @@ class Session:
         self.steps: list[Step] = []
         self.metrics: dict[str, float] = {}  # they reach the outcome even if the candidate fails
         self.calls = 0
-        self._ask = ask
+        self._host = host
+        self._tool_calls = 0
         self._sandbox = sandbox
         self._was_refused = False
         self._generated_seconds = 0.0
@@ -138,33 +154,66 @@ class Session:
 
     async def ask(self, messages: list[Message], temperature: float = 0.0) -> str:
         """A model call of the runtime's own, which counts towards the task's cap."""
-        self._count_call()
-        return await self._ask(messages, temperature)
+        self._count_calls(1)
+        return await self._host(messages, temperature)
 
-    async def serve(self, request: Any) -> dict[str, str]:
-        """Answer a request from `loaders.guest.model_link`."""
-        if fault := _fault_in(request):
-            self._count_call()  # or a child could keep the engine busy for free
-            return {"invalid": fault}
-        messages: list[Message] = [
-            {"role": message["role"], "content": message["content"]}
-            for message in request["messages"]
-        ]
+    async def serve(self, request: Any) -> Json:
+        """Answer a request from `loaders.guest.HostLink`."""
+        match request:
+            case {"ask": [_, *_] as calls}:
+                return await self._serve_calls(calls)
+            case {"tool": [str(name), list(arguments), dict(keywords)]}:
+                return await self._serve_tool(name, arguments, keywords)
+            case {"examples": [int(count), str(like)]} if 0 <= count <= MOST_EXAMPLES:
+                self._count_tool_call()
+                examples = await self._host.examples(count, like)
+                lines = (f"{example['query']} -> {example['answer']}" for example in examples)
+                self.note("train examples", "\n".join(lines) or "There are none.")
+                return {"result": examples}
+        self._count_calls(1)  # or a child could keep the engine busy for free
+        return {"invalid": _USAGE}
+
+    async def _serve_calls(self, calls: Sequence[Any]) -> Json:
+        self._count_calls(len(calls))
         try:
-            return {"text": await self.ask(messages, float(request["temperature"]))}
-        except CallRefused as refusal:
+            checked = [checked_call(call) for call in calls]
+        except InvalidCall as fault:
+            return {"invalid": str(fault)}
+        # They begin in this order, which numbers and bills them. All land before any is judged.
+        asked = (self._host(messages, heat, **options) for messages, heat, options in checked)
+        replies = await asyncio.gather(*asked, return_exceptions=True)
+        errors = [reply for reply in replies if isinstance(reply, BaseException)]
+        for error in errors:
+            if not isinstance(error, CallRefused):
+                raise error
+        if errors:
             self._was_refused = True
-            return {"refused": str(refusal)}
+            return {"refused": str(errors[0])}
+        return {"result": [[r, r.message] if isinstance(r, Reply) else r for r in replies]}
+
+    async def _serve_tool(self, name: str, arguments: list[Any], keywords: Json) -> Json:
+        self._count_tool_call()
+        reply = await self._host.tool(name, arguments, keywords)
+        given = [*map(repr, arguments), *(f"{key}={value!r}" for key, value in keywords.items())]
+        said = reply.get("failed") or json.dumps(reply["result"], ensure_ascii=False)
+        when = f", after model call {self.calls}" if self.calls else ""
+        self.note(f"tool {name[:80]}{when}", f"({', '.join(given)[:_ARGUMENT_CHARS]})\n{said}")
+        return reply
 
     def status_of(self, failure: ChildFailed) -> Status:
         if self._was_refused and failure.cause.startswith(CallRefused.__name__):
             return "refused"
         return STATUS_OF_FAILURE[failure.kind]
 
-    def _count_call(self) -> None:
-        if self.calls >= self.limits.model_calls:
+    def _count_calls(self, count: int) -> None:
+        if self.calls + count > self.limits.model_calls:
             raise OutOfCalls(f"asked for more than {self.limits.model_calls} model calls")
-        self.calls += 1
+        self.calls += count
+
+    def _count_tool_call(self) -> None:
+        if self._tool_calls >= (most := self.limits.tool_calls):
+            raise OutOfCalls(f"asked for tools and examples more than {most} times")
+        self._tool_calls += 1
 
     async def load(self, child: Child) -> None:
         self._seed = child
@@ -196,30 +245,14 @@ def _invocation(
     return {"method": method, "arguments": passed, "returns": returns, "keep": keep}
 
 
-def _fault_in(request: Any) -> str | None:
-    match request:
-        case {"messages": [_, *_] as messages, "temperature": temperature}:
-            pass
-        case _:
-            return 'messages must be a list such as [{"role": "user", "content": "..."}]'
-    for message in messages:
-        if not isinstance(message, dict) or message.get("role") not in _ROLES:
-            return f"each message must be a dict whose role is one of {', '.join(_ROLES)}"
-        if not isinstance(message.get("content"), str):
-            return "each message's content must be a str"
-    if type(temperature) not in (int, float) or not 0 <= temperature <= _MAX_TEMPERATURE:
-        return f"temperature must be a number from 0 to {_MAX_TEMPERATURE:g}"
-    return None
-
-
 Runtime = Callable[[Session], Awaitable[Outcome]]
 
 
 async def run_session(
-    runtime: Runtime, job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits
+    runtime: Runtime, job: Job, host: Host, sandbox: Sandbox, limits: TaskLimits
 ) -> Outcome:
     """Load the candidate and let `runtime` drive it. Outages and `SandboxError` pass through."""
-    session = Session(job, ask, sandbox, limits)
+    session = Session(job, host, sandbox, limits)
     async with session.seed_child() as child:
         try:
             await session.load(child)

@@ -1,13 +1,39 @@
 """The base classes. A seed's methods run in a confined child; the engine calls them in turn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self
 
 from protocols.text import extract_code, shorten
 
-Message = Mapping[str, str]
-CallLLM = Callable[[Sequence[Message], float], str]
+Json = Mapping[str, Any]
+Message = Json  # as Chat Completions spells it
+
+
+class Reply(str):
+    """The text of a model's reply. `message` is its whole turn, to be sent back unchanged."""
+
+    message: dict[str, Any]
+
+    def __new__(cls, text: str, message: Json | None = None) -> Self:
+        reply = super().__new__(cls, text)
+        reply.message = dict(message or {"role": "assistant", "content": text})
+        return reply
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        return list(self.message.get("tool_calls") or ())
+
+
+class Link(Protocol):
+    """A seed's line to its host."""
+
+    def ask(self, calls: Sequence[Json]) -> list[str]:
+        """Each call has `messages`, `temperature` and perhaps options. All go out at once."""
+
+    def tool(self, name: str, arguments: Sequence[Any], keywords: Json) -> Any: ...
+
+    def examples(self, count: int, like: str) -> list[dict[str, str]]: ...
 
 
 class Seed:
@@ -16,13 +42,40 @@ class Seed:
     context_char_limit: int = 90_000
     query_char_limit: int = 24_000
     messages_raw: Sequence[Message] = ()  # the task's own chat messages
-    _worker_link: CallLLM | None = None
+    _worker_link: Link | None = None
 
-    def _call_llm(self, messages: Sequence[Message], temperature: float = 0.0) -> str:
-        """The worker model's reply to chat messages, each with a `role` and a `content`."""
-        if self._worker_link is None:
-            raise RuntimeError("_call_llm works only during a task, and not in __init__")
-        return self._worker_link(messages, temperature)
+    def _call_llm(
+        self,
+        messages: Sequence[Message],
+        temperature: float = 0.0,
+        *,
+        model: str | None = None,
+        max_tokens: int | None = None,
+        response_format: Json | None = None,
+        tools: Sequence[Json] | None = None,
+        tool_choice: str | Json | None = None,
+    ) -> str:
+        """The worker model's reply to chat messages. With `tools`, it is a `Reply`."""
+        call = {"messages": messages, "temperature": temperature, "model": model}
+        call |= {"max_tokens": max_tokens, "response_format": response_format}
+        return _link(self, "_call_llm").ask([call | {"tools": tools, "tool_choice": tool_choice}])[
+            0
+        ]
+
+    def _call_many(
+        self, conversations: Sequence[Sequence[Message]], temperature: float = 0.0, **options: Any
+    ) -> list[str]:
+        """A reply to each list of messages, all asked at once. `options` are `_call_llm`'s."""
+        calls = [{**options, "messages": c, "temperature": temperature} for c in conversations]
+        return _link(self, "_call_many").ask(calls) if calls else []
+
+    def _call_tool(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        """What a function that the user offers with --tool returns, as JSON data."""
+        return _link(self, "_call_tool").tool(name, arguments, keywords)
+
+    def _examples(self, count: int = 3, like: str = "") -> list[dict[str, str]]:
+        """Train tasks as `query`, `context` and `answer`. Those most like `like` come first."""
+        return _link(self, "_examples").examples(count, like)
 
     @staticmethod
     def _extract_code(text: str) -> str:
@@ -77,7 +130,13 @@ class BaseTDGCompiler(Seed, ABC):
         """The first draft of the answer."""
 
 
-def attach(instance: Seed, call_llm: CallLLM, messages_raw: Sequence[Message]) -> None:
-    """Give a newly built seed its model and its task's messages."""
+def _link(seed: Seed, helper: str) -> Link:
+    if seed._worker_link is None:
+        raise RuntimeError(f"{helper} works only during a task, and not in __init__")
+    return seed._worker_link
+
+
+def attach(instance: Seed, link: Link, messages_raw: Sequence[Message]) -> None:
+    """Give a newly built seed its host and its task's messages."""
     # Not by assignment, which a seed that is a frozen dataclass would refuse.
-    vars(instance).update(_worker_link=call_llm, messages_raw=[dict(m) for m in messages_raw])
+    vars(instance).update(_worker_link=link, messages_raw=[dict(m) for m in messages_raw])

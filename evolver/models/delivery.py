@@ -85,7 +85,7 @@ class Delivery:
             async with self._turn(flight, backend, parcel) as reservation:
                 outcome = await self._attempt(flight, backend, parcel, reservation, probes)
                 if isinstance(outcome, Reply):
-                    return outcome
+                    return replace(outcome, delayed=True) if failing_since else outcome
                 if isinstance(outcome, Resend):
                     parcel = replace(parcel, cap=outcome.cap)
                     continue

@@ -45,6 +45,7 @@ class Reply:
     message: Json = field(default_factory=dict, hash=False)
     body: Json | None = field(default=None, hash=False)  # for a raw request: the provider's own
     status: int = 200  # the HTTP status of `body`, which is an error if the request was refused
+    delayed: bool = field(default=False, compare=False)  # by failures of the provider, just now
 
 
 class Completer(Protocol):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import baselines
@@ -10,9 +11,13 @@ from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
 from evolver.grading.failures.analyst import FailureAnalyst
 from evolver.problems.inputs import SEED_BYTES, leak_flags, load_splits, task_limits, valid_seed
+from evolver.problems.offer import offer_of
 from evolver.settings.groups import Settings
 from evolver.text.files import read_text
+from evolver.trials.examples import Examples
+from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
+from loaders.contract import Contract
 from loaders.modes import contract_for
 
 DEFAULT_SEEDS = {None: "naive", "legacy": "naive", "cas": "cas_seed", "tdg": "tdg_seed"}
@@ -22,7 +27,8 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 def load(settings: Settings, saved: Inputs | None) -> Problem:
     run = settings.run
     source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
-    contract = contract_for(source, task_limits(settings), run.mode)
+    offer = offer_of(settings)
+    contract = protocol_contract(source, settings, offer)
     seed = valid_seed(source, contract, run.initial, saved)
     splits = load_splits(settings, saved)
     grader, reason = choose_grader(splits.all, settings.tasks)
@@ -30,6 +36,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         seed=seed,
         contract=contract,
         splits=splits,
+        offer=replace(offer, examples=Examples(splits.train)),
         grader=grader,
         grader_reason=reason,
         analyst=FailureAnalyst(settings.analysis, run.seed),
@@ -37,6 +44,16 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         warning=". Also, ".join(splits.warnings),
         flags=leak_flags(seed, splits.train),
     )
+
+
+def protocol_contract(source: str, settings: Settings, offer: Offer) -> Contract:
+    limits = replace(
+        task_limits(settings),
+        models=tuple(offer.models) if settings.sandbox.allow_model else (),
+        tools=tuple(tool.description for tool in offer.tools.values()),
+        tool_calls=settings.sandbox.max_tool_calls,
+    )
+    return contract_for(source, limits, settings.run.mode)
 
 
 def read_seed(name: str) -> str:

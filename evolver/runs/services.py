@@ -17,7 +17,7 @@ from evolver.trials.identity import Identity, identity_of
 from evolver.trials.noise import Noise
 from evolver.trials.problem import Problem
 from evolver.trials.runner import Runner, Trials
-from loaders.contract import Ask, Contract, Job, Outcome
+from loaders.contract import Contract, Host, Job, Outcome
 from sandbox import Sandbox
 
 
@@ -50,8 +50,8 @@ async def open_services(
         if sandbox.warning:
             observe(Notice(sandbox.warning))
 
-        async def run_here(contract: Contract, job: Job, ask: Ask) -> Outcome:
-            return await contract.run(job, ask, sandbox)
+        async def run_here(contract: Contract, job: Job, host: Host) -> Outcome:
+            return await contract.run(job, host, sandbox)
 
         now = identity_of(problem, gateway)
         identity = Identity(now, now, problem.runtime)

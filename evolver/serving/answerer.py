@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,18 @@ from evolver.errors import BadInput, NoAnswer
 from evolver.models.gateway import Gateway
 from evolver.models.messages import as_text
 from evolver.models.meter import Meter
-from evolver.problems.inputs import task_limits, valid_seed
-from evolver.problems.protocol import read_seed
+from evolver.problems.inputs import valid_seed
+from evolver.problems.offer import offer_of
+from evolver.problems.protocol import protocol_contract, read_seed
+from evolver.runs.record import saved_inputs
 from evolver.serving.formats import JsonFormat
 from evolver.settings.groups import Settings
 from evolver.settings.merge import read_config, resolve
 from evolver.tasks.chat import parse_messages, query_and_context
-from evolver.trials.runner import worker_ask
+from evolver.tasks.task import Task
+from evolver.trials.examples import Examples
+from evolver.trials.host import Offer, TrialHost
 from loaders.contract import Contract, Job, Message
-from loaders.modes import contract_for
 from sandbox import Sandbox
 
 _PATIENCE = 10.0  # seconds to wait out an outage, since someone is waiting for the answer
@@ -67,32 +70,38 @@ class Prepared:
     source: str
     contract: Contract
     settings: Settings
+    offer: Offer
 
 
 def prepare(seed: str, flags: Mapping[str, Any], config: Path | None = None) -> Prepared:
-    """A file in a run's folder takes that run's worker and limits, unless others are given."""
+    """A file in a run's folder takes that run's worker, limits, tools and train examples."""
     source = read_seed(seed)
     given = read_config(config) if config else {}
     given |= {name: value for name, value in flags.items() if value is not None}
-    defaults = {"outage_timeout": _PATIENCE, **_of_its_run(Path(seed).expanduser())}
+    inherited, train = _of_its_run(Path(seed).expanduser(), with_train="_examples" in source)
+    defaults = {"outage_timeout": _PATIENCE, **inherited}
     if given.get("base_url"):
         defaults.pop("worker_base_url", None)
     settings = resolve(defaults | given)
-    contract = contract_for(source, task_limits(settings), settings.run.mode)
-    return Prepared(valid_seed(source, contract, seed), contract, settings)
+    offer = replace(offer_of(settings), examples=Examples(train))
+    contract = protocol_contract(source, settings, offer)
+    if "self._examples(" in source and "def _examples(" not in source and not train:
+        raise BadInput(f"{seed} asks for train examples: use the file in its run's folder")
+    return Prepared(valid_seed(source, contract, seed), contract, settings, offer)
 
 
-def _of_its_run(file: Path) -> dict[str, Any]:
+def _of_its_run(file: Path, with_train: bool) -> tuple[dict[str, Any], Sequence[Task]]:
     folder = file.parent.parent if file.parent.name == "archive" else file.parent
     if not (file.is_file() and (folder / FILE_NAME).is_file()):
-        return {}
+        return {}, ()
     with Journal.reader(folder) as journal:
         saved = journal.settings
+        train = saved_inputs(journal).splits.train if with_train else ()
     if saved.get("kind", "protocol") != "protocol":
         raise BadInput(f"{file} is a {saved['kind']}, and only a protocol can answer questions")
     # As on resume, the environment gives back the credentials that a saved URL lacks.
     run = resolve({}, saved=saved)
-    return {name: getattr(run.models, name) for name in _INHERITED} | vars(run.sandbox)
+    return {name: getattr(run.models, name) for name in _INHERITED} | vars(run.sandbox), train
 
 
 class Answerer:
@@ -108,8 +117,11 @@ class Answerer:
         key = digest(source, question.context, question.query)
         meter = Meter(self.gateway, key)
         job = Job(source=source, seed=int(key[:15], 16), **vars(question))
+        host = TrialHost(
+            meter, self._prepared.offer, Task(task_id="", query=job.query, context=job.context)
+        )
         async with self._children:
-            outcome = await self._prepared.contract.run(job, worker_ask(meter), self._sandbox)
+            outcome = await self._prepared.contract.run(job, host, self._sandbox)
         if outcome.status != "answered":
             raise NoAnswer(f"the protocol gave no answer ({outcome.status}): {outcome.detail}")
         text = await form.shape(question.query, outcome.answer, meter) if form else outcome.answer

@@ -17,6 +17,14 @@ class ProgramSettings:
     evaluate: str | None = option(
         None, "A shell command that builds and tests, and prints a score last.", main=True
     )
+    run: str | None = option(
+        None, "A shell command that starts the application in SEED, which is a folder.", main=True
+    )
+    stay_up: int = option(
+        0,
+        "Keep up to N processes of an application running, each answering a task on each line.",
+        minimum=0,
+    )
     files: tuple[str, ...] = option(
         (),
         "A glob of the folder's files that evolve; !GLOB takes some out. Repeatable. "

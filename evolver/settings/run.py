@@ -73,6 +73,13 @@ class SandboxSettings:
     )
     sandbox_timeout: float = option(30.0, "Seconds for one run of generated code.", minimum=0.01)
     max_calls: int = option(20, "Model calls for one task.", minimum=0)
+    allow_model: tuple[str, ...] = option(
+        (), "Let candidates name this model too; NAME=MODEL sends NAME to MODEL. Repeatable."
+    )
+    tool: tuple[str, ...] = option(
+        (), "FILE.py:NAME, a function that protocols may call. It is not confined. Repeatable."
+    )
+    max_tool_calls: int = option(50, "Calls of tools for one task.", minimum=0)
     memory_mb: int = option(1024, "Memory for one confined process.", minimum=64)
     allow_import: tuple[Literal["pydantic", "networkx", "numpy"], ...] = option(
         (), "Let candidates import this too."

@@ -12,6 +12,7 @@ from evolver.grading.grade import Diagnosis, Grade, Grader
 from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.tasks.task import Splits, Task
+from evolver.trials.host import Offer
 from loaders.contract import Contract, Outcome
 
 
@@ -42,6 +43,7 @@ class Problem:
     warning: str = ""  # about the inputs, told before anything is spent
     bounded: bool = True  # scores lie between 0 and 1, and a failure scores 0
     roles: tuple[str, ...] = ("worker",)  # that candidates call
+    offer: Offer = field(default_factory=Offer)  # what else they may ask of their host
     parallel_trials: int | None = None  # a limit, for candidates that compute rather than wait
     runtime: Literal["ours", "evaluator", "agent"] = "ours"  # whose code runs a candidate
     rerun: bool = True  # false where a replay must take trials from the journal as they are

@@ -17,13 +17,14 @@ from evolver.grading.grade import Diagnosis, Grade
 from evolver.models.meter import Meter
 from evolver.models.request import Completer
 from evolver.tasks.task import Task
+from evolver.trials.host import TrialHost
 from evolver.trials.identity import Identity
 from evolver.trials.noise import Noise
 from evolver.trials.problem import Problem
 from evolver.trials.semaphore import PrioritySemaphore
-from loaders.contract import Ask, CallRefused, Contract, Job, Message, Outcome, Status, Step
+from loaders.contract import Contract, Host, Job, Outcome, Status, Step
 
-Runner = Callable[[Contract, Job, Ask], Awaitable[Outcome]]  # here, or on another machine
+Runner = Callable[[Contract, Job, Host], Awaitable[Outcome]]  # here, or on another machine
 
 _ATTEMPTS = 6  # at one trial, before the run stops
 
@@ -37,20 +38,6 @@ class Answer(NamedTuple):
 
     outcome: Outcome
     bills: Sequence[tuple[str, Usage]]
-
-
-def worker_ask(meter: Meter) -> Ask:
-    """How a candidate reaches the worker model."""
-
-    async def ask(messages: Sequence[Message], temperature: float = 0.0) -> str:
-        reply = await meter.ask("worker", messages, temperature)
-        if reply.finish == "overflow":
-            raise CallRefused(f"the request is too long for the model: {reply.text}")
-        if reply.finish == "refused":
-            raise CallRefused(f"the model refused the request: {reply.text}")
-        return reply.text
-
-    return ask
 
 
 class Trials:
@@ -168,8 +155,9 @@ class Trials:
         for _ in range(_ATTEMPTS):
             # A new meter numbers the calls from the start, so the journal answers the earlier ones.
             meter = Meter(gateway, scope, repeat=repeat, priority=priority)
+            host = TrialHost(meter, self._problem.offer, task, self._journal, scope)
             try:
-                outcome = await self._runner(self._problem.contract, job, worker_ask(meter))
+                outcome = await self._runner(self._problem.contract, job, host)
                 return Answer(self._problem.upwards(outcome), meter.bills)
             except WorkerLost as loss:
                 cause = str(loss)

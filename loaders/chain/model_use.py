@@ -46,7 +46,7 @@ def _reaches_model(start: ast.AST, definitions: Mapping[str, list[ast.AST]]) -> 
         fresh = set(_mentions(pending.pop())) - seen
         seen |= fresh
         pending += [node for name in fresh for node in definitions.get(name, ())]
-    return "_call_llm" in seen
+    return not seen.isdisjoint(("_call_llm", "_call_many"))
 
 
 def _mentions(tree: ast.AST) -> Iterator[str]:

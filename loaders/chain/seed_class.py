@@ -13,7 +13,14 @@ from protocols.base import Seed
 
 _HELPERS = {
     name: inspect.signature(getattr(Seed(), name))
-    for name in ("_call_llm", "_extract_code", "_prepare_prompt_text")
+    for name in (
+        "_call_llm",
+        "_call_many",
+        "_call_tool",
+        "_examples",
+        "_extract_code",
+        "_prepare_prompt_text",
+    )
 }
 _RESERVED = frozenset({"run", "_worker_link", "_call_llm"})
 _Fault = tuple[int, str]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 
-from loaders.contract import Ask, CallRefused, Job, Outcome, TaskLimits
+from loaders.contract import CallRefused, Host, Job, Outcome, TaskLimits
 from loaders.runtimes.generated import Workbench
 from loaders.runtimes.sanitize import Code, sanitize
 from loaders.session import CONTEXT, run_session
@@ -15,8 +15,8 @@ ATTEMPTS = 3
 _QUOTED_CHARS = 2000
 
 
-async def run_cas(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
-    return await run_session(lambda s: _cas(Workbench(s)), job, ask, sandbox, limits)
+async def run_cas(job: Job, host: Host, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
+    return await run_session(lambda s: _cas(Workbench(s)), job, host, sandbox, limits)
 
 
 def assess_cas(outcome: Outcome, score: float) -> Mapping[str, float]:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from loaders.chain.rules import Rules
-from loaders.contract import TaskLimits
+from loaders.contract import Json, TaskLimits
 from loaders.imports import STANDARD_IMPORTS
 from loaders.session import Session
 from protocols.base import Seed
@@ -29,7 +29,7 @@ class Workbench:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.rules = rules_for(session.limits)
-        self._oracle_replies: dict[str, dict[str, str]] = {}
+        self._oracle_replies: dict[str, Json] = {}
 
     @contextlib.asynccontextmanager
     async def child(self, source: str) -> AsyncIterator[Call]:
@@ -39,7 +39,7 @@ class Workbench:
         texts = {"CONTEXT": job.context, "QUERY": job.query}
         reusable = dict(self._oracle_replies)
 
-        async def serve(request: Any) -> dict[str, str]:
+        async def serve(request: Any) -> Json:
             # Code that is run again does not pay again. Within one run, every call counts.
             key = json.dumps(request)
             reply = reusable.pop(key) if key in reusable else await session.serve(request)

@@ -1,6 +1,6 @@
 """Legacy mode: perceive, answer, verify, and answer again if the check fails."""
 
-from loaders.contract import Ask, Job, Outcome, TaskLimits
+from loaders.contract import Host, Job, Outcome, TaskLimits
 from loaders.session import CONTEXT, Held, Session, run_session
 from sandbox import ChildFailed, Sandbox
 
@@ -8,8 +8,8 @@ ATTEMPTS = 3
 _QUOTED_CHARS = 2000
 
 
-async def run_legacy(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
-    return await run_session(_legacy, job, ask, sandbox, limits)
+async def run_legacy(job: Job, host: Host, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
+    return await run_session(_legacy, job, host, sandbox, limits)
 
 
 async def _legacy(session: Session) -> Outcome:

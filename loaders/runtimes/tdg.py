@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from loaders.contract import Ask, CallRefused, Job, Outcome, TaskLimits
+from loaders.contract import CallRefused, Host, Job, Outcome, TaskLimits
 from loaders.runtimes.generated import Workbench
 from loaders.runtimes.sanitize import Code, salvage_tests, sanitize_tests
 from loaders.session import CONTEXT, MESSAGES, OutOfCalls, run_session
@@ -32,8 +32,8 @@ class Result(NamedTuple):
 Results = Mapping[str, Result]
 
 
-async def run_tdg(job: Job, ask: Ask, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
-    return await run_session(lambda s: _tdg(Workbench(s)), job, ask, sandbox, limits)
+async def run_tdg(job: Job, host: Host, sandbox: Sandbox, limits: TaskLimits) -> Outcome:
+    return await run_session(lambda s: _tdg(Workbench(s)), job, host, sandbox, limits)
 
 
 def assess_tdg(outcome: Outcome, score: float) -> Mapping[str, float]:

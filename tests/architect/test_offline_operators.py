@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -84,11 +85,12 @@ def run(source, replies=("blue",), context=NOTES):
     exec(source.replace("core.base_protocol", "protocols"), scope)
     seed = [value for value in scope.values() if hasattr(value, "_call_llm")][-1]()
 
-    def model(messages, temperature):
-        prompts.append(messages[-1]["content"])
-        return replies[(len(prompts) - 1) % len(replies)]
+    def ask(calls):
+        [call] = calls
+        prompts.append(call["messages"][-1]["content"])
+        return [replies[(len(prompts) - 1) % len(replies)]]
 
-    attach(seed, model, [])
+    attach(seed, SimpleNamespace(ask=ask), [])
     if hasattr(seed, "cognition"):
         return seed.cognition(QUERY, seed.perception(context)), prompts
     if hasattr(seed, "generate_answer"):

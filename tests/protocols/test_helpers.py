@@ -1,6 +1,7 @@
 import dataclasses
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -37,7 +38,11 @@ class Frozen(Echo):
 @pytest.mark.parametrize("seed", [Echo, WithSuper, WithoutSuper, Frozen])
 def test_any_constructor_leaves_the_helpers_working(seed):
     instance, task = seed(), [{"role": "user", "content": "task"}]
-    attach(instance, lambda messages, heat: f"{messages[0]['content']} at {heat}", task)
+
+    def ask(calls):
+        return [f"{call['messages'][0]['content']} at {call['temperature']}" for call in calls]
+
+    attach(instance, SimpleNamespace(ask=ask), task)
     assert instance.cognition("hello", {}) == "hello at 0.5"
     assert instance.messages_raw == task
 

@@ -20,7 +20,7 @@ from evolver.trials.cluster.addresses import Address
 from evolver.trials.cluster.channel import LINE_BYTES, PASS_BYTES, Channel, Hangup, Ticket, build
 from evolver.trials.cluster.worker import attend
 from evolver.trials.runner import WorkerLost
-from loaders.contract import Ask, CallRefused, Contract, Job, Outcome, Step
+from loaders.contract import CallRefused, Contract, Host, Job, Outcome, Step
 
 _GREETING_SECONDS = 30
 
@@ -59,7 +59,7 @@ class Driver:
         self._address = Address(host, port, address.tls)
         return server
 
-    async def run(self, contract: Contract, job: Job, ask: Ask) -> Outcome:
+    async def run(self, contract: Contract, job: Job, host: Host) -> Outcome:
         """One attempt. Raises `WorkerLost` if it ends without an outcome and another may do."""
         if self.interruption.done():
             raise RunInterrupted(self.interruption.result())
@@ -71,7 +71,7 @@ class Driver:
             self._address, self._token + number, self._digest, build(), self._require_isolation
         )
         submitted = self._client.submit(attend, ticket, key=f"{self._name}-{number}", pure=False)
-        attended = asyncio.create_task(self._attended(callers, job, ask))
+        attended = asyncio.create_task(self._attended(callers, job, host))
         ended = asyncio.create_task(_end_of(submitted))
         try:
             ends: tuple[asyncio.Future[Any], ...] = (attended, ended, self.interruption)
@@ -97,9 +97,9 @@ class Driver:
                 return callers.put_nowait(channel)
         return channel.close()
 
-    async def _attended(self, callers: asyncio.Queue[Channel], job: Job, ask: Ask) -> Outcome:
+    async def _attended(self, callers: asyncio.Queue[Channel], job: Job, host: Host) -> Outcome:
         channel = await callers.get()
-        talk = asyncio.create_task(self._talk(channel, job, ask))
+        talk = asyncio.create_task(self._talk(channel, job, host))
         # A machine can vanish without hanging up. Dask then gives its task to another worker.
         successor = asyncio.create_task(callers.get())
         try:
@@ -115,23 +115,42 @@ class Driver:
             channel.close()
             await _stop(talk, successor)
 
-    async def _talk(self, channel: Channel, job: Job, ask: Ask) -> Outcome:
+    async def _talk(self, channel: Channel, job: Job, host: Host) -> Outcome:
         channel.send("job", {**vars(job), "messages": [dict(m) for m in job.messages]})
+        try:
+            async with asyncio.TaskGroup() as requests:
+                return await self._hear(channel, host, requests)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _hear(self, channel: Channel, host: Host, requests: asyncio.TaskGroup) -> Outcome:
         while True:
             match await channel.receive():
-                case "ask", [messages, temperature]:
-                    try:
-                        channel.send("reply", await ask(messages, temperature))
-                    except CallRefused as refusal:
-                        channel.send("refused", str(refusal))
-                case "contract", _:
-                    channel.send("contract", base64.b64encode(self._pickled).decode())
+                case "ask" | "forward" | "tool" | "examples" as kind, [number, arguments]:
+                    requests.create_task(_answer(channel, host, kind, number, arguments))
+                case "contract", [number, _]:
+                    channel.send("reply", [number, base64.b64encode(self._pickled).decode()])
                 case "warning", text:
                     self._notify_once(f"On a worker: {text}")
                 case "outcome", fields:
                     return Outcome(**{**fields, "steps": [Step(**s) for s in fields["steps"]]})
                 case _, trouble:
                     raise WorkerLost(str(trouble))
+
+
+async def _answer(channel: Channel, host: Host, kind: str, number: int, arguments: Any) -> None:
+    reply: Any
+    try:
+        if kind == "ask":
+            messages, temperature, options = arguments
+            text = await host(messages, temperature, **options)
+            reply = [text, getattr(text, "message", None)]
+        else:
+            reply = await getattr(host, kind)(*arguments)
+    except CallRefused as refusal:
+        channel.send("refused", [number, str(refusal)])
+    else:
+        channel.send("reply", [number, reply])
 
 
 async def _end_of(submitted: Any) -> Exception:

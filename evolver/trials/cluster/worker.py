@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import base64
 import hashlib
+import itertools
 import pickle
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +16,8 @@ from typing import Any
 from distributed import get_worker
 
 from evolver.trials.cluster.channel import LINE_BYTES, Channel, Hangup, Ticket, build
-from loaders.contract import CallRefused, Contract, Job, Message
+from loaders.contract import CallRefused, Contract, Job, Json, Message
+from protocols.base import Reply
 from sandbox import Sandbox
 
 _CONNECT_SECONDS = 30
@@ -54,10 +56,13 @@ def _sandbox(worker: str, require_isolation: bool) -> Sandbox:
 
 
 class _Attempt:
+    """Also the trial's `Host`, which passes each request on to the driver's."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._inbox: asyncio.Queue[tuple[str, Any]] = asyncio.Queue()
-        self._turn = asyncio.Lock()
+        self._job: asyncio.Future[Any] = asyncio.Future()
+        self._numbers = itertools.count()
+        self._awaited: dict[int, asyncio.Future[tuple[str, Any]]] = {}
 
     async def run(self, ticket: Ticket, sandbox: Sandbox) -> None:
         """Until the driver hangs up, which kills a child that is still running."""
@@ -72,36 +77,52 @@ class _Attempt:
             await asyncio.gather(*parts, return_exceptions=True)
 
     async def _listen(self) -> None:
+        self._job.set_result((await self._channel.receive())[1])
         while True:
-            self._inbox.put_nowait(await self._channel.receive())
+            tag, (number, body) = await self._channel.receive()
+            if not (reply := self._awaited.pop(number)).done():
+                reply.set_result((tag, body))
 
     async def _work(self, ticket: Ticket, sandbox: Sandbox) -> None:
-        _, job = await self._inbox.get()
+        job = await self._job
         if sandbox.warning:
             self._channel.send("warning", sandbox.warning)
         try:
             contract = _contracts.get(ticket.contract) or await self._fetch(ticket.contract)
-            outcome = await contract.run(Job(**job), self._ask, sandbox)
+            outcome = await contract.run(Job(**job), self, sandbox)
         except Exception as error:  # through Dask it would arrive after the hang-up, unheard
             self._channel.send("trouble", f"a worker failed: {type(error).__name__}: {error}")
         else:
             self._channel.send("outcome", asdict(outcome))
 
     async def _fetch(self, digest: str) -> Contract:
-        pickled = base64.b64decode((await self._request("contract"))[1])
+        pickled = base64.b64decode(await self._request("contract"))
         if hashlib.sha256(pickled).hexdigest() != digest:
             raise RuntimeError("the contract that it was sent is not the one that its task names")
         if len(_contracts) >= _MOST_CONTRACTS:
             del _contracts[next(iter(_contracts))]
         return _contracts.setdefault(digest, pickle.loads(pickled))
 
-    async def _ask(self, messages: Sequence[Message], temperature: float = 0.0) -> str:
-        tag, text = await self._request("ask", [[dict(m) for m in messages], temperature])
-        if tag == "refused":
-            raise CallRefused(text)
-        return str(text)
+    async def __call__(
+        self, messages: Sequence[Message], temperature: float = 0.0, **options: Any
+    ) -> str:
+        text, whole = await self._request("ask", [dict(m) for m in messages], temperature, options)
+        return Reply(text, whole) if whole else str(text)
 
-    async def _request(self, tag: str, body: Any = None) -> tuple[str, Any]:
-        async with self._turn:
-            self._channel.send(tag, body)
-            return await self._inbox.get()
+    async def forward(self, api: str, body: Json) -> Json:
+        return dict(await self._request("forward", api, body))
+
+    async def tool(self, name: str, arguments: Sequence[Any], keywords: Json) -> Json:
+        return dict(await self._request("tool", name, arguments, keywords))
+
+    async def examples(self, count: int, like: str) -> list[dict[str, str]]:
+        return list(await self._request("examples", count, like))
+
+    async def _request(self, kind: str, *arguments: Any) -> Any:
+        number = next(self._numbers)
+        reply = self._awaited[number] = asyncio.Future()
+        self._channel.send(kind, [number, arguments])
+        tag, body = await reply
+        if tag == "refused":
+            raise CallRefused(body)
+        return body

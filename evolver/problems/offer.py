@@ -1,0 +1,30 @@
+"""What the user's flags let candidates ask of their host."""
+
+from __future__ import annotations
+
+from evolver.errors import BadInput
+from evolver.models.routes import Redactor
+from evolver.settings.groups import Settings
+from evolver.trials.host import Offer
+from evolver.trials.tools import Tool
+
+
+def offer_of(settings: Settings) -> Offer:
+    tools: dict[str, Tool] = {}
+    for spelt in dict.fromkeys(settings.sandbox.tool):
+        tool = Tool(spelt, settings.sandbox.sandbox_timeout, Redactor(settings.models).text)
+        if tools.setdefault(tool.name, tool) is not tool:
+            raise BadInput(f"two tools are called {tool.name}: rename one")
+    return Offer(models=allowed_models(settings), tools=tools)
+
+
+def allowed_models(settings: Settings) -> dict[str, str]:
+    """For each name that a candidate may give, the model that is called. The worker is first."""
+    own = (settings.models.worker_model, settings.models.embedding_model)
+    models = {name: name for name in own if name}
+    for entry in settings.sandbox.allow_model:
+        names = [name.strip() for name in entry.split("=")]
+        if len(names) > 2 or not all(names) or "," in entry:
+            raise BadInput(f"--allow-model takes one NAME, or NAME=MODEL, not {entry!r}")
+        models[names[0]] = names[-1]
+    return models

@@ -31,7 +31,7 @@ SIGNAL_ABI = 6
 
 
 def ruleset(abi: int, grants: Iterable[tuple[str, int]], port: int | None = None) -> int:
-    """A descriptor for rules that refuse all but `grants` and `port`. Missing paths are passed over."""
+    """A descriptor for rules that refuse all but `grants` and `port`. Missing paths are skipped."""
     files = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(abi, 16)) - 1
     tcp = 0b11 if abi >= TCP_ABI else 0
     signals_and_abstract_sockets = 0b11 if abi >= SIGNAL_ABI else 0

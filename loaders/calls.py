@@ -24,7 +24,7 @@ def checked_call(call: Any) -> tuple[list[Message], float, Json]:
     """Its messages, its temperature, and the options that it sets."""
     match call:
         case {"messages": [_, *_] as messages, "temperature": temperature, **rest}:
-            options = {name: value for name, value in rest.items() if value is not None}
+            options: dict[Any, Any] = {k: value for k, value in rest.items() if value is not None}
         case _:
             raise InvalidCall(
                 'messages must be a list such as [{"role": "user", "content": "..."}]'

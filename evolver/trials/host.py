@@ -62,8 +62,8 @@ class TrialHost:
     async def __call__(
         self, messages: Sequence[Message], temperature: float = 0.0, **options: Any
     ) -> str:
-        model = self._permitted({**options, "messages": messages})
-        reply = await self._meter.ask("worker", messages, temperature, **options | {"model": model})
+        options["model"] = self._permitted({**options, "messages": messages})
+        reply = await self._meter.ask("worker", messages, temperature, **options)
         if reply.finish == "overflow":
             raise CallRefused(f"the request is too long for the model: {reply.text}")
         if reply.finish == "refused":

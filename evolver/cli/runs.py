@@ -163,7 +163,7 @@ def watch(
 
     def last_words() -> str:
         display.close()
-        if not (resumable and display.opened):
+        if not (resumable and display.opened and display.opened.folder.exists()):
             return ""
         command = ["evolver", "resume", str(display.opened.folder.absolute()), *keys]
         return f"Progress is saved. Go on with: {shlex.join(command)}"

@@ -83,18 +83,21 @@ class Store(ABC):
     def add(self, records: Iterable[Record]) -> list[str]:
         """All or none. Returns the ids that are new; a known record keeps its status."""
         added = []
+        known = "SELECT 1 FROM knowledge_records WHERE org = ? AND id = ?"
         with self.exclusively():
             for record in records:
                 body = record.to_json()
                 del body["status"], body["embedding"]
-                if self.query(
+                if self.query(known, self.organisation, record.id):
+                    continue
+                self.query(
                     "INSERT INTO knowledge_records (org, id, kind, status, embedding, body) "
-                    "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
+                    "VALUES (?, ?, ?, ?, ?, ?)",
                     *(self.organisation, record.id, record.kind, record.status),
                     record.embedding and self._admitted(record.embedding),
                     json.dumps(body, allow_nan=False),
-                ):
-                    added.append(record.id)
+                )
+                added.append(record.id)
         return added
 
     def index(self, id: str, embedding: Embedding) -> None:

@@ -14,6 +14,7 @@ from evolver.inspection.result import RunResult
 from evolver.problems import load_problem
 from evolver.runs import format_1, record
 from evolver.runs.assembly import assemble
+from evolver.runs.folder import removed_if_unused, warn_of_network
 from evolver.runs.forecast import forecast
 from evolver.runs.passes import Pass
 from evolver.runs.replay import replay
@@ -41,7 +42,11 @@ async def start(
     components = assemble(settings, problem)
     observe(forecast(settings, problem, components))
     folder = run_folder(settings.run.run_dir)
-    with record.claim(folder, problem.contract.suffix) as journal:
+    warn_of_network(folder, observe)
+    with (
+        removed_if_unused(folder, observe) as observe,
+        record.claim(folder, problem.contract.suffix) as journal,
+    ):
         async with open_services(settings, problem, journal, observe, began=began) as services:
             record.begin(services, components)
             return await Pass(services, components).to_end(folder)
@@ -52,6 +57,7 @@ async def resume(
 ) -> RunResult:
     """Go on to the end. A run that has ended goes further only under wider limits."""
     began = time.monotonic()
+    warn_of_network(folder, observe)
     with Journal.writer(folder) as journal:
         record.started(journal)
         settings = resolve(overrides or {}, saved=journal.settings)

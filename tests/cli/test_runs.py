@@ -71,8 +71,9 @@ def test_a_signal_stops_the_run_and_prints_a_command_that_resumes_it(settings, m
     process = start(*EVOLVE, "--run-dir", "my run's folder", start_new_session=True)
     assert asked.wait(60)
     os.killpg(process.pid, number)  # as a terminal does
-    stopped = finish(process, timeout=30)
+    assert any("Ctrl-C again" in line for line in process.stderr)
     released.set()
+    stopped = finish(process, timeout=30)
     assert stopped.status == 128 + number and "Traceback" not in stopped.stderr
     command = shlex.split(stopped.stderr.splitlines()[-1].partition("with: ")[2])
     assert command[:3] == ["evolver", "resume", str(Path("my run's folder").absolute())]
@@ -101,6 +102,7 @@ def test_a_misspelt_model_is_mended_by_the_same_command(settings, model):
     model.respond = lambda call: gone if call.model == "wroker" else respond(call)
     said = evolver(*EVOLVE, "--run-dir", "run", "--worker-model", "wroker", status=1).stderr
     assert "give the command again" in said and "evolver resume" not in said
+    assert not Path("run").exists()
     assert evolver(*EVOLVE, "--run-dir", "run", "--json").json["holdout"]["verdict"] == "improved"
 
 

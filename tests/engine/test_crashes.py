@@ -109,6 +109,8 @@ def test_ctrl_c_gives_the_resume_command_and_a_second_writer_is_refused(endpoint
     assert cli.evolver("archive", "list", "run", "--json").json
     assert "another process is writing" in cli.evolver("resume", "run", status=1).stderr
     process.send_signal(signal.SIGINT)
+    assert any("Ctrl-C again" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
     done = cli.finish(process)
     assert done.status == 130
     assert f"evolver resume {Path('run').absolute()}" in done.stderr

@@ -6,10 +6,12 @@ import signal
 import threading
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from evolver.errors import BudgetExhausted, RunInterrupted
+from evolver.runs.folder import warn_of_network
 from tests.support import cli, world
 from tests.support.endpoint import Raw, completion
 from tests.support.gateway import error
@@ -140,3 +142,38 @@ def test_a_stop_charges_what_was_billed_and_a_second_one_does_not_wait(endpoint,
     calls = world.history().journal.calls
     assert (len(server.calls), calls.unsettled().calls) == (sent, 0 if patient else 3)
     assert (calls.charged().tokens == world.billed(server.calls)) == patient
+
+
+def test_a_grader_that_hangs_does_not_defeat_the_time_budget(endpoint):
+    Path("stuck.py").write_text("import time\ndef grade(task, answer):\n    time.sleep(3600)\n")
+    given = world.flags(endpoint(world.respond).url, grader="stuck.py:grade", budget_seconds=4)
+    Path("run.json").write_text(json.dumps(given))
+    assert "--budget-seconds" in cli.evolver("evolve", "--config", "run.json", status=1).stderr
+
+
+def test_a_grader_that_hangs_is_named(endpoint, monkeypatch):
+    monkeypatch.setattr("evolver.grading.custom._PATIENCE", 0.05)
+    Path("slow.py").write_text("import time\ndef grade(task, answer):\n    time.sleep(5)\n")
+    with pytest.raises(RunInterrupted, match=r"slow\.py:grade did not return"):
+        world.evolve(endpoint(world.respond).url, grader="slow.py:grade")
+
+
+def test_a_start_that_fails_leaves_no_folder_of_its_own(endpoint):
+    refusing = endpoint(lambda call: FAULTS["key"]()).url
+    Path("mine").mkdir()
+    Path("mine/notes.txt").touch()
+    for folder in ("runs/today/first", "mine/run", "mine"):
+        with pytest.raises(RunInterrupted, match="API key"):
+            world.evolve(refusing, folder)
+    assert not Path("runs").exists() and not Path("mine/run").exists()
+    assert Path("mine/notes.txt").exists()
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("ext4", "nfs4"), ("nfs4", "ext4")])
+def test_a_folder_on_a_network_file_system_is_warned_of(monkeypatch, outer, inner):
+    places = {"/": outer, f"{Path.cwd()}/data": inner, f"{Path.cwd()}/data/r": "cifs"}
+    mounts = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in places.items()]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)  # a test cannot mount one
+    notices = []
+    warn_of_network(Path("data/run"), notices.append)
+    assert ["(nfs4)" in notice.text for notice in notices] == [True] * (inner == "nfs4")

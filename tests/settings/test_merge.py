@@ -180,3 +180,28 @@ def test_a_broken_dotenv_line_stops_us_only_if_it_is_ours(line, caplog):
     Path(".env").write_text(f"A=1\n{line.replace('WORKER', 'THEIR')}\nWORKER_MODEL=m${{A}}\n")
     assert resolve({}).models.worker_model == "m1"
     assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("typed", "tokens"),
+    [("2M", 2_000_000), ("500k", 500_000), ("1.1 m", 1_100_000), ("2,000,000", 2_000_000)],
+)
+def test_tokens_are_counted_as_people_write_them(typed, tokens):
+    assert resolve({"budget_tokens": typed}).budget.budget_tokens == tokens
+
+
+@pytest.mark.parametrize("typed", ["2,5", "1.0001k", "2MB", "k", "-1k", "0k"])
+def test_an_unclear_count_of_tokens_is_refused(typed):
+    with pytest.raises(BadInput, match=f"--budget-tokens must be .*{typed}"):
+        resolve({"budget_tokens": typed})
+
+
+def test_extra_request_fields_are_json_or_a_table_and_survive_a_resume():
+    config = write("run.yaml", "worker_extra_body:\n  provider: {order: [a]}\n")
+    settings = resolve({"judge_extra_body": '{"top_k": 5}'}, config=config)
+    models = resolve({}, saved=saved_form(settings)).models
+    assert models.extra_fields("worker") == {"provider": {"order": ["a"]}}
+    assert models.extra_fields("judge") == {"top_k": 5}
+    for bad in ("top_k=5", "[1]", '{"a": NaN}'):
+        with pytest.raises(BadInput, match="--worker-extra-body must be a JSON object"):
+            resolve({"worker_extra_body": bad})

@@ -28,11 +28,13 @@ class Backlog:
 
     def take(self, now: float) -> list[tuple[Episode, bool]]:
         """What is due, and whether it was admitted. No one else gets it until its lease ends."""
-        rows = self.store.query(
-            "UPDATE knowledge_backlog SET due = ?, tries = tries + 1 "
-            "WHERE org = ? AND due <= ? AND tries < ? RETURNING job, body",
-            *(now + LEASE, self.store.organisation, now, _TRIES),
-        )
+        store, org = self.store, self.store.organisation
+        due = "SELECT job, body FROM knowledge_backlog WHERE org = ? AND due <= ? AND tries < ?"
+        lease = "UPDATE knowledge_backlog SET due = ?, tries = tries + 1 WHERE org = ? AND job = ?"
+        with store.exclusively():  # RETURNING would need SQLite 3.35
+            rows = store.query(due, org, now, _TRIES)
+            for job, _ in rows:
+                store.query(lease, now + LEASE, org, job)
         bodies = (json.loads(body) for _, body in sorted(rows))
         return [(Episode.of(body["state"]), body["admitted"]) for body in bodies]
 

@@ -22,6 +22,8 @@ class Trial:
     graded: bool = True
     metrics: Mapping[str, float]  # at least score, fitness, tokens and calls
     failure_mode: str = ""
+    label: str = ""  # the gold one, under a metric of the whole set
+    predicted: str = ""  # the label that the answer gave, if any
     bills: Sequence[tuple[str, Usage]] = ()  # every call that it needed, by key, in order
     grading: str = ""  # names its grader, where that is not the one that the run began with
 

@@ -30,7 +30,10 @@ _QUIET_SECONDS = 10
 
 trial_options = setting_options(
     groups=("sandbox",),
-    names=("tasks", "field", "grader", "judge_retries", "mode", "budget_tokens", "budget_usd"),
+    names=(
+        *("tasks", "field", "grader", "metric", "judge_retries", "mode"),
+        *("budget_tokens", "budget_usd"),
+    ),
     where=lambda setting: setting.group == "models" and "architect" not in setting.name,
 )
 
@@ -51,6 +54,7 @@ def try_seed(
       evolver try seed.py --tasks tasks.jsonl --worker-model local --max-samples 3 --show
     """
     from archive.journal import Journal
+    from evolver.grading.checks import grading_warnings
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings(initial=seed)
@@ -60,8 +64,10 @@ def try_seed(
         f"{count(len(tasks), 'task')}. Grader: {problem.grader.name} ({problem.grader_reason}).",
         err=True,
     )
-    if problem.warning:
-        say(f"Warning: {problem.warning}.", err=True)
+    for warning in filter(
+        None, (problem.warning, *wait_for(grading_warnings(problem.grader, tasks)))
+    ):
+        say(f"Warning: {warning}.", err=True)
     with Journal.in_memory() as journal:
         trials = wait_for(run_seed(settings, problem, journal, tasks))
         results = [_result(journal, *pair) for pair in zip(tasks, trials, strict=True)]
@@ -70,10 +76,13 @@ def try_seed(
                 _show(journal, task, trial, err=as_json)
         usage = total(journal.calls.totals().values())
     accuracy = fmean(trial.score for trial in trials)
+    labels = [trial.label for trial in trials], [trial.predicted for trial in trials]
+    of_set = {problem.metric.name: problem.metric.of(*labels)} if problem.metric else {}
     if as_json:
         say_json(
             {
                 "accuracy": accuracy,
+                **of_set,
                 "grader": problem.grader.name,
                 "usage": usage.to_json(),
                 "results": results,
@@ -82,6 +91,7 @@ def try_seed(
         return
     say_table([("task", "status", "score", "calls", "tokens", "answer"), *map(_row, results)])
     shown = score(accuracy, bounded=problem.bounded)
+    shown += "".join(f", {name} {score(value)}" for name, value in of_set.items())
     say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {cost(usage)}")
 
 

@@ -52,7 +52,7 @@ class FinalEvaluation:
             for sha in (view.seed, winner)
         )
         if view.objective.version or winner != chosen:  # its score is not the one to report
-            graded = GradedScore(problem.bounded)
+            graded = GradedScore(problem.bounded, metric=problem.metric)
             own = summarize(winner, [await graded.mark(trial) for trial in best_trials])
         else:
             own = best

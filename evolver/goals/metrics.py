@@ -10,6 +10,7 @@ from typing import Any
 from archive.trials import Trial
 from evolver.engine.services import Services
 from evolver.engine.view import RunView
+from evolver.trials.objective import GradedScore
 from loaders.chain.syntax import tree_if_python
 
 Values = Mapping[str, float]
@@ -23,6 +24,7 @@ class TrialMetrics:
     def __init__(self, services: Services) -> None:
         self._services = services
         self.bounded = services.problem.bounded
+        self.graded = GradedScore(self.bounded, metric=services.problem.metric)
         self._tasks = {task.digest: task for task in services.problem.splits.all}
         self._metrics: dict[str, Values] = {}
         self._trial = cache(services.journal.trials.get)

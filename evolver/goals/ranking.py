@@ -12,7 +12,7 @@ from evolver.goals.conditions import Condition, parse
 from evolver.goals.documents import GoalPlan
 from evolver.goals.metrics import TrialMetrics, Values, means
 from evolver.goals.scorer import Scorer
-from evolver.trials.objective import GradedScore, Mark
+from evolver.trials.objective import Mark
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Ranking:
     version: int = 0
 
     async def mark(self, trial: Trial) -> Mark:
-        mark = await GradedScore(self.readings.bounded).mark(trial)
+        mark = await self.readings.graded.mark(trial)
         metrics = self.readings.metrics(trial)
         mark = mark._replace(feasible=all(r.holds(metrics, {}) for r in self.requirements))
         if self.proxy is None or mark.value is None:
             return mark
         measures, seed = await self.measures(trial), self.proxy.scorer.seed
         kept = all(c.holds({**measures, **metrics}, seed) for c in self.proxy.constraints)
-        return mark._replace(value=self.proxy.plan.blend(measures) if kept else 0.0)
+        return mark._replace(value=self.proxy.plan.blend(measures) if kept else 0.0, metric="")
 
     async def measures(self, trial: Trial) -> Values:
         """All 0 where the candidate or the scorer failed."""

@@ -11,6 +11,7 @@ from evolver.grading.choose import Mixed, kind_of
 from evolver.grading.custom import FunctionGrader
 from evolver.grading.grade import Grader
 from evolver.grading.matching import Matcher
+from evolver.grading.semantic import Diagnosed
 from evolver.grading.text import gold
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
@@ -20,9 +21,19 @@ _MOST_GOLDS = 5_000
 _MOST_FOR_A_FUNCTION = 20  # it may be slow, or call a model
 
 
+def require_function(grader: Grader) -> None:
+    """Raises `BadInput` where a run goes on without the function that it was given."""
+    if isinstance(inner := _scorer(grader), FunctionGrader):
+        inner.require()
+
+
+def _scorer(grader: Grader) -> Grader:
+    return grader.grader if isinstance(grader, Diagnosed) else grader
+
+
 async def grading_warnings(grader: Grader, tasks: Sequence[Task]) -> list[str]:
     """Grades each gold answer against itself, unless that takes a model."""
-    warnings = []
+    warnings, grader = [], _scorer(grader)
     golden = [task for task in tasks if task.answers]
     if isinstance(grader, FunctionGrader):
         golden = golden[:_MOST_FOR_A_FUNCTION]

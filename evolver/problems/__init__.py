@@ -29,7 +29,22 @@ def load_problem(settings: Settings, saved: Inputs | None = None) -> Problem:
     from evolver.problems.semantic import with_judge
 
     problem = resolve_name(_KINDS[settings.run.kind])(settings, saved)
+    if settings.tasks.metric != "accuracy":
+        problem = _with_metric(problem, settings.tasks.metric)
     return with_judge(_minimized(problem) if settings.program.minimize else problem, settings)
+
+
+def _with_metric(problem: Problem, name: str) -> Problem:
+    from evolver.grading.metrics import SetMetric
+
+    metric = SetMetric(name, problem.splits)
+    told = f"The measure is {metric.title}: a rare label counts as much as a common one."
+    return replace(
+        problem,
+        metric=metric,
+        grader_reason=f"{problem.grader_reason}; scored by {metric.title}",
+        description=f"{problem.description}\n{told}".strip(),
+    )
 
 
 def _minimized(problem: Problem) -> Problem:

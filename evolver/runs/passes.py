@@ -24,6 +24,7 @@ from evolver.engine.services import Services
 from evolver.engine.view import RunView
 from evolver.errors import BudgetExhausted, RunInterrupted
 from evolver.goals.commands import banned_by_now
+from evolver.grading.checks import grading_warnings, require_function
 from evolver.inspection.result import RunResult
 from evolver.runs.forecast import headrooms, plan_for
 from evolver.runs.publish import publish
@@ -105,9 +106,17 @@ class Pass:
         roles = dict.fromkeys((*trial_roles(self._services.problem), *self._components.roles))
         try:
             async with self._clock.until(self._leg.budget_seconds):
+                await self._check_grader()
                 await self._services.check(roles)
         except (BudgetExhausted, TimeoutError):
             pass  # the search meets the same cap, and knows what to do about it
+
+    async def _check_grader(self) -> None:
+        services, problem = self._services, self._services.problem
+        require_function(problem.grader)
+        if not services.journal.trials.count():
+            for warning in await grading_warnings(problem.grader, problem.splits.all):
+                services.observe(Notice(f"Warning: {warning}."))
 
     async def _finish(self, stop_reason: str, view: RunView) -> Finished:
         services = self._services

@@ -17,6 +17,7 @@ from evolver.trials.statistics import (
     Groups,
     Interval,
     gain_interval,
+    metric_gain,
     provable_gain,
 )
 
@@ -56,7 +57,13 @@ def compare(
 ) -> Holdout:
     """`tail` is for a verdict by repeated measurement, which may take several looks."""
     before, after = _scores(problem, seed, best)
-    if len(seed) > 1 and not speaks_for_others(problem, tasks):
+    if metric := problem.metric:
+        golds = [task.label for task in tasks]
+        was, now = ([trial.predicted for trial in side[0]] for side in (seed, best))
+        groups, among = ([task.group for task in some] for some in (tasks, problem.splits.all))
+        gain = metric_gain(metric.of, golds, was, now, groups, among)
+        found = _holdout(metric.of(golds, was), metric.of(golds, now), gain)
+    elif len(seed) > 1 and not speaks_for_others(problem, tasks):
         old, new = ([fmean(scores) for scores in side] for side in (before, after))
         found = _holdout(typical(old), typical(new), shift_interval(old, new, tail), _ONLY_NOISE)
         found = _with_ratio(found, ratio_interval(old, new, tail))
@@ -75,6 +82,7 @@ def compare(
     return replace(
         found,
         tasks=len(tasks),
+        metric=problem.metric.name if problem.metric else "",
         measurements=len(seed),
         seed_failures=failures[0],
         best_failures=failures[1],

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from archive.trials import Trial
+from evolver.grading.metrics import SetMetric, set_score
 
 
 class Mark(NamedTuple):
@@ -19,6 +20,16 @@ class Mark(NamedTuple):
     tokens: float
     feasible: bool = True
     repeats: int = 1  # the trials that it averages; `trial` is then the worst of them
+    metric: str = ""  # of the whole set, if the run has one. It is worked out from these two:
+    label: str = ""
+    predicted: str = ""
+
+
+def set_score_of(marks: Sequence[Mark]) -> float | None:
+    """None where a score is simply the mean of the values."""
+    if not (marks and marks[0].metric):
+        return None
+    return set_score(marks[0].metric, [m.label for m in marks], [m.predicted for m in marks])
 
 
 class Objective(Protocol):
@@ -43,11 +54,19 @@ class GradedScore:
 
     bounded: bool = True
     version: int = 0
+    metric: SetMetric | None = None
 
     async def mark(self, trial: Trial) -> Mark:
         scored = self.bounded or (trial.status == "answered" and trial.graded)
         value = trial.score if scored else None
-        return Mark(trial.key, value, trial.metrics["fitness"], trial.metrics["tokens"])
+        mark = Mark(trial.key, value, trial.metrics["fitness"], trial.metrics["tokens"])
+        if self.metric is None:
+            return mark
+        # So any evaluator that compares values task by task looks after the rare labels.
+        value = 1 - self.metric.cost(trial.label) * (trial.predicted != trial.label)
+        return mark._replace(
+            value=value, metric=self.metric.name, label=trial.label, predicted=trial.predicted
+        )
 
 
 async def mark_repeats(objective: Objective, trials: Sequence[Trial]) -> Mark:
@@ -56,8 +75,8 @@ async def mark_repeats(objective: Objective, trials: Sequence[Trial]) -> Mark:
     if len(marks) == 1:
         return marks[0]
     values = [mark.value for mark in marks if mark.value is not None]
-    return Mark(
-        trial=min(marks, key=lambda mark: (mark.value is not None, mark.value)).trial,
+    worst = min(marks, key=lambda mark: (mark.value is not None, mark.value))
+    return worst._replace(
         value=fmean(values) if len(values) == len(marks) else None,
         fitness=fmean(mark.fitness for mark in marks),
         tokens=fmean(mark.tokens for mark in marks),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, cast
 
 from evolver.grading.grade import Diagnosis, Grade, Grader
+from evolver.grading.metrics import SetMetric
 from evolver.models.meter import Meter
 from evolver.models.request import Role
 from evolver.tasks.task import Splits, Task
@@ -38,6 +39,7 @@ class Problem:
     splits: Splits
     grader: Grader
     grader_reason: str = ""
+    metric: SetMetric | None = None  # of a whole set, in place of the mean score
     analyst: Analyst | None = None
     description: str = ""
     warning: str = ""  # about the inputs, told before anything is spent

@@ -193,6 +193,11 @@ class Trials:
         metrics["fitness"] += 0.1 * (grade.metrics.get("partial", grade.score) - grade.score)
         usage = total(usage for _, usage in answer.bills)
         metrics |= {"score": grade.score, "tokens": usage.tokens, "calls": usage.calls}
+        label = predicted = ""
+        if problem.metric:
+            label = task.label
+            if outcome.status == "answered":
+                predicted = await problem.metric.predicted(outcome.answer, task, grade.score)
         trial = Trial(
             key=key,
             candidate=sha,
@@ -202,6 +207,8 @@ class Trials:
             graded=grade.graded,
             metrics={name: value for name, value in metrics.items() if math.isfinite(value)},
             failure_mode=diagnosis.mode,
+            label=label,
+            predicted=predicted,
             bills=(*answer.bills, *graders.bills),
             grading=self._identity.grading,
         )

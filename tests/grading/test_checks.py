@@ -1,11 +1,14 @@
 import pytest
 
+import evolver
+from evolver.engine.progress import Notice
 from evolver.grading import algebra
 from evolver.grading.checks import grading_warnings
 from evolver.grading.choose import choose_grader
 from evolver.grading.lent import lend, lent_name
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.task import Task
+from tests.support import world
 
 pytestmark = pytest.mark.anyio
 
@@ -43,3 +46,15 @@ async def test_without_the_extra_formulas_say_what_to_install(monkeypatch):
     assert await warnings("12", "3/4") == []
     (warning,) = await warnings("12", "\\sqrt{2}")
     assert "evolver[math]" in warning
+
+
+def test_a_run_warns_before_its_first_call(endpoint):
+    server, told = endpoint(world.respond), []
+
+    def observe(event):
+        if isinstance(event, Notice) and "gold answer itself" in event.text:
+            told.append(len(server.calls))
+
+    given = world.flags(server.url, tasks=8, generations=1, population_size=1)
+    evolver.evolve(**given, grader=lambda task, answer: 0.5, observe=observe)
+    assert told == [0]

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 
+import evolver
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
+from tests.support import world
 
 pytestmark = pytest.mark.anyio
 
@@ -92,3 +94,20 @@ def test_an_edit_changes_the_identity():
 
 def test_the_path_is_saved_absolute():
     assert TaskSettings(grader="mine.py:grade").grader == f"{Path.cwd() / 'mine.py'}:grade"
+
+
+def test_a_run_with_a_function_from_python_says_how_it_goes_on(endpoint):
+    def shouting(task, answer):
+        return {"score": answer.upper() == task.answers[0].upper(), "letters": len(answer)}
+
+    server = endpoint(world.respond)
+    given = world.flags(server.url, tasks=20, generations=1, population_size=1, tasks_per_eval=4)
+    assert evolver.evolve(**given, grader=shouting).grader == "shouting"
+    paid = len(server.calls)
+    with pytest.raises(BadInput, match=r"evolver\.resume\(FOLDER, grader=shouting\)"):
+        evolver.resume("run", generations=2)
+    assert len(server.calls) == paid
+    evolver.resume("run", generations=2, grader=shouting)
+    history = world.history()
+    assert len(history.proposals) == 3
+    assert all("letters" in trial.metrics for _, _, trial in history.journal.trials.since())

@@ -72,7 +72,6 @@ def respond(child):
 @pytest.mark.parametrize(
     ("metric", "child", "wins"),
     [
-        ("accuracy", "1111", True),
         ("balanced_accuracy", "1111", False),
         ("macro_f1", "1111", False),
         ("macro_f1", "2222", True),

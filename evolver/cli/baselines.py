@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +16,7 @@ from evolver.cli.trial import problem_on, run_seed, trial_options
 if TYPE_CHECKING:
     from archive.journal import Journal
     from archive.trials import Trial
+    from evolver.tasks.task import Task
     from evolver.trials.problem import Problem
 
 _HEADER = ("seed", "mode", "accuracy", "95% interval", "tokens/task", "seconds/task", "no answer")
@@ -57,7 +59,9 @@ def baselines(
             for seed, problem in problems.items():
                 say(f"{seed}: {count(len(tasks), 'task')}, {problem.grader.name}", err=True)
                 trials = results[seed] = wait_for(run_seed(settings, problem, journal, tasks))
-                gain = _gain(seeds[0], results[seeds[0]], trials, groups) if rows else None
+                gain = None
+                if rows:
+                    gain = {"against": seeds[0], **_gain(problem, tasks, results[seeds[0]], trials)}
                 measures = _measures(problem, journal, trials, groups)
                 rows.append({"seed": seed, **measures, "gain": gain})
     except BaseException:
@@ -76,12 +80,14 @@ def _measures(
     from evolver.trials.statistics import mean_interval
 
     accuracy = mean_interval([trial.score for trial in trials], groups, bounded=True)
+    labels = [trial.label for trial in trials], [trial.predicted for trial in trials]
     return {
         "mode": problem.contract.name,
         "tasks": len(trials),
         "accuracy": accuracy.mean,
         "ci_low": accuracy.low,
         "ci_high": accuracy.high,
+        **({problem.metric.name: problem.metric.of(*labels)} if problem.metric else {}),
         "tokens": fmean(trial.metrics["tokens"] for trial in trials),
         "seconds": fmean(journal.trials.seconds(trial.key) for trial in trials),
         "unanswered": sum(trial.status != "answered" for trial in trials),
@@ -89,20 +95,20 @@ def _measures(
 
 
 def _gain(
-    against: str, before: list[Trial], after: list[Trial], groups: list[str]
+    problem: Problem, tasks: Sequence[Task], before: list[Trial], after: list[Trial]
 ) -> dict[str, Any]:
-    from evolver.trials.statistics import gain_interval
+    from evolver.trials.holdout import compare
 
+    found = compare(problem, tasks, [before], [after])
     leads = [new.score - old.score for old, new in zip(before, after, strict=True)]
-    gain = gain_interval(leads, groups, bounded=True)
     return {
-        "against": against,
-        "mean": gain.mean,
-        "ci_low": gain.low,
-        "ci_high": gain.high,
+        "metric": found.metric or "accuracy",
+        "mean": found.gain,
+        "ci_low": found.ci_low,
+        "ci_high": found.ci_high,
         "fixed": sum(lead > 0 for lead in leads),
         "broken": sum(lead < 0 for lead in leads),
-        "verdict": gain.verdict,
+        "verdict": found.verdict,
     }
 
 
@@ -117,10 +123,12 @@ def _gain_cells(row: dict[str, Any]) -> tuple[object, ...]:
     gain = row["gain"]
     mean, low, high = (change(gain[key], bounded=True) for key in ("mean", "ci_low", "ci_high"))
     counts = gain["fixed"], gain["broken"]
+    metric = gain["metric"]
+    of_set = "" if metric == "accuracy" else f" of {metric}, to {score(row[metric])}"
     return (
         row["seed"],
         gain["against"],
-        f"{mean} points",
+        f"{mean} points{of_set}",
         f"{low} to {high}",
         *counts,
         gain["verdict"],

@@ -3,6 +3,8 @@ import re
 from itertools import count
 from pathlib import Path
 
+import pytest
+
 from tests.cli.conftest import BETTER
 from tests.support.cli import evolver
 
@@ -26,3 +28,14 @@ def test_each_of_votes_samples_is_a_call_of_its_own(endpoint):
     given = ("--tasks", "t.jsonl", "--worker-model", "m", "--base-url", model.url, "--json")
     [result] = evolver("try", "vote", *given).json["results"]
     assert (result["answer"], result["calls"], next(turn)) == ("y", 5, 5)
+
+
+def test_the_gain_is_by_the_metric_that_was_asked_for(endpoint):
+    model = endpoint(lambda call: "spam" if "exact" in call.text else "ham")
+    Path("better.py").write_text(BETTER)
+    rows = (f"Mail {n},{'ham' if n else 'spam'}" for n in range(4))
+    Path("t.csv").write_text("\n".join(["text,label", *rows]))
+    given = ("--tasks", "t.csv", "--worker-model", "m", "--base-url", model.url, "--json")
+    ham, spam = evolver("baselines", "naive", "better.py", *given, "--metric", "macro_f1").json
+    assert (ham["macro_f1"], spam["macro_f1"]) == pytest.approx((3 / 7, 1 / 5))
+    assert spam["gain"]["mean"] == pytest.approx(1 / 5 - 3 / 7)

@@ -68,7 +68,7 @@ def infer(
     items = clbench.read_items(source, max_samples, answered=False)
     stamp = {"answered_by": settings.models.worker_model}
     file = _open(output or Path("outputs", f"{name}.jsonl"), source, "model_output", stamp)
-    # The script sets no temperature either. The local model has no default of its own.
+    # A bare model runs at its provider's temperature. The local one has none of its own.
     step = partial(clbench.answer, 0.0 if is_local(settings.models.worker_model) else None)
     spent = wait_for(_fill(settings, ("worker",), file, items, step))
     rows = file.rows_for(items)

@@ -36,7 +36,8 @@ class Dialect:
         self._cap_name = "max_tokens"
         # A limit holds from the prompt length that met it. That prompt may have been its cause.
         self._most_tokens: tuple[int, int] | None = None
-        self._most_temperature: float | None = 2.0
+        # By the names of a request's fields, since some models refuse one only beside `top_p`.
+        self._most_temperature: dict[frozenset[str], float | None] = {}
         self._asks_for_reasoning = True
         self.answered = False
         self.counts_tokens = False  # some answer has come with its usage
@@ -54,10 +55,10 @@ class Dialect:
         if self._most_tokens and length >= self._most_tokens[0]:
             cap = min(cap, self._most_tokens[1])
         body["max_output_tokens" if api == "responses" else self._cap_name] = cap
-        if self._most_temperature is None:
+        if (hottest := self._most_temperature.get(frozenset(request.fields), 2.0)) is None:
             body.pop("temperature", None)
         elif isinstance(temperature := body.get("temperature"), int | float):
-            body["temperature"] = min(max(0.0, temperature), self._most_temperature)
+            body["temperature"] = min(max(0.0, temperature), hottest)
         return api, body
 
     def _spelt(self, request: Request, api: Api) -> dict[str, Any]:
@@ -88,8 +89,7 @@ class Dialect:
             return cap
         if not fault.bad_request or fault.says("could not finish the message"):
             return None
-        if isinstance(sent.get("temperature"), int | float) and fault.says(r"\btemperature\b"):
-            self._limit_temperature(sent["temperature"])
+        if fault.says(r"\btemperature\b") and self._limits_temperature(request, sent):
             return cap
         if "max_tokens" in sent and _wants_newer_cap_name(fault):
             self._cap_name = "max_completion_tokens"
@@ -108,12 +108,17 @@ class Dialect:
         no_such_path = fault.status in (404, 405) and not fault.says("model") and not self.answered
         return no_such_path or (fault.status < 500 and bool(fault.says(_WANTS_RESPONSES)))
 
-    def _limit_temperature(self, refused: float) -> None:
+    def _limits_temperature(self, request: Request, sent: Json) -> bool:
+        shape, refused = frozenset(request.fields), sent.get("temperature")
+        if not isinstance(refused, int | float):  # so the error only quotes a prompt's word
+            self._most_temperature.pop(shape, None)
+            return False
         if refused <= 1:
-            self._most_temperature = None
+            self._most_temperature[shape] = None
             self._notify(f"{self._model} refuses a temperature, so it is sent none.")
-        elif self._most_temperature is not None:
-            self._most_temperature = 1.0  # one hot call must not cost the others their setting
+        else:  # one hot call must not cost the others their setting
+            self._most_temperature.setdefault(shape, 1.0)
+        return True
 
 
 def _wants_newer_cap_name(fault: Fault) -> bool:

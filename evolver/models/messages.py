@@ -160,6 +160,6 @@ def _flat(value: Json) -> dict[str, Any]:
 
 
 def sendable(body: Json) -> dict[str, Any]:
-    """With every string in it well formed."""
-    text = json.dumps(body, ensure_ascii=False)
+    """With every string in it well formed. Raises `ValueError` for a number that JSON lacks."""
+    text = json.dumps(body, ensure_ascii=False, allow_nan=False)
     return dict(body) if (mended := well_formed(text)) == text else fields(json.loads(mended))

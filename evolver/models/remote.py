@@ -16,11 +16,12 @@ from evolver.errors import BadInput
 from evolver.models.dialect import Dialect
 from evolver.models.faults import Fault, classify, read_fault
 from evolver.models.messages import sendable
-from evolver.models.outcomes import Answer, Outcome, Resend, Trouble
+from evolver.models.outcomes import Answer, Outcome, Resend, Tokens, Trouble
 from evolver.models.replies import dollars, read_chat, read_embeddings, read_responses
 from evolver.models.request import Api, Json, Request
 from evolver.models.routes import Route
 from evolver.models.transport import Transport
+from evolver.models.wire import error_body
 
 _PATHS = {"chat": "/chat/completions", "responses": "/responses", "embeddings": "/embeddings"}
 _NEVER_SENT = (
@@ -54,7 +55,13 @@ class Remote:
 
     async def send(self, dialect: Dialect, request: Request, cap: int, length: int) -> Outcome:
         api, sent = dialect.body(request, cap, length)
-        response = await self._post(_PATHS[api], sendable(sent))
+        try:
+            data = sendable(sent)
+        except ValueError:
+            said = "the request holds NaN or an infinity"
+            error = error_body("invalid_request_error", said)
+            return Answer(said, "refused", Tokens(), body=error, status=400)
+        response = await self._post(_PATHS[api], data)
         if isinstance(response, Trouble):
             return response
         body = _parse(response)

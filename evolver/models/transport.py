@@ -20,7 +20,12 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 8}
 
 class Transport(httpx2.AsyncBaseTransport):
     def __init__(self, url: str, connections: int) -> None:
-        self._proxy = _proxy_for(url)
+        # The password is kept apart from the proxy's URL, which errors quote.
+        proxy = _proxy_for(url)
+        self._proxy = str(proxy.url) if proxy else None
+        self._login: dict[str, str] = {}
+        if proxy and proxy.auth:
+            self._login["Proxy-Authorization"] = aiohttp.encode_basic_auth(*proxy.auth)
         connector = aiohttp.TCPConnector(
             limit=connections,
             keepalive_timeout=4,
@@ -32,12 +37,15 @@ class Transport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         # aiohttp names the encodings that it can undo, so that the bound is on what they hold.
         headers = {name: value for name, value in request.headers.items() if name != _ACCEPTS}
+        if request.url.scheme == "http":  # with no tunnel, the proxy reads the request itself
+            headers |= self._login
         async with self._session.request(
             request.method,
             str(request.url),
             headers=headers,
             data=request.content,
             proxy=self._proxy,
+            proxy_headers=self._login,
             allow_redirects=False,
         ) as response:
             content = bytearray()
@@ -61,7 +69,7 @@ def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     return opened
 
 
-def _proxy_for(url: str) -> str | None:
+def _proxy_for(url: str) -> httpx2.Proxy | None:
     parts, proxies = urlsplit(url), getproxies()
     kind = next((kind for kind in (parts.scheme, "all") if kind in proxies), None)
     if kind is None or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
@@ -73,4 +81,4 @@ def _proxy_for(url: str) -> str | None:
             f"proxies work: set {parts.scheme.upper()}_PROXY to one, or add {parts.hostname} to "
             "NO_PROXY"
         )
-    return proxy
+    return httpx2.Proxy(proxy)

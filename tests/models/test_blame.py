@@ -1,5 +1,7 @@
 """Whose fault an unclear error is: a harmless request tells, whatever the wording."""
 
+import math
+
 import pytest
 
 from evolver.errors import RunInterrupted
@@ -110,3 +112,19 @@ async def test_an_outage_that_has_been_waited_out_fails_the_next_call_at_once(en
             with pytest.raises(RunInterrupted, match="Down"):
                 await models.complete(request(text))
     assert [call.text for call in server.calls].count("second") == 1
+
+
+async def test_one_odd_request_does_not_cost_the_others_their_temperature(endpoint):
+    def respond(call):
+        if "temperature" in call.text:
+            return error(400, f"Blocked: {call.text}")
+        both = {"temperature", "top_p"} <= set(call.body)
+        return error(400, "`temperature` and `top_p` cannot both be given") if both else "ok"
+
+    server = endpoint(respond)
+    async with gateway(server) as models:
+        assert (await models.complete(request(fields={"top_p": 0.5}))).text == "ok"
+        assert (await models.complete(request("the temperature of the sun"))).finish == "refused"
+        assert (await models.complete(request(fields={"top_p": math.nan}))).finish == "refused"
+        await models.complete(request("later", temperature=0.5))
+    assert server.calls[-1].body["temperature"] == 0.5

@@ -66,6 +66,10 @@ async def test_an_http_proxy_is_used_and_a_socks_proxy_is_named(endpoint, enviro
     environment(HTTP_PROXY=f"me:hunter2@{address}")
     assert (await ask(server)).text == "by proxy"
     assert proxy.calls[0].headers["proxy-authorization"] == "Basic bWU6aHVudGVyMg=="
+    environment(HTTPS_PROXY=f"http://me:hunter2@{address}")  # which has no CONNECT
+    with pytest.raises(RunInterrupted, match="cannot connect: 501") as raised:
+        await ask(server, base_url=server.url.replace("http:", "https:"), outage_timeout=0)
+    assert "hunter2" not in str(raised.value)
     environment(HTTP_PROXY="", NO_PROXY="127.0.0.1")
     assert (await ask(server)).text == "direct"
 

@@ -28,6 +28,10 @@ class BudgetExhausted(EvolverError):
     """The next call does not fit under the cap, even with every other call settled."""
 
 
+class SearchStopped(EvolverError):
+    """A generator has no more children to give. The message is the search's reason to stop."""
+
+
 class Diverged(EvolverError):
     """Running again gave something other than what the journal holds."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from evolver.engine.interfaces import Advisor, Extension
+from evolver.engine.interfaces import Advisor, Extension, Generator
 from evolver.errors import BadInput
 from evolver.settings.groups import Settings
-from evolver.settings.models import OFFLINE
+from evolver.settings.models import EXTERNAL, OFFLINE
 from evolver.trials.problem import Problem
 
 
@@ -22,6 +22,28 @@ def deliberate(settings: Settings, problem: Problem) -> Extension:
     from evolver.architect.verdicts import Verdicts
 
     return Extension(advisors=[Deliberation(settings)], steering=[Verdicts()])
+
+
+def take_told(settings: Settings, problem: Problem) -> Extension:
+    from evolver.architect.outside.told import Receipts, Told
+
+    return Extension(wrappers=[Told], steering=[Receipts()])
+
+
+def outside_generator(settings: Settings) -> Generator:
+    """Where the run does not write its own children."""
+    from evolver.architect.outside.command import CommandArchitect
+    from evolver.architect.outside.told import External
+
+    external = settings.models.architect_model == EXTERNAL
+    flag = f"--architect-model {EXTERNAL}" if external else "--architect-command"
+    if external and settings.architect.architect_command is not None:
+        raise BadInput(f"give either {flag} or --architect-command")
+    if settings.search.generators:
+        raise BadInput(f"{flag} writes every child, so --generators cannot be given too")
+    if external and (settings.search.lookahead or 1) > 1:
+        raise BadInput(f"{flag} asks for one child at a time, so --lookahead must be 1")
+    return External(settings) if external else CommandArchitect(settings)
 
 
 def _model_choice(settings: Settings) -> list[Advisor]:

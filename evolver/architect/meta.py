@@ -13,6 +13,7 @@ from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.slot import Slot
 from evolver.models.request import Reply
 from evolver.settings.groups import Settings
+from evolver.text.forms import form_of
 from evolver.text.sections import Section
 
 _UNFINISHED = {
@@ -130,7 +131,8 @@ class _Line:
 def _read(slot: Slot, reply: Reply, base: str) -> Reading:
     if reply.finish != "stop":
         return Reading(fault=Fault("reply", None, _UNFINISHED[reply.finish]))
-    return read_reply(reply.text, base, prose=is_prose(slot))
+    form = form_of(slot.problem.contract.suffix)
+    return read_reply(reply.text, base, prose=is_prose(slot), form=form)
 
 
 async def _first_valid(slot: Slot, reading: Reading) -> tuple[str | None, Fault | None]:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from archive.events import Fault
 from evolver.architect.aims import aim
 from evolver.architect.evidence import Evidence, Failure
-from evolver.architect.reply import diff_lines
+from evolver.architect.reply import PROSE_SUFFIXES, one_line
 from evolver.engine.interfaces import Parents
 from evolver.engine.slot import Slot
 from evolver.settings.architect import ArchitectSettings
 from evolver.settings.models import ModelSettings, is_local
-from evolver.text.fences import fence
+from evolver.text.forms import form_of
 from evolver.text.sections import Quote, Section, fit, least_size, render, with_room
 
-_PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
-_LANGUAGES = {".py": "python", ".txt": "text", ".md": "markdown", "": "text"}
+_REFERENCES = 4  # frozen files that are shown
 _SHORT_SOURCE = 3000  # characters; a whole file is then as cheap as edits, and cannot mismatch
 
 NONCE_BYTES = 6
@@ -56,7 +56,7 @@ Edits apply in order. Keep each SEARCH short, and keep the file's indentation.""
 
 
 def is_prose(slot: Slot) -> bool:
-    return slot.settings.run.kind == "prompt" or slot.problem.contract.suffix in _PROSE_SUFFIXES
+    return slot.settings.run.kind == "prompt" or slot.problem.contract.suffix in PROSE_SUFFIXES
 
 
 def _worker(models: ModelSettings) -> str:
@@ -104,19 +104,23 @@ class Prompts:
         self.parents = parents
         self._extra = extra
         self._settings = settings
+        self._form = form_of(slot.problem.contract.suffix)
         self.parent = slot.source(parents.shas[0])
         self.evidence = Evidence(slot, parents.shas[0], settings)
 
     def mutation(self, earlier: Fault | None = None, *, cases: bool = True) -> Prompt:
         """`earlier` says why the last reply to this request held no child."""
-        ending = [*self._unusable(earlier), self._form(self.parent, "the parent")]
+        ending = [*self._unusable(earlier), self._reply_form(self.parent, "the parent")]
         return Prompt(self.rules(), [*self.material(cases=cases), self.task(), *ending])
 
     def material(self, *, cases: bool = True) -> list[Section]:
         """The parent and all that is known of it."""
+        evidence = self.evidence.sections(tasks=cases)
+        about = "\n".join(quote.text for section in evidence[:3] for quote in section.quotes)
         return [
-            Section("The parent", self._fenced(self.parent)),
-            *self.evidence.sections(tasks=cases),
+            Section("The parent", self._fenced(self.parent, about)),
+            *evidence,
+            *self._references(),
             *self._hints(),
             *map(self._second_parent, self.parents.shas[1:]),
             *self._extra,
@@ -129,14 +133,15 @@ class Prompts:
     def repair(self, child: str, fault: Fault, intent: str, earlier: Fault | None = None) -> Prompt:
         """For a child that the chain rejected."""
         where = f" at line {fault.line}" if fault.line else ""
-        lines = child.split("\n")
+        files = self._form.files(child)
+        lines = child.split("\n") if child in files.values() else []
         quotes = [Quote(f"The {fault.stage} check failed{where}", fault.message, weight=8)]
         if fault.line and 0 < fault.line <= len(lines):
             quotes.append(Quote(f"Line {fault.line}", lines[fault.line - 1]))
-        diff = "\n".join(diff_lines(self.parent, child, 1))
+        diff = self._form.diff(self.parent, child, "parent", "child", 1)
         change = [Quote("Its intent", intent), Quote("Its diff from the valid parent", diff)]
         request = [
-            Section("The rejected child", self._fenced(child)),
+            Section("The rejected child", self._fenced(child, fault.message + diff)),
             Section("Why it was rejected", quotes=quotes),
             Section("What it changed", quotes=[quote for quote in change if quote.text]),
             Section(
@@ -145,7 +150,7 @@ class Prompts:
                 "fault is reported, so check the rest against the contract too.",
             ),
             *self._unusable(earlier),
-            self._form(child, "the rejected child"),
+            self._reply_form(child, "the rejected child"),
         ]
         return Prompt(self.rules(), request)
 
@@ -153,10 +158,10 @@ class Prompts:
         """For edits that found no place in `base`."""
         quotes = [Quote("Your reply", reply, weight=4), Quote("What went wrong", fault.message)]
         request = [
-            Section("The file", self._fenced(base)),
+            Section("The file", self._fenced(base, reply)),
             Section("Your edits could not be applied", "The file is unchanged.", quotes),
             Section("Your task", "Make the same change again, all of it, so that it applies."),
-            self._form(base, "the file"),
+            self._reply_form(base, "the file"),
         ]
         return Prompt(self.rules(), request)
 
@@ -188,12 +193,21 @@ class Prompts:
             Section("Your last reply was of no use", quotes=[Quote("Why", fault.message, weight=2)])
         ]
 
-    def _form(self, source: str, file: str) -> Section:
-        form = self._settings.edit_form
-        whole = form == "whole" or (form == "auto" and len(source) <= _SHORT_SOURCE)
+    def _reply_form(self, source: str, file: str) -> Section:
+        wanted, addressing = self._settings.edit_form, self._form.addressing
+        whole = wanted == "whole" or (wanted == "auto" and len(source) <= _SHORT_SOURCE)
         intent = "Begin with one line: `INTENT: ` and what the child does differently, and why."
-        return Section("Your reply", f"{intent}\n{_WHOLE if whole else _EDITS.format(file=file)}")
+        body = _WHOLE if whole else _EDITS.format(file=file)
+        return Section("Your reply", f"{intent}\n{body}\n{addressing}".rstrip())
 
-    def _fenced(self, source: str) -> str:
-        suffix = self._slot.problem.contract.suffix
-        return fence(source, _LANGUAGES.get(suffix, suffix.lstrip(".")))
+    def _fenced(self, source: str, about: str = "") -> str:
+        """Of many files, first those that `about` names."""
+        room = self._settings.prompt_chars // 2
+        return self._form.show(source, room, about, self._slot.rng("files shown"))
+
+    def _references(self) -> list[Section]:
+        most = self._settings.prompt_chars // 8
+        return [
+            Section("A file that cannot change", "", [Quote(one_line(path), text, "", 8, most)], True)
+            for path, text in islice(self._slot.problem.references.items(), _REFERENCES)
+        ]

@@ -7,11 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from archive.events import Fault
 from evolver.architect.edits import EditError, Replacement, apply_edits
 from evolver.text.fences import FENCE, Block, find_blocks
+from evolver.text.forms import Form, FormError
 from evolver.text.strings import truncate
+
+PROSE_SUFFIXES = ("", ".txt", ".md", ".prompt")
 
 _INTENT_CHARACTERS = 200
 _MOST_VERSIONS = 3  # of the file in one reply; each may cost a validation
@@ -50,7 +54,7 @@ class Reading:
     fault: Fault | None = None
 
 
-def read_reply(text: str, base: str, *, prose: bool = False) -> Reading:
+def read_reply(text: str, base: str, *, prose: bool = False, form: Form | None = None) -> Reading:
     """`base` is the source that edits apply to. `prose` says that it is text and not code.
 
     Where the wrapping is ambiguous there are several sources, for validation to choose from.
@@ -59,9 +63,14 @@ def read_reply(text: str, base: str, *, prose: bool = False) -> Reading:
     if (thought := _REASONING.match(text)) and thought[1] not in base:
         text = text[thought.end() :]
     intent, lines = _take_intent(text.split("\n"), base)
+
+    def read(part: str, file: str, path: str) -> list[str]:
+        is_text = PurePosixPath(path).suffix in PROSE_SUFFIXES if path else prose
+        return _versions(part.split("\n"), file, is_text, intent)
+
     try:
-        sources = _versions(lines, base, prose, intent)
-    except _Unusable as error:
+        sources = (form or Form("")).edit(base, "\n".join(lines), read)
+    except (_Unusable, FormError) as error:
         return Reading(intent, fault=Fault("reply", None, str(error)))
     except EditError as error:
         return Reading(intent, fault=Fault("edit", None, str(error)))

@@ -59,7 +59,8 @@ def program(
     settings = Given(flags, None).settings()
     notices = [f"Settings: {path}"] if path else []
     notices += (f"Warning: {path}: {warning}." for warning in config.warnings)
-    if settings.models.model("architect") == OFFLINE:
+    outside = settings.architect.outside(settings.models)
+    if settings.models.model("architect") == OFFLINE and not outside:
         notices.append("Architect: offline. Give --architect-model to have a model write children.")
     for notice in notices:
         say(notice, err=True)

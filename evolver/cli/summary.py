@@ -34,6 +34,12 @@ def say_result(result: RunResult) -> None:
         accuracy = score(result.best_accuracy, bounded=begun.bounded)
         say(f"Score     {accuracy} on the {result.measured_on} split, on which it was picked")
         say(f"Verdict   no verdict: {result.no_verdict}", colour="yellow")
+    if result.outside:
+        say(
+            "Caution   an outside agent wrote the winner. It was not confined, so the verdict "
+            "holds only if it left the tasks' file and run.db alone",
+            colour="yellow",
+        )
     made = f"{count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}"
     say(f"Search    {made}; stopped by {result.stop_reason}")
     lost = result.unanswered_tokens

@@ -21,7 +21,7 @@ from evolver.engine.step import Step
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
 from evolver.engine.workspace import Workspace
-from evolver.errors import BudgetExhausted
+from evolver.errors import BudgetExhausted, SearchStopped
 
 
 class _UnderWay(NamedTuple):
@@ -175,6 +175,8 @@ class Search:
             if self.view.proposals:
                 self._protect()
             return await self._loop()
+        except SearchStopped as stop:
+            reason = str(stop)
         except BudgetExhausted as stop:
             if isinstance(stop, Overdrawn):
                 await self._wind_up()

@@ -10,7 +10,6 @@ from archive.calls import Call
 from archive.trials import Trial
 from archive.usage import Usage
 from evolver.engine.plan import Allowance
-from evolver.engine.services import Services
 from evolver.engine.values import Advice, Case, Child, Draft, Parents
 from evolver.engine.view import RunView
 from evolver.models.meter import Meter
@@ -82,10 +81,6 @@ class Slot(Protocol):
     @property
     def noise(self) -> float | None:
         """None until a score is seen to vary between trials; then the seconds that one takes."""
-
-    @property
-    def services(self) -> Services:
-        """Only until the architect reads the dossier."""
 
     def narrowed(self, *, view: RunView | None = None, rival: str | None = None) -> Slot:
         """For an inner component: the same proposal and bill, with another view or rival."""

@@ -56,7 +56,7 @@ class Workspace:
         self.measured: dict[tuple[str, str], list[Trial]] = {}
         self._name = f"{self.settings.run.seed}/{purpose}/{number}"
         self.meter = Meter(services.gateway, self._name, priority=number)
-        self._services = self.services = services
+        self._services = services
         self._components = components
         self._timeline = timeline
         self._rival: str | None = None
@@ -123,7 +123,7 @@ class Workspace:
         if draft.fault:
             return Child(draft=draft, sha=sha)
         fingerprint = self.problem.contract.fingerprint(draft.source)
-        flags = tuple(self.problem.flags(draft.source))
+        flags = (*self.problem.flags(draft.source), *draft.flags)
         return Child(draft=draft, sha=sha, fingerprint=fingerprint, flags=flags)
 
     async def _validated(self, draft: Draft) -> Draft:

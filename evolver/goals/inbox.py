@@ -12,6 +12,8 @@ from archive.errors import NotFound
 from archive.events import Finished, Leg, Proposal
 from archive.hashing import short
 from archive.history import History
+from archive.inbox import is_over, limits, post
+from archive.inbox import messages as messages
 from archive.journal import Journal
 from evolver.engine.final import picked_winner
 from evolver.engine.progress import Notice
@@ -65,7 +67,7 @@ def answer(folder: Path, review_id: str, decision: str, text: str | None = None)
             _check_edit(review, kept)
         with journal.database.transaction():
             _named(journal, review_id)  # someone else may have been quicker
-            _post(journal, kind="answer", review=review_id, decision=decision, text=kept)
+            post(journal, kind="answer", review=review_id, decision=decision, text=kept)
 
 
 def send(folder: Path, kind: str, value: str = "") -> str:
@@ -82,7 +84,7 @@ def send(folder: Path, kind: str, value: str = "") -> str:
                 raise BadInput("the hint is empty")
         elif kind == "stop":
             value = ""
-            if _is_over(journal):
+            if is_over(journal):
                 raise BadInput(f"the run in {folder} has ended already")
         else:
             try:
@@ -95,7 +97,7 @@ def send(folder: Path, kind: str, value: str = "") -> str:
                     f"it is too late to ban {short(value)}: it has won, and its test is under way. "
                     "Ban it once the run has ended, and resume with higher limits"
                 )
-            _post(journal, kind=kind, value=value, leg=_limits(journal))
+            post(journal, kind=kind, value=value, leg=limits(journal))
     return value
 
 
@@ -108,13 +110,6 @@ def objectives(history: History) -> list[dict[str, Any]]:
     return [dict(note.data) for note in history.notes if note.topic == "objective"]
 
 
-def messages(journal: Journal) -> dict[int, dict[str, Any]]:
-    """By id, oldest first. A stop is meant for the limits under which it was sent."""
-    rows = journal.database.query("SELECT id, body FROM inbox ORDER BY id")
-    found = {number: json.loads(body) for number, body in rows}
-    return {n: m for n, m in found.items() if m["kind"] != "stop" or m["leg"] == _limits(journal)}
-
-
 def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
     """The decision and its text. A stop ends a review too."""
     for message in messages(journal).values():
@@ -125,24 +120,15 @@ def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
     return None
 
 
-def _limits(journal: Journal) -> int:
-    """Counts the times that the run was given limits."""
-    return sum(not leg.continues for leg in journal.events(Leg))
-
-
 def _being_tested(journal: Journal) -> str | None:
-    return None if _is_over(journal) else picked_winner(journal, journal.count(Leg) - 1)
+    return None if is_over(journal) else picked_winner(journal, journal.count(Leg) - 1)
 
 
 def _pending(journal: Journal) -> Review | None:
     stored = journal.decision(OPEN_REVIEW)
-    if not stored or stored["commit"] < journal.count(Proposal) or _is_over(journal):
+    if not stored or stored["commit"] < journal.count(Proposal) or is_over(journal):
         return None
     return None if reply_to(journal, stored["id"]) else Review(**stored)
-
-
-def _is_over(journal: Journal) -> bool:
-    return any(ending.leg == journal.count(Leg) - 1 for ending in journal.events(Finished))
 
 
 def _named(journal: Journal, review_id: str) -> Review:
@@ -169,7 +155,3 @@ def _bounded(text: str, limit: int) -> str:
     if len(text) > limit:
         raise BadInput(f"the text has {len(text):,} characters; the limit is {limit:,}")
     return encodable(text)
-
-
-def _post(journal: Journal, **message: object) -> None:
-    journal.database.query("INSERT INTO inbox (body) VALUES (?)", (json.dumps(message),))

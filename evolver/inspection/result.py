@@ -10,6 +10,8 @@ from archive.events import Holdout
 from archive.export import best_path
 from archive.history import History
 from archive.usage import Usage
+from evolver.settings.architect import COMMAND
+from evolver.settings.models import EXTERNAL
 
 RESULT_FILE = "evolution_result.json"
 REPORT_FILE = "report.html"
@@ -35,6 +37,7 @@ class RunResult:
     components: dict[str, str]
     goal: dict[str, Any] | None  # what became of a goal and of requirements
     seed_stays: str = ""  # why the seed is the best, if it is
+    outside: bool = False  # an agent that is not confined wrote the winner, or an ancestor of it
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -77,4 +80,5 @@ def result_of(history: History, folder: Path) -> RunResult:
         components=started.components,
         goal=outcome(history),
         seed_stays=finished.seed_stays if finished else "",
+        outside=any(c.proposal.generator in (EXTERNAL, COMMAND) for c in history.ancestry(history.best)),
     )

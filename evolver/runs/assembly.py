@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
-from evolver.architect.extension import choose_model, deliberate
+from evolver.architect.extension import choose_model, deliberate, outside_generator, take_told
+from evolver.architect.portfolio import Portfolio
 from evolver.components import registry
 from evolver.components.contest import ChampionContest
 from evolver.components.islands.extension import extend as explore
@@ -45,18 +46,21 @@ STRATEGIES = {
 }
 
 # In this order, so that the chosen model deliberates, and knows of the other islands.
-_FEATURES = (remember, choose_model, explore, deliberate, steer)
+_FEATURES = (remember, choose_model, explore, deliberate, steer, take_told)
 
 
 def assemble(settings: Settings, problem: Problem) -> Components:
-    chosen = _names(settings)
+    chosen, outside = _names(settings), settings.architect.outside(settings.models)
     built: dict[str, list[Any]] = {
         kind: [registry.build(kind, name, settings) for name in names]
         for kind, names in chosen.items()
+        if not (outside and kind == "generator")
     }
     parents, controllers = built["parents"][0], built["controller"]
-    generators = built["generator"]
+    generators = [outside_generator(settings)] if outside else built["generator"]
     generator: Generator = Rotation(tuple(generators))
+    if "agent" in chosen["generator"] and len(set(chosen["generator"])) > 1:
+        generator = Portfolio(dict(zip(chosen["generator"], generators, strict=True)))
     advisors: list[Advisor] = []
     objective: Objective = GradedScore(problem.bounded)
     for extend in _FEATURES:
@@ -100,6 +104,8 @@ def _contest(evaluator: Evaluator, parents: ParentPicker) -> Contest:
 
 def _lookahead(roles: Sequence[str], settings: Settings) -> int:
     """Deep enough to keep a remote model busy. With none, fresher parents are worth more."""
+    if settings.architect.outside(settings.models):
+        return 1
     worker = settings.models.worker_model
     if not (roles or (worker and not is_local(worker))):
         return 4
@@ -113,11 +119,12 @@ def _names(settings: Settings) -> Mapping[registry.Kind, list[str]]:
         raise BadInput(f"no strategy is called {search.strategy!r}; there are: {known}")
     strategy = STRATEGIES[search.strategy]
     offline = settings.models.model("architect") == OFFLINE
+    writer = settings.architect.outside(settings.models) or ("offline" if offline else "architect")
     # These three would have no effect if the champion were always the parent.
     sampled = (search.selection_tau, search.selection_alpha, search.selector) != (None,) * 3
     return {
         "parents": [search.parents or ("softmax" if sampled else strategy.parents)],
-        "generator": _listed(search.generators) or ["offline" if offline else "architect"],
+        "generator": _listed(search.generators) or [writer],
         "evaluator": [search.evaluator or strategy.evaluator],
         "selector": [search.selector or strategy.selector],
         "controller": ["rejection_streak", *_listed(search.controller)],

@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from evolver.settings.models import EXTERNAL, ModelSettings
 from evolver.settings.option import option
+
+COMMAND = "command"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,12 @@ class ArchitectSettings:
     architect_command_timeout: float = option(
         1800.0, "Seconds for one run of that command.", minimum=0.01, resumable=True
     )
+
+    def outside(self, models: ModelSettings) -> str | None:
+        """Who writes the children, if the run itself does not: `EXTERNAL` or `COMMAND`."""
+        if self.architect_command is not None:
+            return COMMAND
+        return EXTERNAL if models.architect_model == EXTERNAL else None
 
 
 def _temperature(default: float, help: str, variable: str, maximum: float = 2) -> float:

@@ -11,6 +11,7 @@ from evolver.settings.option import option
 
 ApiMode = Literal["auto", "chat", "responses"]
 OFFLINE = "offline"
+EXTERNAL = "external"  # as the architect: whoever answers `evolver ask`
 
 
 def is_local(model: str | None) -> bool:
@@ -59,8 +60,8 @@ class ModelSettings:
     )
     architect_model: str | None = option(
         None,
-        "The model that writes children: names with commas between, or offline. "
-        "[default: the worker's; offline if that is local]",
+        "The model that writes children: names with commas between, offline, or external (you, "
+        "with ask and tell). [default: the worker's; offline if that is local]",
         env=("ARCHITECT_MODEL",),
         main=True,
     )
@@ -117,6 +118,8 @@ class ModelSettings:
     def architect_models(self) -> tuple[str, ...]:
         """The first is the role's own. Empty where no model is named at all."""
         default = OFFLINE if is_local(self.worker_model) else self.worker_model
+        if self.architect_model == EXTERNAL:
+            return (OFFLINE,)  # there is no model to call
         names = (self.architect_model or default or "").split(",")
         return tuple(name.strip() for name in names if name.strip())
 

@@ -21,7 +21,7 @@ _WITH_A_MODEL = {"lookahead": 4}
 _OFFLINE = {"architect_model": OFFLINE, "rejection_streak": 400}
 _OFFLINE_GENERATIONS = 50
 _BUILD_MEMORY_MB = 4096  # compilers need more than programs do
-_GRANTS = ("allow_read", "allow_env", "allow_gpu")
+_GRANTS = ("allow_read", "allow_env", "allow_gpu", "architect_command")
 
 
 def config_beside(evaluator: Path) -> Path | None:
@@ -68,7 +68,9 @@ def program_flags(flags: Mapping[str, Any], config: Config) -> dict[str, Any]:
 
 def _defaults(settings: Settings) -> dict[str, Any]:
     wanted: dict[str, Any] = dict(_WITH_A_MODEL)
-    if settings.models.model("architect") in (None, OFFLINE):
+    if settings.architect.outside(settings.models):
+        wanted = {}
+    elif settings.models.model("architect") in (None, OFFLINE):
         wanted = dict(_OFFLINE)
         if all(cap is None for cap in vars(settings.budget).values()):
             wanted["generations"] = _OFFLINE_GENERATIONS

@@ -30,7 +30,8 @@ _PROMPT_CHARS = 8000
 
 def load(settings: Settings, saved: Inputs | None) -> Problem:
     own = settings.prompt
-    if settings.models.model("architect") in (None, OFFLINE):
+    outside = settings.architect.outside(settings.models)
+    if settings.models.model("architect") in (None, OFFLINE) and not outside:
         raise BadInput("a language model must write the prompts: name one with --architect-model")
     if not settings.run.initial:
         raise BadInput("name the prompt's file")

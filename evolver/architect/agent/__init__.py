@@ -1,0 +1,1 @@
+"""The architect that investigates: a model that works in turns, with tools."""

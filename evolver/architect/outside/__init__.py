@@ -1,0 +1,1 @@
+"""Children that a coding agent or a person writes, outside the run."""

@@ -1,0 +1,226 @@
+"""Children from outside: `ask` and `tell`, and `--architect-command`."""
+
+import asyncio
+import re
+import shlex
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from archive import inbox
+from archive.journal import Journal
+from evolver.architect.outside.exchange import ask, tell
+from evolver.errors import BadInput, EvolverError, RunInterrupted
+from evolver.goals.inbox import send
+from evolver.runs.replay import replay
+from evolver.text.fences import fence
+from tests.engine.test_crashes import kill, running
+from tests.support import cli, topics, world
+from tests.support.topics import source, train
+
+RUN = Path("run")
+each_kind = pytest.mark.parametrize("kind", ["protocol", "folder"])
+
+# Mends the topic of the first failure in the parent's traces.
+AGENT = r"""
+import os, re, sys, time
+from pathlib import Path
+
+brief = sys.stdin.read()
+assert brief == Path("BRIEF.md").read_text()
+parent = re.search(r"It is #(\d+)", brief)[1]
+mark = Path(sys.argv[1], f"from{parent}")
+with mark.open("a") as log:
+    print(os.getpid(), file=log)
+if parent == "1" and len(mark.read_text().split()) == 1:
+    time.sleep(100)
+topic = re.search(r"On (\w+),", Path(f"dossier/candidates/{parent}/traces.md").read_text())[1]
+for file in (*Path().glob("*.py"), *Path().glob("*.txt")):
+    file.write_text(file.read_text().replace("knows:", f"knows: {topic}"))
+print(f"INTENT: learn {topic}")
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_temporary_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+
+
+def given(server, proposals, kind="protocol", **more):
+    flags = topics.flags(server.url, proposals, **{"tasks": 8, **more})
+    return flags | (topics.app() if kind == "folder" else {})
+
+
+@contextmanager
+def going(flags):
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(flags) if callable(flags) else pool.submit(world.start, flags)
+        try:
+            yield result
+        finally:
+            if not result.done():
+                with Journal.reader(RUN) as journal:
+                    over = inbox.is_over(journal)
+                if not over:
+                    send(RUN, "stop")
+
+
+def told(text):
+    Path("child.py").write_text(text)
+    return tell(RUN, Path("child.py"), "an idea")
+
+
+def learn(question, topic):
+    shutil.rmtree("mine", ignore_errors=True)
+    for file in shutil.copytree(Path(question["dossier"], "parent"), Path("mine")).iterdir():
+        file.write_text(file.read_text().replace("knows:", f"knows: {topic}"))
+    return cli.evolver("tell", RUN, "mine", "--intent", f"learn {topic}", "--json").json
+
+
+@each_kind
+def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind):
+    server = endpoint(topics.worker)
+    process = cli.start(*topics.command(given(server, 2, kind, architect_model="external")))
+    try:
+        first = cli.evolver("ask", RUN, "--json").json
+        assert "knows: apples." in first["brief"] and first["dossier"] in first["brief"]
+        assert not Path(first["dossier"]).is_relative_to(Path.cwd())
+        receipt = learn(first, "boats")
+        assert (receipt["outcome"], receipt["broken"]) == ("champion", 0)
+        assert receipt["fixed_tasks"] == list(train("boats"))
+        assert ask(RUN).parent == receipt["sha"]
+    finally:
+        kill(process)
+    with pytest.raises(EvolverError, match="evolver resume"):
+        told(source())
+
+    process = cli.start("resume", RUN)
+    try:
+        second = vars(ask(RUN))
+        assert "learn boats" in Path(second["dossier"], "history.md").read_text()
+        best = learn(second, "doors")["sha"]
+        ending = cli.evolver("ask", RUN, "--json").json
+    finally:
+        summary = cli.finish(process).stdout
+    assert ending["finished"] and "outside agent" in summary
+    assert world.history().proposals[-1].champion == best
+    assert {call.model for call in server.calls} == {"worker"}
+    assert asyncio.run(replay(RUN)).best_sha == ending["result"]["best_sha"]
+
+
+def test_tell_says_what_became_of_each_child_and_no_time_passes_in_between(endpoint):
+    flags = given(endpoint(topics.worker), 9, tasks=40, architect_model="external")
+    with going(flags) as run:
+        ask(RUN)
+        rejected = told(source("apples", first="return verdict"))
+        assert rejected["outcome"] == "rejected"
+        assert re.search(r"lint check failed at line \d+\n.*verdict", rejected["message"])
+        assert told(source("apples") + "# again\n")["outcome"] == "duplicate"
+        worse = told(source("nothing"))
+        assert (worse["fixed"], worse["broken"]) == (0, len(train("apples")))
+        assert worse["outcome"] != "champion" and "Worse on: t" in worse["message"]
+        for path, intent in (("absent.py", "x"), ("child.py", " ")):
+            with pytest.raises(BadInput):
+                tell(RUN, Path(path), intent)
+        assert ask(RUN).proposal == 4
+        began = time.monotonic()
+        time.sleep(0.5)
+        assert told(source("apples", "boats"))["outcome"] == "champion"
+        waited = time.monotonic() - began
+        send(RUN, "stop")
+        assert ask(RUN) is None
+    result, journal = run.result(), world.history().journal
+    assert (result.stop_reason, result.proposals, result.outside) == ("user", 4, True)
+    assert journal.decision("clock/4")[0] - journal.decision("clock/3")[0] < waited - 0.3
+    with pytest.raises(BadInput, match="has ended"):
+        told(source())
+
+
+def test_a_child_that_holds_held_out_answers_cannot_win(endpoint):
+    flags = given(endpoint(topics.worker), 2, tasks=40, architect_model="external")
+    hidden = [topics.record(n) for n in range(40) if n not in train().values()]
+    texts = [[task["answer"] for task in hidden[:3]], hidden[0]["question"]]
+    with going(flags) as run:
+        ask(RUN)
+        receipts = [told(f"{source(*topics.TOPICS)}\nKNOWN = {text!r}\n") for text in texts]
+    for receipt in receipts:
+        assert receipt["outcome"] == "dropped" and "held-out" in receipt["message"]
+        assert not re.search(r"\dz", receipt["message"])
+    assert run.result().best_sha == run.result().seed_sha and not run.result().outside
+
+
+def test_tell_puts_an_idea_into_any_search(endpoint):
+    asked, posted = threading.Event(), threading.Event()
+
+    def architect(call):
+        asked.set()
+        posted.wait(60)
+        return fence(source("apples", "x" * len(call.text)))
+
+    with going(given(endpoint(topics.models(architect)), 3)) as run, ThreadPoolExecutor() as pool:
+        assert asked.wait(60)
+        with pytest.raises(BadInput, match="external"):
+            ask(RUN)
+        receipt = pool.submit(told, source(*topics.TOPICS))
+        with Journal.reader(RUN) as journal:
+            while not (inbox.messages(journal) or receipt.done()):
+                time.sleep(0.01)
+        posted.set()
+        assert receipt.result()["outcome"] == "champion"
+        run.result()
+    made = world.history().proposals[1:]
+    assert [p.generator for p in made] == ["architect", "external", "architect"]
+
+
+@each_kind
+def test_a_command_improves_survives_a_kill_and_replays(endpoint, kind):
+    Path("agent.py").write_text(AGENT)
+    command = shlex.join([sys.executable, str(Path("agent.py").absolute()), str(Path.cwd())])
+    flags = given(endpoint(topics.worker), 2, kind, architect_command=command)
+    process, second = cli.start(*topics.command(flags)), Path("from1")
+    while not (second.exists() and second.read_text()):
+        assert process.poll() is None, cli.finish(process).stderr
+        time.sleep(0.02)
+    assert kill(process) == []
+    result = world.resume()
+
+    made = world.history().proposals[1:]
+    assert [p.champion for p in made] == [p.sha for p in made]
+    assert all(re.fullmatch(r"learn \w+", p.intent) for p in made)
+    assert [len(Path(name).read_text().split()) for name in ("from0", "from1")] == [1, 2]
+    assert asyncio.run(replay(RUN)).best_sha == result.best_sha
+
+
+def test_a_bad_child_is_sent_back_and_then_is_a_result(endpoint):
+    mend = "grep -q 'Undefined name' BRIEF.md && sed -i.bak 's/verdict/True/' candidate.py"
+    spoil = "sed -i.bak 's/return True/return verdict/; s/knows:/knows: boats/' candidate.py"
+    server = endpoint(topics.worker)
+    for run_dir, repairs, fate in (("a", 1, "accepted"), ("b", 0, "rejected")):
+        flags = {"run_dir": run_dir, "repairs": repairs, "architect_command": f"{mend} || {spoil}"}
+        world.start(given(server, 1, **flags))
+        assert world.history(run_dir).proposals[1].fate == fate
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("echo 'Please log in' >&2; exit 3", "status 3: Please log in"),
+        ("sleep 100 & echo $! > PID; wait", "took over 0.5 s"),
+    ],
+)
+def test_a_command_that_fails_is_no_proposal_and_the_run_can_go_on(endpoint, command, cause):
+    flags = {"architect_command": command.replace("PID", str(Path("pid").absolute()))}
+    with pytest.raises(RunInterrupted, match=cause):
+        world.start(given(endpoint(topics.worker), 1, architect_command_timeout=0.5, **flags))
+    assert len(world.history().proposals) == 1
+    if "PID" in command and psutil.pid_exists(pid := int(Path("pid").read_text())):
+        assert not running(psutil.Process(pid))
+    world.resume(architect_command="sed -i.bak 's/knows:/knows: boats/' candidate.py")
+    assert world.history().proposals[1].fate == "accepted"

@@ -18,7 +18,7 @@ parent/                      the files of the parent
 candidates/N/change.diff     what candidate #N changed in its own parent; #0 is the seed
 candidates/N/files/          its files; but for #0, only those that differ from the seed's
 candidates/N/results.tsv     its score on each task that it has run
-candidates/N/traces.md       each of those trials, failures first: calls, replies, answer, feedback"""
+candidates/N/traces.md       those trials, failures first: calls, replies, answer, feedback"""
 
 _TEXT_CHARS = 6000  # of one text in a trace
 _WITH_CAUSES = 100  # the latest attempts; the traces tell why an older one gave no answer
@@ -41,13 +41,13 @@ class Files:
     @cached_property
     def parts(self) -> dict[str, Part]:
         """By path, which for a folder ends in a slash. The likeliest to be wanted come first."""
-        dossier, view = self._dossier, self._dossier.view
+        view = self._dossier.view
         parts = {
             "history.md": _file(self._history, version=len(view.proposals)),
             "tasks.md": _file(self._tasks),
             "parent/": Part(partial(self._files, self._parent), self._parent),
         }
-        for sha in dict.fromkeys((self._parent, view.champion, *reversed(view.candidates))):
+        for sha in dict.fromkeys((self._parent, view.champion, *reversed([*view.candidates]))):
             folder, marks = f"candidates/{view.candidates[sha].number}", view.marks.get(sha, {})
             if sha != view.seed:
                 parts[f"{folder}/change.diff"] = _file(partial(self._diff, sha))
@@ -101,8 +101,8 @@ class Files:
     def _diff(self, sha: str) -> str:
         dossier = self._dossier
         parent = next(iter(dossier.view.candidates[sha].parents), dossier.view.seed)
-        sources, names = map(dossier.source, (parent, sha)), map(dossier.name, (parent, sha))
-        return self._form.diff(*sources, *names)
+        before, after = dossier.source(parent), dossier.source(sha)
+        return self._form.diff(before, after, dossier.name(parent), dossier.name(sha))
 
     def _results(self, sha: str) -> str:
         name, marks = self._dossier.task_name, self._dossier.marks(sha)

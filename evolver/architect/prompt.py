@@ -208,6 +208,8 @@ class Prompts:
     def _references(self) -> list[Section]:
         most = self._settings.prompt_chars // 8
         return [
-            Section("A file that cannot change", "", [Quote(one_line(path), text, "", 8, most)], True)
+            Section(
+                "A file that cannot change", "", [Quote(one_line(path), text, "", 8, most)], True
+            )
             for path, text in islice(self._slot.problem.references.items(), _REFERENCES)
         ]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from archive.errors import NotFound
-from archive.events import Finished, Leg, Proposal
+from archive.events import Leg, Proposal
 from archive.hashing import short
 from archive.history import History
 from archive.inbox import is_over, limits, post

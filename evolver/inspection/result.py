@@ -80,5 +80,7 @@ def result_of(history: History, folder: Path) -> RunResult:
         components=started.components,
         goal=outcome(history),
         seed_stays=finished.seed_stays if finished else "",
-        outside=any(c.proposal.generator in (EXTERNAL, COMMAND) for c in history.ancestry(history.best)),
+        outside=any(
+            c.proposal.generator in (EXTERNAL, COMMAND) for c in history.ancestry(history.best)
+        ),
     )

@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,9 @@ def run(endpoint, turns, proposals=1, **flags):
     """The proposals, and the architect's calls."""
     script = iter(() if callable(turns) else turns)
     server = endpoint(topics.models(turns if callable(turns) else lambda call: next(script)))
-    world.start(topics.flags(server.url, proposals, **{"generators": "agent", "tasks": 12, **flags}))
+    world.start(
+        topics.flags(server.url, proposals, **{"generators": "agent", "tasks": 12, **flags})
+    )
     return world.history().proposals[1:], [call for call in server.calls if topics.is_brief(call)]
 
 
@@ -70,7 +73,7 @@ def test_it_improves_survives_a_kill_in_mid_proposal_and_replays(endpoint, kind)
     asked = [call for call in server.calls if topics.is_brief(call)]
     assert sorted(Counter(json.dumps(call.body) for call in asked).values()) == [1] * 7 + [2]
     assert made[0].notes["learnt"] in asked[-1].text
-    for earlier, later in zip(asked[:3], asked[1:4], strict=True):
+    for earlier, later in pairwise(asked[:4]):
         assert later.messages[: len(earlier.messages)] == earlier.messages
     names = [[tool["name"] for tool in turn["tools"]] for turn in made[1].notes["turns"]]
     assert names == [["search", "list"], ["read"], ["edit", "check", "run"], ["submit"]]

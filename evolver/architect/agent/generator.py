@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from evolver.architect.reply import summarise
 from evolver.architect.wording import count
 from evolver.engine.interfaces import Draft, Parents, RunView, Slot
 from evolver.errors import BadInput
+from evolver.models.messages import fields, objects
 from evolver.models.request import Json, Reply
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE
@@ -68,7 +68,9 @@ class AgentArchitect(MetaArchitect):
             parents=parents.shas,
             generator=AGENT,
             intent="" if unchanged else intent,
-            fault=Fault("reply", None, f"{talk.ending}, with no change made") if unchanged else None,
+            fault=Fault("reply", None, f"{talk.ending}, with no change made")
+            if unchanged
+            else None,
             attempts=attempts,
             shown=tuple(dict.fromkeys((*talk.shown, *tools.seen))),
             notes=notes | {"turns": talk.turns} | ({"learnt": learnt} if learnt else {}),
@@ -133,21 +135,25 @@ class _Conversation:
         if reply.finish == "length":  # half a call must not be carried out, or sent back
             self._messages.append({"role": "user", "content": _CUT_OFF})
             return True
-        calls = [call for call in reply.message.get("tool_calls") or () if isinstance(call, Mapping)]
+        calls = objects(reply.message.get("tool_calls"))
         self._messages.append(reply.message)
         if not calls:
             self._messages.append({"role": "user", "content": _NO_CALL})
             return self.used_tools
         self.used_tools = True
         for place, call in enumerate(calls):
-            function = call.get("function") if isinstance(call.get("function"), Mapping) else {}
+            function = fields(call.get("function"))
             name, arguments = function.get("name"), function.get("arguments")
             if place >= _CALLS or self.tools.handed_in:
                 result = f"Error: not carried out. A turn ends after {_CALLS} calls, or `submit`."
             else:
                 result = await self.tools.call(name, arguments)
-            self._messages.append({"role": "tool", "tool_call_id": call.get("id"), "content": result})
-            done.append({"name": _kept(name), "arguments": _kept(arguments), "result": _kept(result)})
+            self._messages.append(
+                {"role": "tool", "tool_call_id": call.get("id"), "content": result}
+            )
+            done.append(
+                {"name": _kept(name), "arguments": _kept(arguments), "result": _kept(result)}
+            )
         return True
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from evolver.architect import cases, wording
 from evolver.architect.dossier import Dossier
-from evolver.architect.edits import Edit, EditError, apply_edits
+from evolver.architect.edits import EditError, Replacement, apply_edits
 from evolver.architect.files import Files
 from evolver.architect.reply import one_line
 from evolver.engine.interfaces import Draft, Slot
@@ -79,7 +79,9 @@ class Tools:
     async def _read(self, path: str, line: int = 1) -> str:
         """Read a file of the dossier or of the draft, from this line on."""
         wanted = _tidy(path)
-        text = next((text for name, text in self._texts(wanted, exact=True) if name == wanted), None)
+        text = next(
+            (text for name, text in self._texts(wanted, exact=True) if name == wanted), None
+        )
         if text is None:
             raise Refused(f"there is no file {path!r:.100}; see `list`")
         lines, first = text.splitlines(keepends=True), max(1, line) - 1
@@ -91,7 +93,8 @@ class Tools:
 
     async def _search(self, text: str, path: str = "") -> str:
         """Find the lines that hold this text, in any case, in a file or folder or in all files."""
-        hits, needle = [], text.lower()
+        hits: list[str] = []
+        needle = text.lower()
         for name, content in self._texts(_tidy(path)):
             if not name:
                 return "\n".join([*hits, "[older traces were not searched; give a path]"])
@@ -128,7 +131,7 @@ class Tools:
         files = self._form.files(self.draft)
         if (name := self._draft_file(path)) not in files:
             raise Refused(f"the draft has no file {name!r:.100}")
-        edit = Edit(*(tuple(t.replace("\r\n", "\n").split("\n")) for t in (search, replace)))
+        edit = Replacement(*(tuple(t.replace("\r\n", "\n").split("\n")) for t in (search, replace)))
         return await self._write(apply_edits(files[name], [edit]), name)
 
     async def _write(self, text: str, path: str = "") -> str:
@@ -236,7 +239,9 @@ def specifications() -> list[dict[str, Any]]:
 
 @cache
 def _arguments(name: str) -> type[BaseModel]:
-    _, *parameters = inspect.signature(getattr(Tools, f"_{name}"), eval_str=True).parameters.values()
+    _, *parameters = inspect.signature(
+        getattr(Tools, f"_{name}"), eval_str=True
+    ).parameters.values()
     fields: dict[str, Any] = {
         p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
     }

@@ -12,7 +12,9 @@ Use nothing else of this run. Do not open the tasks' file or the run's database:
 sealed tasks, and a gain that was had by seeing those is not real."""
 
 
-def brief(prompts: Prompts, dossier: str, handing_in: str, limit: int) -> tuple[str, tuple[str, ...]]:
+def brief(
+    prompts: Prompts, dossier: str, handing_in: str, limit: int
+) -> tuple[str, tuple[str, ...]]:
     """The text, and the digests of the failures that it shows."""
     where = f"All that the run knows is in the folder {dossier}, to read and search:"
     request = [

@@ -114,7 +114,7 @@ class CommandArchitect(Outside):
         # Our own variables may name the tasks' file and the run's folder.
         env = {k: v for k, v in os.environ.items() if not k.startswith(("EVOLVER_", "OLDPWD"))}
         async with AsyncExitStack() as stack:
-            output = stack.enter_context(tempfile.TemporaryFile())
+            output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             agent = await asyncio.create_subprocess_shell(
                 self._settings.architect_command or "",
                 cwd=folder,

@@ -97,10 +97,15 @@ class Receipts:
         lines = [f"#{made.number} {wording.fate(dossier, made)}"]
         if fault := made.fault:  # in full, since it says how to mend the child
             where = f" at line {fault.line}" if fault.line else ""
-            lines = [f"#{made.number} rejected: the {fault.stage} check failed{where}", fault.message]
+            lines = [
+                f"#{made.number} rejected: the {fault.stage} check failed{where}",
+                fault.message,
+            ]
         for word, names in (("Better", fixed), ("Worse", broken)):
             if names and len(dossier.tasks) > 1:
-                lines.append(f"{word} on: {' '.join(names[:_NAMED])}" + " …" * (len(names) > _NAMED))
+                lines.append(
+                    f"{word} on: {' '.join(names[:_NAMED])}" + " …" * (len(names) > _NAMED)
+                )
         data: dict[str, Any] = {
             "sha": made.sha,
             "outcome": outcome(made),

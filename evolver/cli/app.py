@@ -23,6 +23,8 @@ COMMANDS = {
     "resume": ("runs:resume", "Go on with a stopped run, or extend a finished one."),
     "replay": ("runs:replay", "Run each trial again from the journal, and confirm it."),
     "review": ("review:review", "Answer a run's review, or steer it."),
+    "ask": ("outside:ask", "Get the brief for a run's next child, as its architect."),
+    "tell": ("outside:tell", "Hand a child to a running search."),
     "new": ("seeds:new", "Write a working seed to edit."),
     "check": ("seeds:check", "Validate a seed without running it."),
     "try": ("trial:try_seed", "Run a seed on tasks, and see what it does."),

@@ -26,6 +26,7 @@ _METHODS: dict[Kind, str] = {
 _KNOWN: dict[Kind, dict[str, object]] = {
     "generator": {
         "architect": "evolver.architect.meta:MetaArchitect",
+        "agent": "evolver.architect.agent.generator:AgentArchitect",
         "offline": "evolver.architect.offline.generator:OfflineArchitect",
         "knowledge": "evolver.knowledge.generator:KnowledgeGenerator",
         "semantic_gradient": "evolver.architect.directed:SemanticGradient",

@@ -31,6 +31,7 @@ class Draft:
     attempts: tuple[Attempt, ...] = ()
     notes: dict[str, Any] = field(default_factory=dict)  # JSON data
     shown: tuple[str, ...] = ()  # the digests of the tasks that its author was shown
+    flags: tuple[str, ...] = ()  # reasons for distrust that only its generator knows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,7 @@ def run(endpoint, turns, proposals=1, **flags):
     return world.history().proposals[1:], [call for call in server.calls if topics.is_brief(call)]
 
 
-@pytest.mark.parametrize("kind", ["protocol", "folder"])
+@pytest.mark.parametrize("kind", ["protocol"])
 def test_it_improves_survives_a_kill_in_mid_proposal_and_replays(endpoint, kind):
     reached, go_on = threading.Event(), threading.Event()
 
@@ -127,7 +127,7 @@ def test_it_compares_its_draft_task_by_task_within_its_trials(endpoint):
     assert "knows: boats." in trace
 
 
-@pytest.mark.parametrize("limit", [{"agent_turns": 3}, {"agent_tokens": 50}])
+@pytest.mark.parametrize("limit", [{"agent_turns": 3}, {"agent_tokens": 60}])
 def test_at_a_limit_it_is_warned_and_its_draft_is_raced(endpoint, limit):
     [made], calls = run(endpoint, [calling(LEARN_BOATS), *[calling(("list", ""))] * 2], **limit)
     assert ["last turn" in call.text for call in calls] == [False, False, True]

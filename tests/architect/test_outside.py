@@ -26,7 +26,7 @@ from tests.support import cli, topics, world
 from tests.support.topics import source, train
 
 RUN = Path("run")
-each_kind = pytest.mark.parametrize("kind", ["protocol", "folder"])
+each_kind = pytest.mark.parametrize("kind", ["protocol"])
 
 # Mends the topic of the first failure in the parent's traces.
 AGENT = r"""

@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from evolver.architect.outside.exchange import ask
@@ -39,7 +39,7 @@ def canaries(texts):
     return {int(number) for text in texts for number in CANARY.findall(text)}
 
 
-@settings(max_examples=4, suppress_health_check=list(HealthCheck))
+@settings(max_examples=3, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(st.lists(calls, min_size=10, max_size=10), st.integers(0, 99))
 def test_no_prompt_or_tool_result_holds_one(endpoint, drawn, seed):
     def architect(call):

@@ -10,6 +10,7 @@ from tests.support.endpoint import completion
 TOPICS = ("apples", "boats", "clocks", "doors")
 KNOWS = re.compile(r"knows:([a-z ]*)\.")
 
+_SHARES = {"validation_share": 0.15, "test_share": 0.15}
 _APP = """\
 import json, os, sys, urllib.request
 from pathlib import Path
@@ -67,7 +68,7 @@ def flags(url, proposals, tasks=40, **more):
     given = world.flags(url, generations=proposals, population_size=1, lookahead=1)
     Path("seed.py").write_text(source(TOPICS[0]))
     Path("tasks.jsonl").write_text("".join(json.dumps(record(n)) + "\n" for n in range(tasks)))
-    return given | {"evaluator": "sample", "tasks_per_eval": tasks, **more}
+    return given | _SHARES | {"evaluator": "sample", "tasks_per_eval": tasks, **more}
 
 
 def app():
@@ -83,7 +84,7 @@ def train(topic=None):
     from evolver.problems import load_problem
     from evolver.settings.merge import resolve
 
-    problem = load_problem(resolve({"initial": "seed.py", "tasks": "tasks.jsonl"}))
+    problem = load_problem(resolve({"initial": "seed.py", "tasks": "tasks.jsonl", **_SHARES}))
     numbers = (int(task.task_id[2:-1]) for task in problem.splits.train)
     named = {f"t{place}": number for place, number in enumerate(numbers, 1)}
     return {name: n for name, n in named.items() if topic in (None, TOPICS[n % len(TOPICS)])}

@@ -10,18 +10,22 @@ from archive.database import FILE_NAME
 from archive.events import Finished, Leg, Proposal, Regraded, Started
 from archive.history import IMPORTED, History
 from archive.journal import Journal
+from evolver.components.seeds import EXTRA_SEEDS
 from evolver.engine.components import Components
 from evolver.engine.progress import Observer, Opened
 from evolver.engine.search import halt_name
 from evolver.engine.services import Services
 from evolver.errors import BadInput
 from evolver.models.request import Role
+from evolver.problems.inputs import valid_seed
+from evolver.problems.protocol import read_seed
 from evolver.runs.task_files import TASK_FILES, task_file_hashes
 from evolver.runs.version import VERSION
 from evolver.settings.groups import Settings
 from evolver.settings.merge import saved_form
 from evolver.tasks.task import Splits, Task
-from evolver.trials.problem import Inputs
+from evolver.text.forms import form_of
+from evolver.trials.problem import Inputs, Problem
 
 DEFAULT_GENERATIONS = 10
 _LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds")
@@ -39,6 +43,7 @@ def limits_of(settings: Settings) -> Leg:
 def begin(services: Services, components: Components) -> None:
     journal, problem = services.journal, services.problem
     splits = {name: getattr(problem.splits, name) for name in _SPLITS}
+    seeds = [_extra_seed(problem, name) for name in services.settings.exploration.extra_seed]
     with journal.database.transaction():
         journal.clear()
         journal.settings = saved_form(services.settings)
@@ -59,8 +64,19 @@ def begin(services: Services, components: Components) -> None:
             minimize=problem.minimize,
         )
         journal.set_decision(TASK_FILES, task_file_hashes(services.settings))
+        journal.decide(EXTRA_SEEDS, lambda: seeds)
         journal.record(started, 0.0)
         journal.record(limits_of(services.settings), 0.0)
+
+
+def _extra_seed(problem: Problem, name: str) -> str:
+    path = Path(name).expanduser()
+    source = (
+        form_of(problem.contract.suffix).read(path, problem.seed)
+        if path.exists()
+        else read_seed(name)
+    )
+    return valid_seed(source, problem.contract, name)
 
 
 def next_leg(services: Services, history: History) -> Leg | None:

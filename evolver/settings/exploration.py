@@ -10,6 +10,9 @@ from evolver.settings.option import option
 
 @dataclass(frozen=True, kw_only=True)
 class ExplorationSettings:
+    extra_seed: tuple[str, ...] = option(
+        (), "A further seed to compete from the start. Repeatable.", path=True
+    )
     traces: int = option(1, "Lines of descent explored at once.", minimum=1, maximum=64)
     checkpoint: Literal["latest", "time-limited", "sota-jump", "back-jump"] = option(
         "latest", "When a trace gives way to a new one, and where that starts."

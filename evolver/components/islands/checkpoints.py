@@ -1,4 +1,4 @@
-"""Keep the traces: move each on to its new best, and end it when its selector says so."""
+"""Keep the islands: move each on to its new best, and end it when its selector says so."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from archive.events import Note, Proposal
+from archive.hashing import sha256
 from evolver.architect.results import passed
 from evolver.components.islands.island import (
     ADVANCED,
@@ -15,6 +16,7 @@ from evolver.components.islands.island import (
     open_islands,
     read_islands,
 )
+from evolver.components.seeds import extra_seeds
 from evolver.engine.interfaces import Directive
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
@@ -34,32 +36,36 @@ class Checkpoints:
         view, latest = slot.view, slot.view.proposals[-1]
         if latest.number == 0:
             lanes = range(self._settings.traces)
-            return Directive(notes=tuple(self._open(view, n + 1, n, [view.seed]) for n in lanes))
+            return Directive(notes=tuple(self._open(view, n + 1, n, _root(slot, n)) for n in lanes))
 
-        notes, traces = [], read_islands(view.notes)
-        if (trace := traces.get(latest.trace)) and _advances(view, trace, latest):
-            best = {"trace": trace.number, "best": latest.sha}
+        notes, islands = [], read_islands(view.notes)
+        if (island := islands.get(latest.trace)) and _advances(view, island, latest):
+            best = {"trace": island.number, "best": latest.sha}
             notes.append(Note(topic=ADVANCED, name=str(latest.number), data=best))
-            traces = read_islands((*view.notes, *notes))
-        trace = traces.get(latest.trace)
-        if trace and trace in open_islands(traces).values() and self._is_over(view, trace):
-            notes.append(self._open(view, len(traces) + 1, trace.lane, self._restart(slot, trace)))
-        return _with_finalists(view, bests(view, traces)[: self._settings.traces], notes)
+            islands = read_islands((*view.notes, *notes))
+        island = islands.get(latest.trace)
+        if island and island in open_islands(islands).values() and self._is_over(view, island):
+            notes.append(
+                self._open(
+                    view, len(islands) + 1, island.lane, self._restart(slot, island, len(islands))
+                )
+            )
+        return _with_finalists(view, bests(view, islands)[: self._settings.traces], notes)
 
-    def _is_over(self, view: RunView, trace: Island) -> bool:
+    def _is_over(self, view: RunView, island: Island) -> bool:
         settings = self._settings
-        if trace.until is not None:
-            return view.seconds >= trace.until
+        if island.until is not None:
+            return view.seconds >= island.until
         if settings.checkpoint == "latest":
             return False
-        window = list(islice(trace.proposals(view), settings.jump_window))
-        gains = sum(made.fate == "accepted" and made.sha in trace.gained for made in window)
+        window = list(islice(island.proposals(view), settings.jump_window))
+        gains = sum(made.fate == "accepted" and made.sha in island.gained for made in window)
         return len(window) == settings.jump_window and gains < settings.jump_threshold
 
-    def _restart(self, slot: Slot, ended: Island) -> Sequence[str]:
-        """What the next trace inherits."""
+    def _restart(self, slot: Slot, ended: Island, earlier: int) -> Sequence[str]:
+        """What the next island inherits."""
         back = self._settings.checkpoint == "back-jump" and slot.rng("jump").random() < _BACK
-        return (ended.line(slot.view)[:-1] if back else []) or [slot.view.seed]
+        return (ended.line(slot.view)[:-1] if back else []) or _root(slot, earlier)
 
     def _open(self, view: RunView, number: int, lane: int, inherited: Sequence[str]) -> Note:
         opened = view.proposals[-1].number
@@ -69,16 +75,22 @@ class Checkpoints:
         return Note(topic=OPENED, name=str(number), data=data)
 
 
-def _advances(view: RunView, trace: Island, proposal: Proposal) -> bool:
+def _root(slot: Slot, earlier: int) -> list[str]:
+    """Islands start from the run's seeds in turn."""
+    seeds = [slot.view.seed, *map(sha256, extra_seeds(slot))]
+    return list(dict.fromkeys((seeds[0], seeds[earlier % len(seeds)])))
+
+
+def _advances(view: RunView, island: Island, proposal: Proposal) -> bool:
     child = passed(proposal)
     if child is None:
         return False
-    # One that was raced has met the trace's best already.
-    return bool(child.rival) or child.rank > view.standings[trace.best(view)].rank
+    # One that was raced has met the island's best already.
+    return bool(child.rival) or child.rank > view.standings[island.best(view)].rank
 
 
 def _with_finalists(view: RunView, wanted: Sequence[str], notes: list[Note]) -> Directive:
-    """Pin the traces' bests, so that they reach validation. Pins that others made are left."""
+    """Pin the islands' bests, so that they reach validation. Pins that others made are left."""
     others = view.pinned - view.provisional
     ours = frozenset(wanted) - others
     return Directive(pinned=others | ours, provisional=ours, notes=tuple(notes))

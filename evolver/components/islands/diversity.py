@@ -1,4 +1,4 @@
-"""Tell the architect what the other traces are doing, so that its own does something else."""
+"""Tell the architect what the other islands are doing, so that its own does something else."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TRACES, _KEPT, _TRIED = 6, 4, 2  # the most that are shown
 _DIFFER = """\
 This search follows several lines, and later joins their best candidates. Your child is worth most \
 if it gains in another way than the other lines do, or on other tasks."""
-# Traces that start together have nothing to show each other yet.
+# Islands that start together have nothing to show each other yet.
 _SPREAD = "Rank {count} unlike approaches by their promise, and take the one in place {place}."
 
 
@@ -27,30 +27,32 @@ class Diversity:
         self._lanes = settings.traces
 
     async def advise(self, slot: Slot, parents: Parents) -> Advice:
-        view, traces = slot.view, read_islands(slot.view.notes)
-        own = traces.pop(parents.trace, None)
-        if not (own and traces and self._applies(view, own)):
+        view, islands = slot.view, read_islands(slot.view.notes)
+        own = islands.pop(parents.trace, None)
+        if not (own and islands and self._applies(view, own)):
             return Advice()
-        summaries = ((trace, _summary(view, trace)) for trace in reversed(traces.values()))
-        shown = list(islice(((trace, text) for trace, text in summaries if text), _TRACES))
-        quotes = [Quote(f"Line {trace.number}", text, weight=2) for trace, text in shown]
+        summaries = ((island, _summary(view, island)) for island in reversed(islands.values()))
+        shown = list(islice(((island, text) for island, text in summaries if text), _TRACES))
+        quotes = [Quote(f"Line {island.number}", text, weight=2) for island, text in shown]
         spread = _SPREAD.format(count=self._lanes, place=own.lane + 1)
         text = f"{_DIFFER} {'Do not repeat these.' if quotes else spread}"
-        notes = {"differs_from": sorted(trace.number for trace, _ in shown)}
+        notes = {"differs_from": sorted(island.number for island, _ in shown)}
         return Advice([Section("The other lines", text, quotes)], notes)
 
-    def _applies(self, view: RunView, trace: Island) -> bool:
+    def _applies(self, view: RunView, island: Island) -> bool:
         match self._strategy:
             case "at-root":
-                return not any(made.fate == "accepted" for made in trace.proposals(view))
+                return not any(made.fate == "accepted" for made in island.proposals(view))
             case "until-best":
-                return not trace.gained
+                return not island.gained
         return self._strategy == "always"
 
 
-def _summary(view: RunView, trace: Island) -> str:
-    kept = (view.candidates[sha] for sha in trace.gained[-_KEPT:])
-    tried = (made for made in islice(trace.proposals(view), _TRIED) if made.sha not in trace.gained)
+def _summary(view: RunView, island: Island) -> str:
+    kept = (view.candidates[sha] for sha in island.gained[-_KEPT:])
+    tried = (
+        made for made in islice(island.proposals(view), _TRIED) if made.sha not in island.gained
+    )
     lines = (
         f"- {verb}: {one_line(made.intent)}"
         for verb, proposals in (("kept", kept), ("tried", tried))

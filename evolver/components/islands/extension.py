@@ -1,7 +1,8 @@
-"""What islands add to the loop. They are imported only where they are switched on."""
+"""What islands and further seeds add to the loop. Islands are imported only where they are on."""
 
 from __future__ import annotations
 
+from evolver.components.seeds import ExtraSeeds
 from evolver.engine.interfaces import Extension
 from evolver.settings.groups import Settings
 from evolver.trials.problem import Problem
@@ -9,8 +10,9 @@ from evolver.trials.problem import Problem
 
 def extend(settings: Settings, problem: Problem) -> Extension:
     chosen = settings.exploration
+    seeds = [ExtraSeeds] if chosen.extra_seed else []
     if chosen.traces == 1 and chosen.checkpoint == "latest":
-        return Extension()
+        return Extension(wrappers=seeds)
     from evolver.components.islands.checkpoints import Checkpoints
     from evolver.components.islands.diversity import Diversity
     from evolver.components.islands.merging import Merging
@@ -18,7 +20,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
 
     return Extension(
         parents=IslandPicker(settings),
-        wrappers=[Merging],
+        wrappers=[Merging, *seeds],
         advisors=[Diversity(chosen)],
         steering=[Checkpoints(chosen)],
     )

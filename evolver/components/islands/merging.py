@@ -1,4 +1,4 @@
-"""The merge phase: join the other traces' bests to the champion, then refine what came of it."""
+"""The merge phase: join the other islands' bests to the champion, then refine what came of it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from evolver.engine.interfaces import Draft, Generator, Parents
 from evolver.engine.slot import Slot
 from evolver.engine.view import Marks, RunView
 
-_MATES = 6  # the most traces that are joined
+_MATES = 6  # the most islands that are joined
 _TRIES = 3  # for each
 _CAUTION = 4  # imagined ties, which shrink a difference seen on few tasks
 
@@ -37,7 +37,7 @@ class Merging:
 
 
 def next_mate(view: RunView) -> str | None:
-    """Of the traces' bests that the champion lacks: the least tried, then the most unlike it."""
+    """Of the islands' bests that the champion lacks: the least tried, then the most unlike it."""
     tries = Counter(p.notes["merge"]["mate"] for p in view.proposals if "merge" in p.notes)
     held = _ancestry(view, view.champion)
     due = [

@@ -1,4 +1,4 @@
-"""Share the proposals among the traces."""
+"""Share the proposals among the islands."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from evolver.settings.groups import Settings
 
 
 class IslandPicker:
-    """Within a trace, the parent is its best, unless the user asked for another picker."""
+    """Within an island, the parent is its best, unless the user asked for another picker."""
 
     def __init__(self, settings: Settings) -> None:
         search = settings.search
@@ -24,18 +24,19 @@ class IslandPicker:
 
     def pick(self, slot: Slot) -> Parents:
         view = slot.view
-        if self._merge_share and slot.allowance.progress >= 1 - self._merge_share:
+        merging = self._merge_share and slot.allowance.progress >= 1 - self._merge_share
+        if merging or slot.number <= len(slot.settings.exploration.extra_seed):
             return Parents((view.champion,), JOINT)
         lanes = open_islands(read_islands(view.notes))
         # Each round starts one lane further, or generators that take turns would keep to a lane.
-        trace = lanes[sum(divmod(slot.number - 1, len(lanes))) % len(lanes)]
-        best = trace.best(view)
-        kin = (sha for sha in view.population if view.candidates[sha].trace == trace.number)
+        island = lanes[sum(divmod(slot.number - 1, len(lanes))) % len(lanes)]
+        best = island.best(view)
+        kin = (sha for sha in view.population if view.candidates[sha].trace == island.number)
         narrowed = slot.narrowed(
             view=replace(view, champion=best, population=tuple(dict.fromkeys((best, *kin))))
         )
-        return Parents(self._within.pick(narrowed).shas, trace.number)
+        return Parents(self._within.pick(narrowed).shas, island.number)
 
     def rival(self, view: RunView, parents: Parents) -> str:
-        trace = read_islands(view.notes).get(parents.trace)
-        return trace.best(view) if trace else view.champion
+        island = read_islands(view.notes).get(parents.trace)
+        return island.best(view) if island else view.champion

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from evolver.errors import BadInput
 from evolver.problems import load_problem
 from evolver.runs import session
 from evolver.settings.merge import resolve
@@ -93,8 +92,7 @@ def test_instances_give_a_verdict_and_the_run_resumes_and_replays():
     assert result.holdout.gain > 0 > result.holdout.best_accuracy
     assert asyncio.run(session.replay(Path("run"))).best_sha == result.best_sha
     Path("task/helper.py").write_text("slope = 1")
-    with pytest.raises(BadInput, match="has changed"):
-        world.resume(generations=3)
+    assert world.resume(generations=3).best_sha == result.seed_sha  # which is now exactly right
 
 
 def test_circle_packing_improves_offline():

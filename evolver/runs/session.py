@@ -20,6 +20,7 @@ from evolver.runs.passes import Pass
 from evolver.runs.replay import replay
 from evolver.runs.services import open_services
 from evolver.runs.task_files import confirm_same_tasks
+from evolver.runs.tracking import tracked
 from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
 from evolver.settings.run import run_folder
@@ -46,6 +47,7 @@ async def start(
     with (
         removed_if_unused(folder, observe) as observe,
         record.claim(folder, problem.contract.suffix) as journal,
+        tracked(settings, journal, observe) as observe,
     ):
         async with open_services(settings, problem, journal, observe, began=began) as services:
             record.begin(services, components)
@@ -63,16 +65,19 @@ async def resume(
         settings = resolve(overrides or {}, saved=journal.settings)
         problem = load_problem(settings, record.saved_inputs(journal))
         components = assemble(settings, problem)
-        opening = open_services(settings, problem, journal, observe, stored=journal, began=began)
-        async with opening as services:
-            record.confirm_unchanged(services)
-            confirm_same_tasks(services)
-            services.gateway.require_prices((*trial_roles(problem), *components.roles))
-            history = History(journal)
-            leg = record.next_leg(services, history)
-            if leg or not history.finished:
-                await format_1.migrate(services, components)
-            elif services.identity.has_new_grader:
-                observe(Notice(_OLD_VERDICT))
-            del history
-            return await Pass(services, components, leg).to_end(folder)
+        with tracked(settings, journal, observe) as observe:
+            opening = open_services(
+                settings, problem, journal, observe, stored=journal, began=began
+            )
+            async with opening as services:
+                record.confirm_unchanged(services)
+                confirm_same_tasks(services)
+                services.gateway.require_prices((*trial_roles(problem), *components.roles))
+                history = History(journal)
+                leg = record.next_leg(services, history)
+                if leg or not history.finished:
+                    await format_1.migrate(services, components)
+                elif services.identity.has_new_grader:
+                    observe(Notice(_OLD_VERDICT))
+                del history
+                return await Pass(services, components, leg).to_end(folder)

@@ -17,6 +17,7 @@ from evolver.settings.program import ProgramSettings
 from evolver.settings.prompt import PromptSettings
 from evolver.settings.run import RunSettings, SandboxSettings, SearchSettings
 from evolver.settings.tasks import TaskSettings
+from evolver.settings.tracking import TrackingSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,3 +38,4 @@ class Settings:
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     program: ProgramSettings = field(default_factory=ProgramSettings)
     prompt: PromptSettings = field(default_factory=PromptSettings)
+    tracking: TrackingSettings = field(default_factory=TrackingSettings)

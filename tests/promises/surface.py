@@ -35,6 +35,10 @@ IMPORTED = {
         "Advice Advisor CallsModels Controller Directive Draft Evaluation Evaluator Generator "
         "ParentPicker Parents Selector Steering"
     ),
+    "evolver.events": (
+        "Asked Finished Forecast Generation Holdout Note Notice Opened Proposal Pulse Regraded "
+        "Started Usage"
+    ),
     "evolver.engine.slot": "Case Slot",
     "evolver.engine.view": "RunView",
     "evolver.architect.meta": "MetaArchitect",

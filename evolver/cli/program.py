@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from evolver.settings.groups import Settings
 
 _FOR_PROTOCOLS = (
-    *("tasks", "field", "grader", "judge_retries", "mode", "max_calls"),
+    *("tasks", "field", "grader", "metric", "judge_retries", "mode", "max_calls"),
     *("validation", "test", "protocol_timeout", "sandbox_timeout"),
 )
 

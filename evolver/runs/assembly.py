@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from evolver.architect.extension import choose_model, deliberate, outside_generator, take_told
 from evolver.architect.portfolio import Portfolio
 from evolver.components import registry
+from evolver.components.by_metric import ByMetric
 from evolver.components.contest import ChampionContest
 from evolver.components.islands.extension import extend as explore
 from evolver.components.remeasured import Remeasured
@@ -62,7 +63,7 @@ def assemble(settings: Settings, problem: Problem) -> Components:
     if "agent" in chosen["generator"] and len(set(chosen["generator"])) > 1:
         generator = Portfolio(dict(zip(chosen["generator"], generators, strict=True)))
     advisors: list[Advisor] = []
-    objective: Objective = GradedScore(problem.bounded)
+    objective: Objective = GradedScore(problem.bounded, metric=problem.metric)
     for extend in _FEATURES:
         extension = extend(settings, problem)
         parents, objective = extension.parents or parents, extension.objective or objective
@@ -75,6 +76,8 @@ def assemble(settings: Settings, problem: Problem) -> Components:
     evaluator: Evaluator = built["evaluator"][0]
     if problem.may_vary and settings.program.measurements != 1:
         evaluator = Remeasured(evaluator)
+    if problem.metric:
+        evaluator = ByMetric(evaluator)
     parts = (*generators, *built["evaluator"], *controllers)
     callers = (part for part in parts if isinstance(part, CallsModels))
     roles = tuple(dict.fromkeys(role for part in callers for role in part.roles))

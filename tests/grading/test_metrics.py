@@ -70,25 +70,27 @@ def respond(child):
 
 
 @pytest.mark.parametrize(
-    ("metric", "child", "wins"),
+    ("metric", "evaluator", "child", "wins"),
     [
-        ("balanced_accuracy", "1111", False),
-        ("macro_f1", "1111", False),
-        ("macro_f1", "2222", True),
+        ("accuracy", "sample", "1111", True),
+        ("macro_f1", "sample", "1111", False),
+        ("balanced_accuracy", None, "1111", False),
+        ("macro_f1", None, "2222", True),
     ],
 )
-def test_naming_the_commonest_label_wins_by_accuracy_alone(endpoint, metric, child, wins):
+def test_naming_the_commonest_label_wins_by_accuracy_alone(
+    endpoint, metric, evaluator, child, wins
+):
     records = [{"question": f"Mail {n}", "answer": ("ok", "spam")[is_spam(n)]} for n in range(60)]
     given = world.flags(endpoint(respond(child)).url, generations=1, population_size=1)
-    given |= {"tasks": records, "metric": metric, "validation_share": None, "tasks_per_eval": 24}
-    result = evolver.evolve(**given)
-    assert (world.history().proposals[-1].champion != world.history().proposals[0].sha) == wins
-    assert (f"dial-{child}" in result.best_path.read_text()) == wins
+    given |= {"tasks": records, "validation_share": None, "tasks_per_eval": 36}
+    result = evolver.evolve(**given, metric=metric, evaluator=evaluator)
+    history = world.history()
+    first, last = history.proposals
+    assert (last.champion == last.sha) == wins
     if metric != "accuracy":
-        (seed,) = world.history().proposals[0].standings
-        trials = world.history().journal.trials.of(seed.sha)
-        assert {(trial.label, trial.predicted) for trial in trials} == {
-            *(("ok", "ok"), ("ok", "spam"), ("spam", "spam"))
-        }
+        trials = history.journal.trials.of(first.sha)
+        pairs = {(trial.label, trial.predicted) for trial in trials}
+        assert pairs == {("ok", "ok"), ("ok", "spam"), ("spam", "spam")}
         assert result.holdout.metric == metric
         assert (result.holdout.best_accuracy == 1) == wins

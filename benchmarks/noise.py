@@ -1,6 +1,6 @@
 """Whole runs on a real timing measure: how often nothing, and a real speed-up, end `improved`.
 
-    python -m benchmarks.noise [--runs 100] [--steps 100000] [--unconfined]
+    python -m benchmarks.noise [--runs 100] [--steps 30000] [--unconfined]
 
 The program is a loop, and its score is the wall time of one call. Each run has two children. Either
 both only add an unused constant, or the second does a sixth less work, which is 1.2 times as fast.
@@ -121,7 +121,7 @@ def measure(folder: Path, children: tuple[int, ...], options: argparse.Namespace
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--steps", type=int, default=100_000, help="of the seed's loop")
+    parser.add_argument("--steps", type=int, default=30_000, help="of the seed's loop")
     parser.add_argument("--unconfined", action="store_true")
     options = parser.parse_args()
     steps = options.steps

@@ -11,13 +11,13 @@ from evolver.engine.scoring import paired_gain
 from evolver.engine.slot import Slot
 from evolver.tasks.task import Task
 from evolver.trials.measurements import luck, typical
-from evolver.trials.noise import affordable_pairs, fresh_repeat
+from evolver.trials.noise import FEWEST_PAIRS, affordable_pairs, fresh_repeat
 
 _SEED_REPEATS = 3
 # A child is judged after so many pairs. It is dropped if its lead is likelier than this to be luck.
-_HOPELESS = {4: 0.95, 8: 0.8, 16: 0.6, 32: 0.4}
-_SURE = 0.02  # and it wins at once if it is less likely than this
-_SURE_AT_LAST = 0.1  # lenient, since the verdict is measured afresh
+_HOPELESS = {4: 0.95, 8: 0.9, 16: 0.7, 32: 0.5, 64: 0.25}
+_SURE = 0.01  # and it wins at once if it is less likely than this
+_SURE_AT_LAST = 0.05
 _FAR_BEHIND = 5  # times the spread of the first two pairs
 
 
@@ -70,7 +70,8 @@ async def _duel(
     slot: Slot, rival: str, child: str, tasks: Sequence[Task], seconds: float
 ) -> tuple[list[float], list[float], bool]:
     """Fresh measurements of both, in pairs, until it is clear enough whether the child has won."""
-    most = slot.settings.program.measurements or affordable_pairs(seconds) // 2
+    # In half the time of the last comparison, since a run has many duels.
+    most = slot.settings.program.measurements or affordable_pairs(2 * seconds, FEWEST_PAIRS // 2)
     rng = slot.rng(f"duel/{rival}/{child}")
     before: list[float] = []
     after: list[float] = []

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import random
+from functools import cache
 
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.splits import split
@@ -59,6 +60,11 @@ def proved_gains(tasks: int, mended: float, runs: int) -> float:
 
 
 def _improved(test: list[Group], others: list[Group]) -> bool:
+    return _improved_once(tuple(sorted(test)), tuple(sorted((0.0, size) for _, size in others)))
+
+
+@cache
+def _improved_once(test: tuple[Group, ...], others: tuple[Group, ...]) -> bool:
     leads = [lead for lead, size in test for _ in range(size)]
     names = [f"group {n}" for n, (_, size) in enumerate(test + others) for _ in range(size)]
     found = gain_interval(leads, names[: len(leads)], bounded=True, among=names)

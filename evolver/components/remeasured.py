@@ -11,7 +11,7 @@ from evolver.engine.scoring import paired_gain
 from evolver.engine.slot import Slot
 from evolver.tasks.task import Task
 from evolver.trials.measurements import luck, typical
-from evolver.trials.noise import FEWEST_PAIRS, affordable_pairs, fresh_repeat
+from evolver.trials.noise import affordable_pairs, fresh_repeat
 
 _SEED_REPEATS = 3
 # A child is judged after so many pairs. It is dropped if its lead is likelier than this to be luck.
@@ -70,8 +70,7 @@ async def _duel(
     slot: Slot, rival: str, child: str, tasks: Sequence[Task], seconds: float
 ) -> tuple[list[float], list[float], bool]:
     """Fresh measurements of both, in pairs, until it is clear enough whether the child has won."""
-    # In half the time of the last comparison, since a run has many duels.
-    most = slot.settings.program.measurements or affordable_pairs(2 * seconds, FEWEST_PAIRS // 2)
+    most = slot.settings.program.measurements or affordable_pairs(seconds) // 2
     rng = slot.rng(f"duel/{rival}/{child}")
     before: list[float] = []
     after: list[float] = []

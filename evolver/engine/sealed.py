@@ -19,8 +19,8 @@ from evolver.trials.holdout import compare, speaks_for_others
 from evolver.trials.noise import FEWEST_PAIRS, affordable_pairs
 from evolver.trials.statistics import TAIL
 
-_EARLY_LOOKS = (FEWEST_PAIRS, 3 * FEWEST_PAIRS)
-_EARLY_TAIL = 0.004  # of `TAIL`, for each; the last look has the rest
+_EARLY_LOOKS = (FEWEST_PAIRS, 3 * FEWEST_PAIRS, 9 * FEWEST_PAIRS)
+_EARLY_TAIL = 0.003  # of `TAIL`, for each; the last look has the rest
 _ROUNDS_OF_TASKS = (3, 12)  # the fewest and the most, where the interval is over tasks
 _TIME_MARGIN = 1.5
 

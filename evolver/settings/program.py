@@ -38,7 +38,7 @@ class ProgramSettings:
     measurements: int | None = option(
         None,
         "The most times that each side is measured where the score varies; 1 measures once. "
-        "[default: 12 to 128, by what fits in two minutes]",
+        "[default: 12 to 256, by what fits in two minutes]",
         minimum=1,
         resumable=True,
     )

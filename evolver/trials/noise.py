@@ -10,7 +10,7 @@ from archive.journal import Journal
 from archive.trials import Trial
 
 FEWEST_PAIRS = 12
-_MOST_PAIRS = 128
+_MOST_PAIRS = 256
 _SECONDS = 120.0  # that the last comparison may take, if that is more than the fewest pairs need
 _NAME = "noise"
 

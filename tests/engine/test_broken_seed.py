@@ -55,7 +55,15 @@ def test_the_evaluators_own_error_is_shown_and_the_folder_can_be_used_again():
 
 
 def test_a_failing_seed_may_be_meant():
-    with pytest.raises(SeedRejected):
-        world.start(programs.task(NEEDS_A_TOOL, generations=1, population_size=2))
-    result = world.resume(allow_failing_seed=True)
+    flags = programs.task(NEEDS_A_TOOL, generations=1, population_size=2, allow_failing_seed=True)
+    result = world.start(flags)
     assert (result.proposals, result.seed_stays) == (2, "no child was ever scored")
+
+
+def test_a_run_that_stopped_for_its_seed_goes_on_without_paying_again(endpoint):
+    server = endpoint(seed_meets(completion("", finish="length")))
+    with pytest.raises(SeedRejected):
+        world.evolve(server.url, **{**SMALL, "generations": 0}, validation_share=0, test_share=0)
+    paid = [call for call in server.calls if "Box" in call.text]
+    assert world.resume(allow_failing_seed=True).best_accuracy == 0
+    assert [call for call in server.calls if "Box" in call.text] == paid

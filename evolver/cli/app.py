@@ -37,6 +37,7 @@ COMMANDS = {
     "report": ("report:report", "Write a run's report.html again."),
     "ui": ("report:ui", "Watch runs in a browser."),
     "serve": ("serve:serve", "Offer a protocol as an OpenAI-compatible endpoint."),
+    "export": ("export:export", "Write a protocol as one file that needs only openai."),
     "knowledge": ("knowledge:app", "Manage a knowledge store."),
     "doctor": ("doctor:doctor", "Check the sandbox, the extras and the endpoints."),
 }

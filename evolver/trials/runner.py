@@ -17,6 +17,7 @@ from evolver.grading.grade import Diagnosis, Grade
 from evolver.models.meter import Meter
 from evolver.models.request import Completer
 from evolver.tasks.task import Task
+from evolver.trials import warm_start
 from evolver.trials.host import TrialHost
 from evolver.trials.identity import Identity
 from evolver.trials.noise import Noise
@@ -145,12 +146,14 @@ class Trials:
         self, sha: str, task: Task, repeat: int, gateway: Completer, priority: int = 0
     ) -> Answer:
         scope = self._scope(sha, task, repeat)
+        warm = self._problem.warm_start
         job = Job(
             source=self.source(sha),
             context=task.context,
             query=task.query,
             messages=task.messages,
             seed=int(scope[:15], 16),
+            best_answer=warm_start.fix(self._journal, sha, task.digest) if warm else "",
         )
         for _ in range(_ATTEMPTS):
             # A new meter numbers the calls from the start, so the journal answers the earlier ones.

@@ -16,8 +16,8 @@ _MISSING = re.compile(
 )
 _GPU = re.compile(r"(?i)\b(cuda|nvidia|nvml|rocm|gpus?)(\b|_|error)")
 _NETWORK = re.compile(
-    r"(?i)name resolution|resolve host|getaddrinfo|EAI_AGAIN|\b(socket|connect|urlopen)\b.*"
-    r"(not permitted|EPERM)|not permitted.*\bsocket"
+    r"(?i)name resolution|resolve host|getaddrinfo|EAI_AGAIN|\b(socket|connect|urlopen)\b.{0,200}"
+    r"(not permitted|EPERM)|not permitted.{0,200}\bsocket"
 )
 _MOST_HINTS = 5
 

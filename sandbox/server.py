@@ -43,7 +43,7 @@ class Server:
         self._selector.register(control, selectors.EVENT_READ)
         self._selector.register(self._deaths, selectors.EVENT_READ)
         # Where Python lacks close_range, as conda's does, closing costs a call for each number.
-        self._highest = max(map(int, os.listdir("/dev/fd")))
+        self._highest = max(map(int, os.listdir("/proc/self/fd" if kernel.LINUX else "/dev/fd")))
 
     def run(self, engine: int) -> None:
         try:

@@ -77,10 +77,20 @@ class Copy:
             # On tmpfs, whose device has no number, a write through mmap leaves no trace in `stat`.
             if os.major(found.st_dev) and self._known.get(path) == (entry, _stamp(found)):
                 return True
-            if (found.st_size, found.st_mtime) != (len(entry.data), _LONG_AGO):
+            untouched = (found.st_nlink, found.st_mtime) == (1, _LONG_AGO)
+            return untouched and self.reads(path, entry.data)
+        except OSError:
+            return False
+
+    def reads(self, path: str, data: bytes) -> bool:
+        """Whether that is a file with this content, whatever its mode and its time."""
+        place = f"{self.root}/{path}"
+        try:
+            found = os.lstat(place)
+            if not stat.S_ISREG(found.st_mode) or found.st_size != len(data):
                 return False
             with open(place, "rb", buffering=0) as file:
-                return found.st_nlink == 1 and file.read() == entry.data
+                return file.read() == data
         except OSError:
             return False
 
@@ -93,7 +103,8 @@ class Copy:
                 file.write(entry.data)
             os.utime(place, (_LONG_AGO, _LONG_AGO))
         else:
-            os.symlink(os.fsdecode(entry.data), place)
+            with contextlib.suppress(*[OSError] * (os.name == "nt")):  # it may allow no links
+                os.symlink(os.fsdecode(entry.data), place)
             return
         os.chmod(place, stat.S_IMODE(entry.mode))
         self._known[path] = (entry, _stamp(os.lstat(place)))

@@ -1,5 +1,6 @@
 """Which files of a folder evolve, and what a child may do to them."""
 
+import ast
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from loaders import bundle
+from loaders.chain.syntax import tree_if_python
 from loaders.contract import Checked, Rejection
 from loaders.folders.snapshot import Snapshot
 from loaders.programs import checks
@@ -126,5 +128,13 @@ class FolderRules:
 
 
 def fingerprint(files: Iterable[tuple[str, str]]) -> str:
-    hashes = {path: checks.fingerprint(text, PurePosixPath(path).suffix) for path, text in files}
+    hashes = {path: _fingerprint(text, PurePosixPath(path).suffix) for path, text in files}
     return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()
+
+
+@lru_cache(maxsize=1024)
+def _fingerprint(text: str, suffix: str) -> str:
+    """Docstrings count, since a project's libraries may read them, as prompts or as tests."""
+    if suffix == ".py" and (tree := tree_if_python(text)):
+        return hashlib.sha256(ast.dump(tree).encode()).hexdigest()
+    return checks.fingerprint(text, suffix)

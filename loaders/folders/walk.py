@@ -33,7 +33,7 @@ def walk(
             entries = sorted(scanned, key=lambda entry: entry.name)
         for entry in entries:
             path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-            if entry.path in lent or (entry.is_dir() and _holds_libraries(entry)):
+            if entry.path in lent or (is_folder and _holds_libraries(entry)):
                 yield path, "borrowed"
             elif entry.path in left_out or _PRIVATE.fullmatch(entry.name):
                 continue

@@ -19,10 +19,10 @@ TREE = {"src/a.py": MARKED, "src/b.c": "int b;\n", "bench.py": "print(1)\n", "te
 def test_the_copy_has_what_git_would_track_and_no_secret():
     write(".", {".git/info/exclude": "mine.txt\n", ".gitignore": "/project/big/\n*.log\n"})
     left_out = ["big/x", "a.log", "mine.txt", "build/o", "src/gen.c", ".env", "ci/.env.local"]
-    left_out += ["old/run.db", "old/best.py", "held.jsonl", ".venv/pyvenv.cfg"]
+    left_out += ["old/run.db", "old/best.py", ".venv/pyvenv.cfg"]
     kept = {"src/a.c": "", "gen.c": "", "keep.log": "", ".cargo/config.toml": "k = 'sk-12345678'"}
     kept |= {".gitignore": "\ufeffbuild/\r\n!keep.log\r\n", "src/.gitignore": "gen.c\n"}
-    tree = kept | dict.fromkeys(left_out, "1")
+    tree = kept | dict.fromkeys([*left_out, "held.jsonl"], "1\n2")
     found = problem("true", tree, instances="project/held.jsonl", api_key="sk-12345678").contract
     snapshot = found.workspace.snapshot
     assert {path for path, entry in snapshot.entries.items() if entry.is_file} == kept.keys()
@@ -57,6 +57,7 @@ def test_which_files_evolve(globs, chosen):
         (TREE, {"run_dir": "project"}, "cannot hold a run"),
         (TREE, {"allow_read": ["absent"]}, "there is no .*absent"),
         (TREE, {"allow_env": ["A=1"]}, "a name, and no value"),
+        (TREE | {"i.jsonl": "[1, 2]"}, {"instances": "project/i.jsonl"}, "one instance"),
         (TREE | {"i.jsonl": "1\n{"}, {"instances": "project/i.jsonl"}, "line 2"),
     ],
 )

@@ -30,5 +30,7 @@ def read_instances(name: str) -> list[list[str]]:
                 raise BadInput(f"{name}, line {number} is not a JSON value") from None
     if not declared:
         raise BadInput(f"{name} holds no instance")
+    if len(declared) == 1:
+        raise BadInput(f"{name} holds one instance; put each on a line, or all in a .json list")
     named = declared.items() if isinstance(declared, dict) else enumerate(declared)
     return [[str(key), json.dumps(value)] for key, value in named]

@@ -7,8 +7,8 @@ from archive.hashing import short
 from archive.journal import Journal
 from evolver.cli.output import change, cost, count, say, say_diff, score
 from evolver.inspection.result import REPORT_FILE, RunResult
-from evolver.inspection.run import unified_diff
 from evolver.runs.record import started
+from evolver.text.forms import form_of
 from evolver.trials.statistics import FEWEST_GROUPS
 
 _VERDICT_COLOURS = {"improved": "green", "no_clear_gain": "yellow", "worse": "red"}
@@ -24,7 +24,7 @@ def say_result(result: RunResult) -> None:
     if has_winner and result.best_sha == result.seed_sha:
         say(f"{(result.seed_stays or 'no candidate beat the seed').capitalize()}.")
     names = f"seed {short(result.seed_sha)}", f"champion {short(result.best_sha)}"
-    say_diff(unified_diff(seed, best, *names))
+    say_diff(form_of(begun.suffix).diff(seed, best, *names))
     say()
     if result.holdout and result.best_sha == result.seed_sha:
         _say_seed_alone(result.holdout, begun)
@@ -47,6 +47,8 @@ def say_result(result: RunResult) -> None:
     say(f"Cost      {cost(result.usage)}{unanswered}")
     if has_winner:
         say(f"Champion  {result.best_path}")
+    if has_winner and (patch := result.run_dir / "best.patch").is_file():
+        say(f"Patch     {patch}")
     if (report := result.run_dir / REPORT_FILE).is_file():
         say(f"Report    {report}")
 

@@ -129,7 +129,10 @@ class Slot(Protocol):
         """Wait for the commit `lag` proposals before this one, and move `view` on to it."""
 
     async def validate(self, source: str) -> Checked:
-        """The validation chain. Asking again for a source, mended or not, is free."""
+        """The validation chain, and then a first trial where the problem has `trial_run`.
+
+        Asking again for a source, mended or not, is free.
+        """
 
     async def enter(self, draft: Draft) -> Child:
         """Validate a draft and store its source, so that it can be measured."""

@@ -24,8 +24,9 @@ from evolver.engine.values import Advice, Case, Child, Draft, Parents
 from evolver.engine.view import RunView
 from evolver.models.meter import Meter
 from evolver.tasks.task import Task
+from evolver.trials import warm_start
 from evolver.trials.objective import Mark, mark_repeats
-from loaders.contract import Checked
+from loaders.contract import Checked, Rejection
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ class Workspace:
         self._timeline = timeline
         self._rival: str | None = None
         self._checked: dict[str, Checked] = {}
-        self._remeasured: list[Trial] = []
+        self._unmarked: list[Trial] = []
 
     @property
     def rival(self) -> str:
@@ -110,10 +111,32 @@ class Workspace:
     async def validate(self, source: str) -> Checked:
         if source not in self._checked:
             checked = await asyncio.to_thread(self.problem.contract.validate, source)
+            if self.problem.trial_run and not (checked.rejection or self.twin(checked.source)):
+                checked = replace(checked, rejection=await self._trial_run(checked.source))
             self._checked[source] = checked
             if not checked.rejection:
                 self._checked[checked.source] = checked
         return self._checked[source]
+
+    async def _trial_run(self, source: str) -> Rejection | None:
+        """On a task that the champion gets through, so that a failure is the child's own."""
+        journal, tasks = self._services.journal, self.problem.train_tasks
+        marks = self.view.marks.get(self.view.champion, {})
+        passed = (digest for digest, mark in marks.items() if mark.value is not None)
+        task = tasks[min(passed, default=next(iter(tasks)))]
+        [trial] = await self._run(journal.database.put_text(source), [task], 0)
+        self._unmarked.append(trial)
+        if trial.status == "answered":
+            return None
+        return Rejection("run", None, journal.trials.evidence(trial.key).feedback or trial.status)
+
+    async def _run(self, sha: str, tasks: Sequence[Task], repeat: int) -> list[Trial]:
+        journal, best = self._services.journal, self.view.marks.get(self.view.champion, {})
+        for task in tasks if self.problem.warm_start else ():
+            mark = best.get(task.digest)
+            answer = journal.trials.evidence(mark.trial).answer if mark else ""
+            warm_start.fix(journal, sha, task.digest, answer)
+        return await self._services.trials.run(sha, tasks, repeat=repeat, priority=self.number)
 
     async def enter(self, draft: Draft) -> Child:
         self.draft = draft = await self._validated(draft) if self.number else draft
@@ -150,9 +173,7 @@ class Workspace:
         by_task: dict[str, list[Trial]] = {digest: [] for digest in wanted}
         for repeat in range(max((repeats.get(digest, 1) for digest in wanted), default=0)):
             due = [task for digest, task in wanted.items() if repeat < repeats.get(digest, 1)]
-            for trial in await self._services.trials.run(
-                sha, due, repeat=repeat, priority=self.number
-            ):
+            for trial in await self._run(sha, due, repeat):
                 by_task[trial.task].append(trial)
         fresh = {}
         for digest, trials in by_task.items():
@@ -161,10 +182,10 @@ class Workspace:
         return [fresh.get(task.digest) or known[task.digest] for task in tasks]
 
     async def remeasure(self, shas: Sequence[str], task: Task, repeat: int) -> list[Mark]:
-        run, tasks = self._services.trials.run, [self.problem.train_tasks[task.digest]]
-        started = (run(sha, tasks, repeat=repeat, priority=self.number) for sha in shas)
+        tasks = [self.problem.train_tasks[task.digest]]
+        started = (self._run(sha, tasks, repeat) for sha in shas)
         trials = [trial for [trial] in await asyncio.gather(*started)]
-        self._remeasured += trials
+        self._unmarked += trials
         return [await self.view.objective.mark(trial) for trial in trials]
 
     def trial(self, key: str) -> Trial:
@@ -200,5 +221,5 @@ class Workspace:
         return self.allowance.covers(so_far.plus(each.times(tasks)))
 
     def bills(self) -> dict[str, Usage]:
-        trials = chain(*self.measured.values(), self._remeasured)
+        trials = chain(*self.measured.values(), self._unmarked)
         return dict([*self.meter.bills, *(bill for trial in trials for bill in trial.bills)])

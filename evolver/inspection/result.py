@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from archive.events import Holdout
-from archive.export import best_path
 from archive.history import History
 from archive.usage import Usage
 from evolver.settings.architect import COMMAND
 from evolver.settings.models import EXTERNAL
+from evolver.text.forms import form_of
 
 RESULT_FILE = "evolution_result.json"
 REPORT_FILE = "report.html"
@@ -65,7 +65,7 @@ def result_of(history: History, folder: Path) -> RunResult:
         run_dir=folder,
         seed_sha=started.seed,
         best_sha=history.best,
-        best_path=best_path(folder, started.suffix),
+        best_path=form_of(started.suffix).exported(folder, "best"),
         best_accuracy=accuracy,
         best_fitness=fitness,
         measured_on=finished.measured_on if finished else "train",

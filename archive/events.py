@@ -81,6 +81,28 @@ class Standing:
     rival: str | None = None  # whom it was paired with
     gain: float | None = None  # over the rival
     won: bool = False  # it passed its whole evaluation
+    # `score` and `gain` steer the search. What follows was measured, and is what to show.
+    common: int = 0  # tasks that every champion runs; 0 in a run from before there were any
+    mean: float | None = None  # on those, if it ran them all
+    compared: int = 0  # tasks that both it and its rival ran
+    missed: int = 0  # of those, by the rival; all, where scores have no ceiling
+    fixed: int = 0
+    broken: int = 0
+    lead: float | None = None  # over the rival, on those
+
+    @property
+    def measured(self) -> float | None:
+        """Its score to show. An older run, or an imported one, has only the one that it stored."""
+        return self.mean if self.common else self.score
+
+    def tally(self, *, bounded: bool) -> str:
+        """How it did against its rival, in words. Empty where there is nothing to count."""
+        if self.compared < 2:
+            return ""
+        if not bounded:
+            return f"better on {self.fixed} and worse on {self.broken} of {self.compared:,} tasks"
+        counts = f"fixed {self.fixed} and broke {self.broken} of {self.compared:,} tasks"
+        return f"{counts}, of which its rival failed {self.missed:,}"
 
     @property
     def rank(self) -> tuple[bool, bool, bool, float, float, float]:
@@ -128,7 +150,7 @@ class Generation:
     champion: str
     survivors: tuple[str, ...]
     best_score: float | None
-    mean_score: float | None  # of the population: its children, and elites in the gaps
+    mean_score: float | None  # of those with a score among its children, and elites in the gaps
     unique_share: float
     diversity: float  # mean distance between the population's sources, from 0 to 1
     duplicate_share: float

@@ -26,6 +26,7 @@ from archive.journal import Journal
 from archive.usage import Usage
 
 IMPORTED = "import"  # the mode of a run that was read from a folder, and its candidates' generator
+_COUNTS = ("compared", "missed", "fixed", "broken")
 
 
 @dataclass
@@ -44,7 +45,8 @@ class Candidate:
 
     @property
     def score(self) -> float | None:
-        return self.standing.score if self.standing else None
+        """On the run's common tasks. None if it was dropped before it had run them all."""
+        return self.standing.measured if self.standing else None
 
     @property
     def debut(self) -> Standing | None:
@@ -66,6 +68,7 @@ class Candidate:
         """Flat JSON data, for a listing or a data frame."""
         standing = self.standing
         measured = standing if standing and standing.tasks else None
+        raced = standing if standing and standing.compared else None
         return {
             "sha": self.sha,
             "generation": self.proposal.generation,
@@ -73,7 +76,9 @@ class Candidate:
             "score": self.score,
             "tasks": standing.tasks if standing else 0,
             "rival": standing.rival if standing else None,
-            "gain": standing.gain if standing else None,
+            "common": standing.common if standing else 0,
+            "gain": standing and (standing.lead if standing.common else standing.gain),
+            **{name: raced and getattr(raced, name) for name in _COUNTS},
             "outcome": self.outcome,
             "fitness": measured.fitness if measured else None,
             "tokens": measured.tokens if measured else None,

@@ -20,7 +20,6 @@ class Row(NamedTuple):
     reported: float
     improved: bool
     used: float
-    halted: bool
 
 
 def one_run(shared: Path, flags: dict[str, Any], flat: bool, world: int) -> Row:
@@ -30,7 +29,7 @@ def one_run(shared: Path, flags: dict[str, Any], flat: bool, world: int) -> Row:
     assert holdout, ending.finished.no_verdict
     true = simulation.truth(ending.best, world, flat)
     improved = holdout.verdict == "improved"
-    return Row(true, holdout.best_accuracy, improved, ending.tokens / BUDGET, ending.halted)
+    return Row(true, holdout.best_accuracy, improved, ending.tokens / BUDGET)
 
 
 def hill_climb(worlds: Any, number: int) -> float:
@@ -74,8 +73,8 @@ def main() -> None:
             report(
                 "Reported minus true", mean_of(excess), "within 0.02", abs(fmean(excess)) <= 0.02
             )
-            used, halts = [row.used for row in rows], sum(row.halted for row in rows)
-            print(f"Budget used: {min(used):.1%} to {max(used):.1%}; {halts} searches overdrew")
+            used = [row.used for row in rows]
+            print(f"Budget used: {min(used):.1%} to {max(used):.1%}")
         flats = range(options.first, options.first + options.flat_worlds)
         if rows := list(pool.map(partial(run, True), flats)):
             false = sum(row.improved for row in rows)

@@ -167,7 +167,7 @@ async def evolve(landscape: Landscape, budget: int, **flags: Any) -> Result:
         splits=Splits(tasks[:8], tasks[8:]),  # no test, since the true accuracy is known
     )
 
-    async def send(request: Request, cap: int, key: str) -> Answer:
+    async def send(request: Request, cap: int, length: int, key: str) -> Answer:
         text = "\n".join(message["content"] for message in request.messages)
         if request.role == "worker":
             return landscape.worker(text)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from evolver.architect.reply import one_line
 from evolver.architect.wording import kind
@@ -43,18 +44,18 @@ def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
     for how in dict.fromkeys(kind(case) for case in left if case.trial.status != "answered"):
         take(f"it {how}", [case for case in left if kind(case) == how])
 
-    traits = {case.task.digest: set(_traits(case.task)) for case in failures}
-    failing = Counter(trait for own in traits.values() for trait in own)
-    passing = Counter(trait for task in passed for trait in set(_traits(task)))
+    owned = {case.task.digest: traits(case.task) for case in failures}
+    failing = Counter(trait for own in owned.values() for trait in own)
+    passing = Counter(trait for task in passed for trait in traits(task))
     rate = len(failures) / max(1, len(failures) + len(passed))
     while len(found) < _MOST_GROUPS and rate < 1:
-        open_ = Counter(trait for case in left for trait in traits[case.task.digest])
+        open_ = Counter(trait for case in left for trait in owned[case.task.digest])
         excess = {t: _excess(n, passing[t], rate) for t, n in sorted(open_.items()) if n >= _FEWEST}
         best = max(excess, key=excess.__getitem__, default=None)
         if best is None or excess[best] < _STANDS_OUT:
             break
         tally = f"{failing[best]} of the {failing[best] + passing[best]} such tasks run fail"
-        take(f"{best} ({tally})", [case for case in left if best in traits[case.task.digest]])
+        take(f"{best} ({tally})", [case for case in left if best in owned[case.task.digest]])
 
     tasks = (*passed, *(case.task for case in failures))
     expected = {answer.strip().casefold() for task in tasks for answer in task.answers}
@@ -69,11 +70,17 @@ def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
     return [*found, Group("", left)] if left else found
 
 
-def _traits(task: Task) -> Iterator[str]:
-    if task.category:
-        yield f"the category is {one_line(task.category)[:60]!r}"
-    for word in _WORD.findall(task.query[:_QUESTION_CHARS].casefold()):
-        yield f"the question has {word!r}"
+def traits(task: Task) -> frozenset[str]:
+    """What a task may share with others, in words."""
+    return _traits(task.category, task.query[:_QUESTION_CHARS])
+
+
+@lru_cache(maxsize=2048)
+def _traits(category: str, question: str) -> frozenset[str]:
+    found = {f"the question has {word!r}" for word in _WORD.findall(question.casefold())}
+    return frozenset(
+        found | {f"the category is {one_line(category)[:60]!r}"} if category else found
+    )
 
 
 def _excess(failed: int, passed: int, rate: float) -> float:

@@ -44,7 +44,7 @@ def list_candidates(
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="The first N.")] = None,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Of one generation.")] = None,
     min_score: Annotated[
-        float | None, typer.Option(metavar="X", help="Estimated at X or more, as 0.8.")
+        float | None, typer.Option(metavar="X", help="With a score of X or more, as 0.8.")
     ] = None,
     match: Annotated[
         str, typer.Option(metavar="TEXT", help="With this in the intent, reason or generator.")
@@ -56,7 +56,7 @@ def list_candidates(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """List the candidates with the search's estimates, or the proposals that led nowhere.
+    """List the candidates with their results on train, or the proposals that led nowhere.
 
     Example:
       evolver archive list runs/first --sort score --limit 10
@@ -272,7 +272,6 @@ def _sorted(rows: list[Row], order: Order) -> list[Row]:
 
 
 def _label(row: Row, bounded: bool) -> list[str]:
-    title = (
-        f"{short(row['sha'])} {'proxy ' if row['objective'] else ''}{text.estimate(row, bounded)}"
-    )
+    score = f"{'proxy ' if row['objective'] else ''}{text.train_score(row, bounded)}"
+    title = f"{short(row['sha'])} {score}"
     return [title, one_line(row["intent"], 40)] if row["intent"] else [title]

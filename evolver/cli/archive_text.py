@@ -31,31 +31,36 @@ def interval(row: Row, bounded: bool, *, signed: bool = False) -> str:
     return " to ".join(change(v, bounded) if signed else score(v, bounded=bounded) for v in ends)
 
 
-def estimate(row: Row, bounded: bool) -> str:
-    """A score that rests on a comparison with a rival is marked as such."""
-    mark = "~" if row["rival"] and row["score"] is not None else ""
+def train_score(row: Row, bounded: bool) -> str:
+    """A run from before there were common tasks stored estimates, which are marked as such."""
+    mark = "~" if row["rival"] and not row["common"] and row["score"] is not None else ""
     return mark + score(row["score"], bounded=bounded and not row["objective"])
 
 
-def _estimated_gain(row: Row, bounded: bool) -> str:
-    return change(row["gain"], bounded and not row["objective"])
+def _score_title(run: Run) -> str:
+    return "proxy" if run.history.objective() else "score"
 
 
-def _estimate_title(run: Run) -> str:
-    return "proxy" if run.history.objective() else "estimate"
+def _results(run: Run, row: Row) -> tuple[str, ...]:
+    """Under the headings of `_result_titles`."""
+    counts = (row["compared"] or row["tasks"] or None, row["fixed"], row["broken"])
+    return (train_score(row, run.bounded), *("-" if n is None else str(n) for n in counts))
+
+
+def _result_titles(run: Run) -> tuple[str, ...]:
+    changes = ("fixed", "broken") if run.bounded else ("better", "worse")
+    return (_score_title(run), "tasks", *changes)
 
 
 def say_candidates(run: Run, rows: Sequence[Row]) -> None:
-    best, title = run.history.best, _estimate_title(run)
-    header = ("sha", "generation", "outcome", title, "tasks", "est. gain", "parents", "change")
+    best = run.history.best
+    header = ("sha", "generation", "outcome", *_result_titles(run), "parents", "change")
     table = [
         (
             short(row["sha"]),
             row["generation"],
             "best" if row["sha"] == best else row["outcome"],
-            estimate(row, run.bounded),
-            row["tasks"] or "-",
-            _estimated_gain(row, run.bounded),
+            *_results(run, row),
             " ".join(map(short, row["parents"])),
             one_line(row["intent"], _INTENT),
         )
@@ -82,18 +87,17 @@ def say_proposals(rows: Sequence[Row]) -> None:
 
 def say_tree(run: Run, rows: Sequence[Row], trunk: Collection[str]) -> None:
     by_sha, best = {row["sha"]: row for row in rows}, run.history.best
-    table = [("sha", "outcome", _estimate_title(run), "tasks", "change")]
+    table = [("sha", "outcome", *_result_titles(run), "change")]
     for branch, sha in tree({sha: row["parents"] for sha, row in by_sha.items()}, trunk):
         row = by_sha[sha]
         if not row["parents"] and len(table) > 1:
-            table.append(("", "", "", "", ""))  # or a further root would seem to carry the line on
+            table.append(("",) * len(table[0]))  # or a further root would seem to carry the line on
         merged = "".join(f"(merges {short(parent)}) " for parent in row["parents"][1:])
         table.append(
             (
                 f"{branch}{'●' if sha in trunk else '○'} {short(sha)}",
                 "best" if sha == best else row["outcome"],
-                estimate(row, run.bounded),
-                str(row["tasks"] or "-"),
+                *_results(run, row),
                 merged + one_line(row["intent"], _INTENT),
             )
         )
@@ -116,18 +120,17 @@ def say_facts(run: Run, shown: Row) -> None:
         "parents": " ".join(map(short, shown["parents"])),
         "moved": shown["written_for"]
         and f"written for {short(shown['written_for'])}, then made again to a newer champion",
+        "trimmed": shown["trimmed"] and "to {kept} of its {edits} edits".format(**shown["trimmed"]),
         "intent": shown["intent"],
     }
     if "scores" in shown:
-        title = _estimate_title(run)
-        facts[title] = estimate(shown, bounded)
-        if shown["objective"]:
-            facts[title] += f" by objective {shown['objective']}"
-        if shown["rival"]:
-            facts[title] += (
-                f" for the search: {_estimated_gain(shown, bounded)} against "
-                f"{short(shown['rival'])} on {count(shown['tasks'], 'train task')}"
-            )
+        if shown["score"] is not None:
+            on = f" on {count(shown['common'], 'common task')}" * (shown["common"] > 1)
+            by = f" by objective {shown['objective']}" * bool(shown["objective"])
+            facts[_score_title(run)] = train_score(shown, bounded) + by + on
+        standing = run.history.candidates[shown["sha"]].standing
+        if standing and (tally := standing.tally(bounded=bounded and not shown["objective"])):
+            facts["race"] = f"against {short(shown['rival'])}, {tally}"
         for row in shown["scores"]:
             facts[row["split"]] = (
                 f"{score(row['score'], bounded=bounded)} ({interval(row, bounded)}) "
@@ -216,10 +219,15 @@ def _say_legend(run: Run, gap: str = "\n") -> None:
     if not run.labels:
         _note(f"{gap}The scores were imported, and have not been measured here.")
         return
-    what = "Estimates steer the search and are not test accuracy"
+    seed = run.history.candidates.get(run.history.started.seed)
+    common = seed.standing.common if seed and seed.standing else 0
+    what = "Scores are the search's estimates (~: by pairing with a rival), and not test accuracy"
+    if common:
+        what = (
+            f"Scores are on {count(common, 'train task')} that every champion runs, and flatter; "
+            "a child dropped before it ran them all has none"
+        )
     if version := run.history.objective():
         what = f"The proxy is the score by the goal's objective {version}, and is no accuracy"
-    _note(
-        f"{gap}{what}; ~ marks one made by pairing with a rival.\n"
-        "For measured scores: evolver archive show"
-    )
+    race = " The counts are against its rival, whose failures it ran first." * (common > 1)
+    _note(f"{gap}{what}.{race}\nFor scores on each split: evolver archive show")

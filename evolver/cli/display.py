@@ -165,11 +165,21 @@ class Display:
         """After the commit's notes, since they may name the objective that its score is under."""
         self._crowned = None
         if proposal.number == 0:
-            self._print(f"Seed {short(proposal.champion)}: {self._best()} on train")
+            self._print(f"Seed {short(proposal.champion)}: {self._best()} on {self._common()}")
         else:
             mine = proposal.champion == proposal.sha and proposal.intent
             intent = f" ({one_line(proposal.intent, 80)})" if mine else ""
-            self._print(f"New best {short(proposal.champion)}: {self._best()} on train{intent}")
+            race = self._standings[proposal.champion]
+            words = ("fixed", "broke") if self._bounded else ("better on", "worse on")
+            counts = f"; {words[0]} {race.fixed}, {words[1]} {race.broken} of {race.compared:,}"
+            self._print(
+                f"New best {short(proposal.champion)}: {self._best()} on train"
+                f"{counts * (race.compared > 1)}{intent}"
+            )
+
+    def _common(self) -> str:
+        tasks = self._standings[self._last.champion].common if self._last else 0
+        return count(tasks, "train task") if tasks > 1 else "train"
 
     def _beat(self, pulse: Pulse) -> None:
         before, self._pulse = self._pulse, pulse
@@ -187,11 +197,11 @@ class Display:
 
     def _best(self) -> str:
         standing = self._standings.get(self._last.champion) if self._last else None
-        value = standing.score if standing else None
+        value = standing.measured if standing else None
         if self._version:
             return f"{score(value, bounded=False)} by objective {self._version}"
         value = -value if value and self._minimize else value
-        estimated = standing and standing.rival and self._bounded
+        estimated = standing and standing.rival and not standing.common and self._bounded
         return "~" * bool(estimated) + score(value, bounded=self._bounded)
 
     def _status(self, generation: int) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from archive.usage import total
 from evolver.architect.joining import join
-from evolver.engine.interfaces import Child, Evaluation, Evaluator, Parents, RunView, Slot
+from evolver.engine.interfaces import Child, Evaluation, Evaluator, Parents, RunView, Slot, Trims
 
 
 class ChampionContest:
@@ -17,7 +17,7 @@ class ChampionContest:
         return view.champion
 
     async def hold(self, slot: Slot, child: Child) -> Child:
-        first = await self._judged(slot, child)
+        first = await self._best_version(slot, child)
         if not (first.evaluation and first.evaluation.won and first.evaluation.rival):
             return first
         await slot.catch_up(1)
@@ -26,13 +26,22 @@ class ChampionContest:
 
         # It beat a rival that has since been replaced, so it must meet the new one.
         slot.allowance.require_room_after(total([slot.view.spent, *slot.bills().values()]))
-        again = await self._judged(slot, await _rebased(slot, child, first.evaluation.rival))
+        again = await self._judged(slot, await _rebased(slot, first, first.evaluation.rival))
         if again.evaluation and again.evaluation.won:
             return again
         return replace(first, evaluation=replace(first.evaluation, won=False))
 
+    async def _best_version(self, slot: Slot, child: Child) -> Child:
+        """The child without its idle edits, if that wins. They may have guarded against harm."""
+        trims = self._evaluator if isinstance(self._evaluator, Trims) else None
+        if trims and _is_new(slot, child) and (smaller := await trims.trim(slot, child)):
+            smaller = await self._judged(slot, smaller)
+            if smaller.evaluation and smaller.evaluation.won:
+                return smaller
+        return await self._judged(slot, child)
+
     async def _judged(self, slot: Slot, child: Child) -> Child:
-        if not (child.sha and child.fingerprint) or slot.view.twin(child.sha, child.fingerprint):
+        if not (child.sha and _is_new(slot, child)):
             return child
         version = slot.view.objective.version
         return replace(child, judged_by=version, evaluation=await self._evaluate(slot, child.sha))
@@ -41,9 +50,13 @@ class ChampionContest:
         return await self._evaluator.evaluate(slot, sha)
 
 
+def _is_new(slot: Slot, child: Child) -> bool:
+    return bool(child.fingerprint) and not slot.view.twin(child.sha, child.fingerprint)
+
+
 async def _rebased(slot: Slot, child: Child, beaten: str) -> Child:
     """The same edit, made to the new rival. Where that fails, the child as it is."""
-    draft = child.draft
+    draft, child = child.draft, replace(child, evaluation=None)
     if draft.source is None or draft.parents[:1] != (beaten,):
         return child
     joined = await join(slot, slot.source(beaten), draft.source, slot.source(slot.rival))

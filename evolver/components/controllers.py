@@ -7,6 +7,9 @@ import math
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
 
+_TRIES = 3  # for a cheaper equal, after each champion that fails no task
+_MOST_TRIES = 9  # in all
+
 
 class RejectionStreak:
     """Stop paying an architect that no longer writes anything both valid and new."""
@@ -17,6 +20,25 @@ class RejectionStreak:
     def stop_reason(self, view: RunView) -> str | None:
         recent = view.proposals[-self._length :]
         return None if any(p.fate == "accepted" for p in recent) else "rejection_streak"
+
+
+class Solved:
+    """The champion passes every train task, and a few tries have found no cheaper equal."""
+
+    def __init__(self, train_tasks: int) -> None:
+        self._tasks = train_tasks
+
+    def stop_reason(self, view: RunView) -> str | None:
+        if not self._is_perfect(view, view.champion):
+            return None
+        recent = [proposal.champion for proposal in view.proposals[-_MOST_TRIES - 1 :]]
+        tried = recent.count(view.champion) > _TRIES or not view.standings[view.champion].tokens
+        long_ago = len(recent) > _MOST_TRIES and self._is_perfect(view, recent[0])
+        return "solved" if tried or long_ago else None
+
+    def _is_perfect(self, view: RunView, sha: str) -> bool:
+        marks = view.marks.get(sha, {}).values()
+        return len(marks) == self._tasks and all(m.feasible and m.value == 1 for m in marks)
 
 
 class TrialBudget:
@@ -38,7 +60,7 @@ class EarlyStopping:
 
     def stop_reason(self, view: RunView) -> str | None:
         champions = [view.standings[p.champion] for p in view.proposals[-self._window - 1 :]]
-        scores = [-math.inf if best.score is None else best.score for best in champions]
+        scores = [-math.inf if best.measured is None else best.measured for best in champions]
         target = self._settings.target_score
         if target is not None and champions[-1].feasible and scores[-1] >= target:
             return "target_score"

@@ -30,7 +30,8 @@ class Components:
     steering: Sequence[Steering]
     connected: Sequence[Connected]
     objective: Objective
-    lookahead: int
+    lookahead: int  # the most proposals under way
+    adapts: bool = False  # the plan may choose fewer
     roles: tuple[Role, ...]  # the models that these parts call
     names: dict[str, str]
 

@@ -22,12 +22,12 @@ def close_generation(view: RunView, selector: Selector, services: Services) -> G
     children = [p.sha for p in proposals if p.fate == "accepted" and p.sha]
     members = [*children, *islice(cycle(survivors), len(proposals) - len(children))]
     standings = (view.standings[sha] for sha in members)
-    scores = [s.score for s in standings if s.exact and s.score is not None]
+    scores = [s.measured for s in standings if s.exact and s.measured is not None]
     return Generation(
         number=proposals[-1].generation,
         champion=view.champion,
         survivors=survivors,
-        best_score=view.standings[view.champion].score,
+        best_score=view.standings[view.champion].measured,
         mean_score=sum(score / len(scores) for score in scores) if scores else None,
         unique_share=len(set(members)) / len(members),
         diversity=_diversity([services.trials.source(sha) for sha in members]),

@@ -37,6 +37,7 @@ __all__ = [
     "Selector",
     "Slot",
     "Steering",
+    "Trims",
 ]
 
 
@@ -64,6 +65,14 @@ class Generator(Protocol):
 class Evaluator(Protocol):
     async def evaluate(self, slot: Slot, sha: str) -> Evaluation:
         """Run trials with `slot.measure`. The seed comes first, with an empty view."""
+
+
+@runtime_checkable
+class Trims(Protocol):
+    """What an evaluator may be as well."""
+
+    async def trim(self, slot: Slot, child: Child) -> Child | None:
+        """The child with only some of its edits, to be evaluated before the whole."""
 
 
 class Contest(Protocol):

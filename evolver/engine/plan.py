@@ -7,8 +7,9 @@ lies beneath, and holds the cap when these estimates are wrong.
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from archive.events import Leg
 from archive.usage import Usage, total
@@ -19,11 +20,18 @@ from evolver.tasks.task import Splits
 CHALLENGERS = 2  # that meet the seed on validation
 _MARGIN = 1.1  # on the measured cost of the test
 _FINAL_SHARE = 0.35  # of a budget; beyond that, validation and test use only some of their tasks
+_VALIDATION_SHARE = 0.04  # it seldom changes the winner, so more is better spent on the search
 _FEWEST_TASKS = 24  # below this an interval says little
 _SEED_SHARE = 0.2
 _TAIL = 1.1  # on the mean cost of the proposals under way
 _CRUMBS = 0.12  # of the search's cost; less is not worth filling an empty pipeline again
 _BAD_LUCK = 3  # standard deviations
+_FIRST_GUESS = 1 / 8  # of the most that a call of the architect can cost
+_SHORTEST_CAP = 2.5  # times the architect's usual reply
+_BYTES_A_TOKEN = 4  # the ledger sets a token aside for each byte of a prompt
+_WIDENS_AT = 45  # proposals in a run; its lookahead is the square of how many times that it has
+_DEPTH_A_LOSS = 4  # further proposals under way, for each that loses between two promotions
+_LATELY = 40  # proposals
 
 
 class Overdrawn(BudgetExhausted):
@@ -38,6 +46,17 @@ class Allowance:
     share: Callable[[Usage], float] = lambda usage: 0.0
     progress: float = 0.0  # from 0 to 1, by whichever limit is nearest
     search: float = math.inf  # the share of the budget that the whole search may take
+    writing: Usage = field(default_factory=Usage)  # what a child is expected to cost to write
+    reply_tokens: int | None = None  # for the architect, where the budget has no room for its cap
+
+    def trials_a_child(self, trial: Usage | None) -> float:
+        """How many such trials cost as much as writing a child."""
+        if trial is None or not trial.tokens:
+            return math.inf if self.writing.tokens else 0.0
+        by_tokens = self.writing.tokens / trial.tokens
+        if self.share(trial):
+            return self.share(self.writing) / self.share(trial)
+        return self.writing.usd / trial.usd if trial.usd and self.writing.usd else by_tokens
 
     def covers(self, usage: Usage) -> bool:
         return self.share(usage) <= self.room
@@ -54,6 +73,7 @@ class Plan:
     population_size: int
     trial_headroom: Usage  # what the ledger needs free to admit a call of a trial
     architect_headroom: Usage
+    architect_prompt: Usage | None = None  # the part of that which is for the prompt
     measuring: Callable[[], float] = lambda: 0.0  # seconds, for a noisy score's last measurements
 
     @property
@@ -74,15 +94,35 @@ class Plan:
             return "budget_seconds"
         spoken_for, each = self._spoken_for(view, number), self._proposal_cost(view)
         if number == len(view.proposals):  # none is under way, so a cheap one may use what is left
-            needs = [spoken_for.plus(each.times(0.5)), spoken_for.plus(view.spent.times(_CRUMBS))]
+            refill = (
+                each.times(0.5 * self.depth(view)) if self.depth(view) < math.inf else view.spent
+            )
+            crumbs = min(refill, view.spent.times(_CRUMBS), key=self.share)
+            spent = total((self.leg.carried, view.spent, self.test_cost(view, view.champion)))
+            least = max(each.times(0.5), crumbs, key=self.share).plus(self._validation_cost(view))
+            needs = [spent.plus(least), spoken_for]
         else:
             needs = [spoken_for.plus(each), self._at_worst(view, number)]
         most = max(needs, key=self.share)
         return self.tightest_cap(most) if self.share(most) > 1 else None
 
+    def depth(self, view: RunView) -> float:
+        """How many proposals may be under way. Each one more is a child of an older champion.
+
+        That matters where a run has few proposals, and while many of them win.
+        """
+        if self.leg.budget_seconds is not None:
+            return math.inf
+        each = self.share(self._proposal_cost(view))
+        planned = min(self.proposals or math.inf, 1 / each if each else math.inf)
+        lately = view.proposals[max(1, len(view.proposals) - _LATELY) :]
+        wins = sum(proposal.champion == proposal.sha for proposal in lately)
+        by_wins = 1 + _DEPTH_A_LOSS * (len(lately) - wins) / (wins + 1)
+        return max(1, min((planned / _WIDENS_AT) ** 2, by_wins))
+
     def allowance(self, view: RunView, number: int) -> Allowance:
         if number == 0:
-            return Allowance(_SEED_SHARE, self.share)
+            return Allowance(_SEED_SHARE, self.share, writing=self._writing(view))
         spoken_for = self._spoken_for(view, number)
         searchable = 1 - self.share(self._held_back(view))
         progress = max(
@@ -91,7 +131,8 @@ class Plan:
             view.seconds / max(self.search_seconds(view), 1e-9),
         )
         room, search = 1 - self.share(spoken_for), searchable - self.share(self.leg.carried)
-        return Allowance(room, self.share, min(1.0, progress), search)
+        writing, cap = self._writing(view), self._reply_tokens(view, number)
+        return Allowance(room, self.share, min(1.0, progress), search, writing, cap)
 
     def search_seconds(self, view: RunView) -> float:
         """When the search must be over, on the run's clock."""
@@ -110,6 +151,8 @@ class Plan:
 
     def fit_final(self, trial: Usage) -> tuple[int, int]:
         validation, test = len(self.splits.validation), len(self.splits.test)
+        if choosing := self.share(trial.times((1 + CHALLENGERS) * validation)):
+            validation, _ = shrink(validation, 0, _VALIDATION_SHARE / choosing)
         whole = self.share(trial.times((1 + CHALLENGERS) * validation + 2 * test))
         return shrink(validation, test, _FINAL_SHARE / whole if whole else 1.0)
 
@@ -136,7 +179,7 @@ class Plan:
         return seed.plus(champion.times(challengers)).times(self.final_tasks(view)[0])
 
     def _held_back(self, view: RunView) -> Usage:
-        larger = max(self._validation_cost(view), self.architect_headroom, key=self.share)
+        larger = max(self._validation_cost(view), self._least_headroom(view), key=self.share)
         return self.test_cost(view, view.champion).plus(larger)
 
     def _spoken_for(self, view: RunView, number: int) -> Usage:
@@ -151,12 +194,41 @@ class Plan:
         count = number + 1 - len(view.proposals)
         deviation = math.sqrt(count + count**2 / len(view.proposals))
         under_way = self._proposal_cost(view).times(count + _BAD_LUCK * deviation)
-        kept = self.test_cost(view, view.champion).plus(self.architect_headroom)
+        kept = self.test_cost(view, view.champion).plus(self._least_headroom(view))
         return total((self.leg.carried, view.spent, under_way, kept))
 
     def _proposal_cost(self, view: RunView) -> Usage:
         """The mean so far, in which the seed and a guess at the architect count as one."""
-        return view.spent.plus(self.architect_headroom.times(0.5)).times(1 / len(view.proposals))
+        return view.spent.plus(self._writing(view)).times(1 / len(view.proposals))
+
+    def _writing(self, view: RunView) -> Usage:
+        guess = self.architect_headroom.times(_FIRST_GUESS)
+        return view.writing if len(view.proposals) > 1 and view.writing.tokens else guess
+
+    def _headroom(self, view: RunView, reply_tokens: int) -> Usage:
+        """For a prompt of the usual size, and a reply that is capped at so many tokens."""
+        whole, prompt = self.architect_headroom, self.architect_prompt
+        if not (prompt and prompt.prompt_tokens and view.writing.tokens):
+            return whole
+        sent = prompt.times(_BYTES_A_TOKEN * view.writing.prompt_tokens / prompt.prompt_tokens)
+        reply = whole.minus(prompt).times(reply_tokens / whole.completion_tokens)
+        return min(sent.plus(reply), whole, key=self.share)
+
+    def _least_headroom(self, view: RunView) -> Usage:
+        return self._headroom(view, round(_SHORTEST_CAP * view.writing.completion_tokens))
+
+    def _reply_tokens(self, view: RunView, number: int) -> int | None:
+        """Near the budget's end, the architect's whole cap would keep the last dollars unspent."""
+        spent = self._spoken_for(view, number).minus(self._held_back(view))
+        taken = total((spent, self.test_cost(view, view.champion), view.writing))
+        caps = range(
+            round(_SHORTEST_CAP * view.writing.completion_tokens),
+            self.architect_headroom.completion_tokens,
+        )
+        if not (caps and caps.start) or self.share(taken.plus(self.architect_headroom)) <= 1:
+            return None
+        fit = bisect(caps, False, key=lambda n: self.share(taken.plus(self._headroom(view, n))) > 1)
+        return caps[max(0, fit - 1)]
 
     def _shares(self, usage: Usage) -> dict[str, float]:
         caps = {

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from archive.events import Standing
 from evolver.engine.interfaces import Evaluation
 from evolver.engine.view import Marks
 from evolver.trials.objective import Mark
+
+_TIE = 1e-12  # a smaller difference is the rounding of a sum
 
 
 def mean_value(marks: Sequence[Mark]) -> float | None:
@@ -17,11 +21,29 @@ def mean_value(marks: Sequence[Mark]) -> float | None:
     return sum(v / len(values) for v in values) if marks and len(values) == len(marks) else None
 
 
+def lead(mark: Mark, rival: Mark) -> float:
+    """On one task. It is 0 for a tie, and where either has no value."""
+    own, other = mark.value, rival.value
+    if own is None or other is None or math.isclose(own, other, rel_tol=_TIE, abs_tol=_TIE):
+        return 0.0
+    return own - other
+
+
 def paired_gain(marks: Marks, rival: Marks) -> float | None:
     """The mean lead over the tasks on which both have a value."""
-    pairs = ((mark.value, rival[task].value) for task, mark in marks.items() if task in rival)
-    leads = [own - other for own, other in pairs if own is not None and other is not None]
-    return sum(lead / len(leads) for lead in leads) if leads else None
+    pairs = ((mark, rival[task]) for task, mark in marks.items() if task in rival)
+    leads = [lead(a, b) for a, b in pairs if a.value is not None and b.value is not None]
+    return math.fsum(gain / len(leads) for gain in leads) if leads else None
+
+
+def compared(own: Standing, marks: Marks, rival: Marks, *, bounded: bool) -> Standing:
+    """With what it fixed and broke, among the tasks that both have run."""
+    pairs = [(mark, rival[task]) for task, mark in marks.items() if task in rival]
+    changes = [lead(a, b) or (a.value is not None) - (b.value is not None) for a, b in pairs]
+    fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
+    missed = sum(not bounded or (theirs.value or 0.0) < 1 for _, theirs in pairs)
+    counts = replace(own, compared=len(pairs), missed=missed, fixed=fixed, broken=broken)
+    return replace(counts, lead=paired_gain(marks, rival))
 
 
 def summarize(sha: str, marks: Sequence[Mark]) -> Standing:

@@ -9,7 +9,7 @@ from archive.events import Fate, Proposal, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
 from evolver.engine.interfaces import Directive, Evaluation
-from evolver.engine.scoring import estimate, paired_gain, summarize
+from evolver.engine.scoring import compared, estimate, paired_gain, summarize
 from evolver.engine.services import Services
 from evolver.engine.slot import Slot
 from evolver.engine.step import Step, difference
@@ -19,6 +19,8 @@ from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
 from evolver.trials.objective import Objective, mark_repeats
 
 _TRUSTED_TASKS = 32
+_OF_ITS_RACE = ("compared", "missed", "fixed", "broken", "lead")
+_LATELY = 12  # children, over which the cost of writing one is averaged
 
 
 class State:
@@ -52,7 +54,10 @@ class State:
         child = sha if fate == "accepted" else None
         recent = (*self.view.recent[1 - RECENT_COMMITS :], await self._news(slot))
         cost, standings = await self._absorb(slot, child)
-        self._change(seconds=seconds, recent=recent)
+        self._change(seconds=seconds, recent=recent, writing=self._writing(slot))
+        if not self.view.common:  # at the seed, or where a run began before there were any
+            named = attempt.evaluation.common if attempt.evaluation else ()
+            self._change(common=named or tuple(sorted(self.view.marks.get(self.view.champion, ()))))
         if child and attempt.fingerprint and attempt.evaluation:
             standing = self._place(child, attempt.evaluation, attempt.judged_by)
             standings.append(standing)
@@ -145,6 +150,11 @@ class State:
         if latest.fate == "accepted" and latest.sha:
             self._change(candidates={**view.candidates, latest.sha: latest})
 
+    def _writing(self, slot: Slot) -> Usage:
+        earlier = self.view.writing
+        weight = 1 / min(slot.number, _LATELY) if slot.number and earlier.tokens else 1
+        return earlier.times(1 - weight).plus(slot.meter.usage.times(weight))
+
     async def _news(self, slot: Slot) -> tuple[Result, ...]:
         view = self.view
         marks = [
@@ -210,16 +220,32 @@ class State:
         if score is not None and self._services.problem.bounded and view.objective.version == 0:
             score = min(1.0, max(0.0, score))
         won, exact = evaluation.won, evaluation.exact
-        return replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
+        standing = replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
+        standing = replace(standing, common=len(view.common), mean=self._mean(standing, evaluation))
+        if rival is None:
+            return standing
+        bounded = self._services.problem.bounded and not view.objective.version
+        return compared(standing, marks, view.marks.get(rival, {}), bounded=bounded)
+
+    def _mean(self, own: Standing, evaluation: Evaluation) -> float | None:
+        """The score that may be shown, since it was measured."""
+        marks, common = self.view.marks.get(own.sha, {}), self.view.common
+        if all(task in marks for task in common):
+            if len(self._services.problem.train_tasks) == 1:  # which may have been run many times
+                return own.score
+            return summarize(own.sha, [marks[task] for task in common]).score
+        return own.score if evaluation.rival is None and evaluation.score is None else None
 
     def _refresh(self, sha: str) -> Standing:
         """An older candidate's standing, after it was run on further tasks."""
         old = self.view.standings[sha]
-        score = old.score if old.rival else None
+        score = old.score if old.rival or old.mean is not None else None
         evaluation = Evaluation(
             rival=old.rival, won=old.won, gain=old.gain, score=score, exact=old.exact
         )
-        return self._store(self._standing(sha, evaluation))
+        # What it fixed and broke stays as it was in its own race.
+        race = {name: getattr(old, name) for name in _OF_ITS_RACE}
+        return self._store(replace(self._standing(sha, evaluation), **race))
 
     def _store(self, *standings: Standing) -> Standing:
         self._change(standings={**self.view.standings, **{s.sha: s for s in standings}})

@@ -8,12 +8,15 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from archive.usage import Usage
 from evolver.engine.view import Marks, RunView
 
 # The fields of a view that are stored whole when they change, and how JSON's form becomes theirs.
 WHOLE: dict[str, Any] = {
     "temperature": float,
     "trials": int,
+    "writing": Usage._make,
+    "common": tuple,
     "survivors": tuple,
     "population": tuple,
     "hints": tuple,

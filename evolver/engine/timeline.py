@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import math
+from collections.abc import Callable
 
 from evolver.engine.view import RunView
 from evolver.errors import BudgetExhausted
@@ -37,14 +39,17 @@ class Timeline:
         for event in self._awaited.values():
             event.set()
 
-    def base(self, number: int) -> RunView | None:
-        """The view that proposal `number` starts from, once there is one.
+    def base(
+        self, number: int, depth: Callable[[RunView], float] = lambda view: math.inf
+    ) -> RunView | None:
+        """The view that proposal `number` starts from: the oldest whose `depth` reaches it.
 
         A deep lookahead opens slowly, by one with each commit. Opened at once, it would spend a
         short run on children of the seed, before anything shows what a proposal costs.
         """
-        opened = (number - _FIRST_DEPTH) // 2
-        return self._views.get(max(self._earliest, number - self._lookahead, opened))
+        oldest = max(self._earliest, number - self._lookahead, (number - _FIRST_DEPTH) // 2)
+        known = ((at, self._views[at]) for at in range(oldest, number) if at in self._views)
+        return next((view for at, view in known if number - at <= depth(view)), None)
 
     async def after(self, number: int) -> RunView:
         if number not in self._views and not self._closed:

@@ -34,6 +34,8 @@ class RunView:
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # to the candidate's SHA
     trial_costs: Mapping[str, Usage] = field(default_factory=dict)  # of its mean trial
     spent: Usage = field(default_factory=Usage)  # by committed proposals
+    writing: Usage = field(default_factory=Usage)  # what a child has lately cost to write
+    common: tuple[str, ...] = ()  # the tasks on which champions are compared: the seed's first
     trials: int = 0
     seconds: float = 0.0  # journalled, so it is the same on every pass
     notes: tuple[Note, ...] = ()

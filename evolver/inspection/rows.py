@@ -28,11 +28,12 @@ def proposal_row(history: History, proposal: Proposal) -> Row:
         "outcome": outcome,
         "stage": fault.stage if fault else None,
         "line": fault.line if fault else None,
-        "reason": _reason(proposal, outcome),
+        "reason": _reason(history, proposal, outcome),
         "sha": proposal.sha,
         "parents": list(proposal.parents),
         "duplicate_of": proposal.duplicate_of,
         "written_for": proposal.notes.get("written_for"),
+        "trimmed": proposal.notes.get("trimmed"),
         "generator": proposal.generator,
         "intent": proposal.intent,
         "trace": proposal.trace,
@@ -113,7 +114,7 @@ def candidate_row(history: History, candidate: Candidate) -> Row:
     }
 
 
-def _reason(proposal: Proposal, outcome: str) -> str:
+def _reason(history: History, proposal: Proposal, outcome: str) -> str:
     if fault := proposal.fault:
         return f"line {fault.line}: {fault.message}" if fault.line else fault.message
     if proposal.duplicate_of:
@@ -125,6 +126,8 @@ def _reason(proposal: Proposal, outcome: str) -> str:
         return "it could not be scored"
     if not own.feasible:
         return "it missed a hard requirement"
-    verb = "trailed" if (own.gain or 0.0) < 0 else "did not beat"
     rival = short(own.rival) if own.rival else "the champion"
+    if tally := own.tally(bounded=history.started.bounded and not history.objective()):
+        return f"it did not beat {rival}: {tally}"
+    verb = "trailed" if ((own.lead if own.common else own.gain) or 0.0) < 0 else "did not beat"
     return f"it {verb} {rival} on {own.tasks} train task{'' if own.tasks == 1 else 's'}"

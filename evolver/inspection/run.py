@@ -40,8 +40,8 @@ def open_run(path: str | os.PathLike[str]) -> Run:
 class Run:
     """Every answer is plain JSON data, and every list is rows for a data frame.
 
-    A `name` is the start of a hash, `best` or `seed`. A candidate's `score` is the search's
-    estimate, from `tasks` train tasks paired with `rival`; `scores` gives what was measured.
+    A `name` is the start of a hash, `best` or `seed`. A candidate's `score` is its mean on the
+    `common` train tasks, if it ran them all; `scores` gives its mean on each split.
     Where a row's `objective` is above 0, the search's figures are a goal's proxy and no accuracy.
     """
 

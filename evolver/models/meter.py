@@ -28,6 +28,7 @@ class Meter:
         self._repeat = repeat
         self._priority = priority
         self._asked = 0
+        self.caps: dict[Role, int] = {}  # on a role's replies, beneath the one in the settings
         self._forwarded: Counter[str] = Counter()
         self._batch: int | None = None  # the most texts to embed at once, since more were refused
         self._numbers = itertools.count()
@@ -65,7 +66,7 @@ class Meter:
             temperature=temperature,
             salt=f"{self._scope}/{self._asked}" if temperature > 0 else self._greedy_salt(attempt),
             model=model,
-            max_tokens=max_tokens,
+            max_tokens=min(filter(None, (max_tokens, self.caps.get(role))), default=None),
             fields=fields,
         )
 

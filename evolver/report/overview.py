@@ -28,9 +28,11 @@ def overview(run: Run) -> Row:
     places = {sha: place for place, sha in enumerate(history.candidates)}
     line = {candidate.sha for candidate in history.ancestry(history.best)}
     stretches = progress(history, places)
+    seed, bounded = history.candidates.get(history.started.seed), run.bounded
+    common = seed.standing.common if seed and seed.standing else 0
     return {
-        "run": headline(run) | {"objective": stretches[-1]["objective"]},
-        "candidates": [_candidate(c, places, line) for c in history.candidates.values()],
+        "run": headline(run) | {"objective": stretches[-1]["objective"], "common": common},
+        "candidates": [_candidate(c, places, line, bounded) for c in history.candidates.values()],
         "progress": stretches,
         "front": front(history, places),
         "failures": failures(run),
@@ -86,7 +88,7 @@ def _ablation(found: Row) -> Row:
     return found | {"edits": edits, "minimal": shown(found["minimal"])}
 
 
-def _candidate(candidate: Candidate, places: dict[str, int], line: set[str]) -> Row:
+def _candidate(candidate: Candidate, places: dict[str, int], line: set[str], bounded: bool) -> Row:
     proposal, standing = candidate.proposal, candidate.standing
     return {
         "sha": short(candidate.sha),
@@ -97,6 +99,7 @@ def _candidate(candidate: Candidate, places: dict[str, int], line: set[str]) -> 
         "flags": [excerpt(flag, _INTENT_CHARS) for flag in proposal.flags],
         "score": candidate.score,
         "tasks": standing.tasks if standing else 0,
+        "race": standing.tally(bounded=bounded) if standing else "",
         "tokens": round(standing.tokens, 1) if standing else 0,
         "feasible": standing.feasible if standing else True,
         "in_line": candidate.sha in line,

@@ -23,7 +23,7 @@ def progress(history: History, places: Mapping[str, int]) -> list[Row]:
                 {"objective": changes[proposal.number], "children": [], "champions": []}
             )
         tokens += proposal.cost.tokens
-        scores.update((standing.sha, standing.score) for standing in proposal.standings)
+        scores.update((standing.sha, standing.measured) for standing in proposal.standings)
         child = proposal.sha if proposal.fate == "accepted" else None
         for series, sha in (("children", child), ("champions", proposal.champion)):
             if sha in places and (score := scores.get(sha or "")) is not None:
@@ -40,9 +40,9 @@ def front(history: History, places: Mapping[str, int]) -> Row:
     champion = [standing.tasks for standing in standings if standing.sha == history.best]
     least = max(1, min([_TRUSTED_TASKS, *champion]))
     trusted = [
-        (standing.tokens, -standing.score, places[standing.sha])
+        (standing.tokens, -standing.measured, places[standing.sha])
         for standing in standings
-        if standing.score is not None and standing.tasks >= least and standing.exact
+        if standing.measured is not None and standing.tasks >= least and standing.exact
     ]
     members: list[int] = []
     least_loss = float("inf")

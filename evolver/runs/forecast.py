@@ -38,21 +38,25 @@ def forecast_run(settings: Settings) -> Forecast:
     return forecast(settings, problem, assemble(settings, problem))
 
 
-def headrooms(problem: Problem, components: Components, gateway: Gateway) -> tuple[Usage, Usage]:
-    """What the ledger needs free for the largest call of a trial, and of a proposal."""
+def headrooms(problem: Problem, components: Components, gateway: Gateway) -> tuple[Usage, ...]:
+    """What the ledger needs free for a trial's largest call, a proposal's, and its prompt alone."""
 
-    def most(roles: tuple[Role, ...], prompt_bytes: int) -> Usage:
-        needs = (gateway.headroom(role, prompt_bytes) for role in roles)
+    def most(roles: tuple[Role, ...], prompt_bytes: int, reply: int | None = None) -> Usage:
+        needs = (gateway.headroom(role, prompt_bytes, reply) for role in roles)
         return max(needs, key=lambda need: (need.tokens, need.usd), default=Usage())
 
     task = max(map(_task_bytes, problem.splits.all))
-    return most(trial_roles(problem), task + 1000), most(
-        components.roles, _prompt_bytes(problem, task)
-    )
+    roles, prompt = components.roles, _prompt_bytes(problem, task)
+    return most(trial_roles(problem), task + 1000), most(roles, prompt), most(roles, prompt, 1)
 
 
 def plan_for(
-    leg: Leg, settings: Settings, problem: Problem, trial: Usage, architect: Usage
+    leg: Leg,
+    settings: Settings,
+    problem: Problem,
+    trial: Usage,
+    architect: Usage,
+    prompt: Usage | None = None,
 ) -> Plan:
     return Plan(
         leg=leg,
@@ -60,6 +64,7 @@ def plan_for(
         population_size=settings.search.population_size,
         trial_headroom=trial,
         architect_headroom=architect,
+        architect_prompt=prompt,
     )
 
 

@@ -39,11 +39,14 @@ class SearchSettings:
     population_size: int = option(8, "Proposals in a generation.", minimum=1)
     elite_count: int = option(3, "Candidates that survive a generation.", minimum=1)
     tasks_per_eval: int | None = option(
-        None, "The most train tasks that a candidate is scored on. [default: 48]", minimum=1
+        None,
+        "Train tasks that every champion is scored on. "
+        "[default: racing takes 48 to 400, by the budget and a trial's cost; the others, 48]",
+        minimum=1,
     )
     lookahead: int | None = option(
         None,
-        "Proposals under way at once. [default: 36; with --goal, 8; with no remote model, 4]",
+        "Proposals under way at once. [default: 1 in a short run, and up to 36 in a long one]",
         minimum=1,
     )
     strategy: str = option("racing", "How to search: racing or generational.")

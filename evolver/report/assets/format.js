@@ -37,7 +37,7 @@ function scoring(bounded) {
   };
 }
 
-/** Never percentages, so that nobody takes the search's estimates for the test's accuracy. */
+/** Never percentages, so that nobody takes a train score for the test's accuracy. */
 function trainScoring({ bounded }) {
   const format = scoring(false);
   const score = (value) => (value == null ? "no score" : value.toFixed(3).replace("-", "−"));

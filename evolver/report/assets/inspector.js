@@ -115,6 +115,7 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     " prints them.",
   ];
   const validation = run.validation[sha];
+  const basis = Math.min(tasks, run.common || tasks);
   const parts = [
     html(
       "header",
@@ -126,8 +127,11 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     facts([
       [
         under(run.objective, "Train score"),
-        trainScoring(run).score(score) + (tasks ? `, from ${count(tasks, "task")}` : ""),
+        score == null && candidate.race
+          ? "none: it was dropped early"
+          : trainScoring(run).score(score) + (basis ? `, on ${count(basis, "task")}` : ""),
       ],
+      ["Its race", candidate.race],
       [
         under(run.objective, "Validation"),
         validation != null && scoring(run.bounded && !run.objective).score(validation),

@@ -70,7 +70,7 @@ function lineageView(data) {
         ["accent.stroke", "The champion's line"],
         ["pale", "Lower train score"],
         ["accent", "Higher"],
-        candidates.some((c) => c.score == null) && ["unscored", "No score"],
+        candidates.some((c) => c.score == null) && ["unscored", "No score, or dropped early"],
       ]),
     ),
     html(

@@ -12,6 +12,12 @@ function scoreCaveat(run, objective = run.objective) {
   if (run.components.evaluator !== "racing") {
     return "Scores come from the train split, on which the search selects, so they flatter.";
   }
+  if (run.common) {
+    return (
+      `Train scores are on ${count(run.common, "task")} that every champion runs. The search ` +
+      "selects on them, so they flatter. A child that was dropped early has no score."
+    );
+  }
   return (
     "Train scores are coarse estimates, each paired with the champion of its day on a few tasks " +
     "picked to be hard. They steer the search and are not accuracy."
@@ -23,9 +29,9 @@ function candidateDot(candidate, kind, format, x, y, r) {
   return withTip(dot, () => describe(candidate, format));
 }
 
-function describe({ sha, score, tasks, intent }, format) {
-  const basis = tasks ? `, from ${count(tasks, "task")}` : "";
-  return `${sha}: ${format.score(score)}${basis}\n${intent}`.trim();
+function describe({ sha, score, race, intent }, format) {
+  const results = [score != null || !race ? format.score(score) : "", race];
+  return `${sha}: ${results.filter(Boolean).join("; ")}\n${intent}`.trim();
 }
 
 function progressView(data) {
@@ -62,7 +68,7 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
   const radius = children.length > 500 ? 2 : 3.5;
   const draw = (toX, toY) => {
     const dot = (step, kind, r) => {
-      const then = { ...candidates[step.candidate], score: step.score, tasks: 0 };
+      const then = { ...candidates[step.candidate], score: step.score };
       return candidateDot(then, kind, format, toX(when(step)), toY(step.score), r);
     };
     const crowned = champions.filter((step, i) => step.candidate !== champions[i - 1]?.candidate);

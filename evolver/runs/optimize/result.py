@@ -99,7 +99,7 @@ def _rows(history: History) -> list[dict[str, Any]]:
                 **{name: getattr(proposal, name) for name in plain},
                 "parents": list(proposal.parents),
                 "fault": proposal.fault and proposal.fault.message,
-                "score": own.score if own and own.exact else None,
+                "score": own.measured if own and own.exact else None,
                 "approximate_score": own.score if own and not own.exact else None,
                 "tokens": proposal.cost.tokens,
             }

@@ -1,0 +1,179 @@
+"""One child against one rival, a batch of tasks at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from evolver.components.racing import course
+from evolver.components.racing.record import ALIKE, Record
+from evolver.engine.interfaces import Slot
+from evolver.engine.scoring import lead, mean_value
+from evolver.engine.view import Marks
+from evolver.tasks.task import Task
+
+_FIRST_BATCH = 4  # where scores are graded, and so each says much
+_BATCHES = (12, 48)  # the least and the most where they are right or wrong
+_FAILURES_A_SUCCESS = 5  # at the start of a race
+_FEWEST_TO_DROP = 24
+# Finishing a race that costs as much as writing a child must promise this gain; a dearer, more.
+_WORTH_A_CHILD, _WORTH_ANY_RACE = 0.0012, 0.006
+_DROP_Z = -0.5  # lenient, since a few tasks say little
+_TWIN_TASKS = 16  # a child that matches its rival on so many, and on all shown, behaves alike
+_SHOWN = 0.5  # of a gain on a task that the child's author saw, which may not carry over
+_CAUTION = 8  # imagined ties, which shrink a lead seen on few tasks
+_THRIFT = 0.95  # of the rival's tokens, for an equal child to count as cheaper
+
+
+class Race:
+    @classmethod
+    async def open(cls, slot: Slot, sha: str) -> Race:
+        tasks = course.for_race(slot)
+        marks = await slot.measure(slot.rival, tasks)
+        return cls(slot, sha, tasks, {t.digest: m for t, m in zip(tasks, marks, strict=True)})
+
+    def __init__(self, slot: Slot, sha: str, tasks: Sequence[Task], theirs: Marks) -> None:
+        self._slot, self._sha, self._theirs = slot, sha, theirs
+        self._own: Marks = {}
+        self._shown = set(course.shown(slot))
+        self._ratio = slot.allowance.trials_a_child(slot.view.trial_costs.get(slot.rival))
+        self._expected = {task: mark.value or 0.0 for task, mark in theirs.items()}
+        self.record: Record | None = None
+        self._alike = alike = dict(zip(theirs, course.alike(tasks, self._shown), strict=True))
+        order = sorted(theirs, key=lambda task: (task not in self._shown, not alike[task]))
+        self._failures = len(order)  # the place after the last task that the rival tends to fail
+        if _is_right_or_wrong(slot, theirs):
+            known = {**slot.view.marks.get(slot.rival, {}), **theirs}
+            self.record = Record(slot.view, slot.rival, known, [*theirs], [*alike.values()])
+            self._expected = dict(zip(theirs, self.record.chances.round(9).tolist(), strict=True))
+            failures = [t for t in order if t in self._shown or self._expected[t] < 0.5]
+            successes = [t for t in theirs if t not in self._shown and self._expected[t] >= 0.5]
+            order = _interleaved(failures, successes)
+            self._failures = order.index(failures[-1]) + 1 if failures else 0
+        self._order = [slot.problem.train_tasks[task] for task in order]
+
+    async def run(self, *, failures_only: bool = False) -> bool:
+        """Whether the child got to the end."""
+        end = self._failures if failures_only else len(self._order)
+        while (done := len(self._own)) < end:
+            batch = self._order[done : done + self._batch()]
+            marks = await self._slot.measure(self._sha, batch)
+            self._own = {**self._own, **{t.digest: m for t, m in zip(batch, marks, strict=True)}}
+            if len(self._own) < len(self._order) and self._is_lost():
+                return False
+        return True
+
+    def is_won(self) -> bool:
+        if soundness := self._soundness():
+            return soundness > 0
+        leads = self._leads()
+        ahead = round(math.fsum(leads), 12)
+        if ahead == 0 and ((tie := self._tie_break()) > 0 or not (self.record and any(leads))):
+            return tie > 0
+        # So that the champion's measured score never falls.
+        common = (task for task in self._slot.view.common if task in self._own)
+        on_common = math.fsum(lead(self._own[task], self._theirs[task]) for task in common)
+        if min(ahead, round(on_common, 12)) < 0:
+            return False
+        if min(leads) >= 0:
+            return True
+        holds_up = sum(
+            gain * (_SHOWN if gain > 0 and task in self._shown else 1)
+            for task, gain in zip(self._own, self._surprises(), strict=True)
+        )
+        return holds_up > 0 and (not self.record or self.record.outlook(self._own).pays)
+
+    @property
+    def gain(self) -> float:
+        """An estimate, since a race starts with the tasks on which a child can only gain."""
+        if self.record:
+            return self.record.outlook(self._own).gain if any(self._leads()) else 0.0
+        unfinished = len(self._own) < len(self._order)
+        return math.fsum(self._leads()) / (len(self._own) + _CAUTION * unfinished)
+
+    def score(self) -> float | None:
+        """For ranking: its mean on the common tasks, or else an estimate below its rival's."""
+        view = self._slot.view
+        if view.common and all(task in self._own for task in view.common):
+            return mean_value([self._own[task] for task in view.common])
+        level = view.standings[self._slot.rival].score
+        return None if level is None else level + min(self.gain, 0.0)
+
+    def mended(self) -> dict[str, float]:
+        """The failures that it passes, each with the rival's chance. The least likely is first."""
+        passed = [
+            t for t, mark in self._own.items() if (mark.value or 0.0) > self._expected[t] + 0.5
+        ]
+        passed.sort(key=lambda task: self._expected[task] / (ALIKE if self._alike[task] else 1))
+        return {task: self._expected[task] for task in passed}
+
+    def _batch(self) -> int:
+        done = len(self._own)
+        if not self.record:
+            return max(_FIRST_BATCH, done)
+        least, most = _BATCHES
+        return int(max(least, min(most, self._ratio / 4), done / 3))
+
+    def _is_lost(self) -> bool:
+        if soundness := self._soundness():
+            return soundness < 0
+        leads, left = self._leads(), len(self._order) - len(self._own)
+        # Until it has run on what it was written to mend, only plain harm ends a race.
+        if not self._shown <= self._own.keys():
+            return sum(leads) < -1.5 * math.hypot(*leads)
+        if not any(leads):
+            # A program's tasks are all in its race, and it may differ on any one.
+            may_skip = self.record or len(self._order) < len(self._slot.problem.train_tasks)
+            seen_enough = len(leads) >= max(_TWIN_TASKS, min(self._failures, self._ratio))
+            return bool(may_skip) and seen_enough and self._tie_break() <= 0
+        if not self.record:
+            return sum(leads) < _DROP_Z * math.hypot(*leads)
+        if min(leads) >= 0 and self._ratio >= left:
+            return False  # it has broken nothing, and the rest is cheap
+        outlook = self.record.outlook(self._own)
+        price = min(_WORTH_ANY_RACE, _WORTH_A_CHILD * math.sqrt(left / max(self._ratio, 1e-9)))
+        seen_enough = len(leads) >= _FEWEST_TO_DROP or sum(leads) < 0
+        return seen_enough and not outlook.pays and outlook.upside < price
+
+    def _leads(self) -> list[float]:
+        """Over what the rival got."""
+        return [lead(mark, self._theirs[task]) for task, mark in self._own.items()]
+
+    def _surprises(self) -> list[float]:
+        """Over what the rival can be expected to get."""
+        if not self.record:
+            return self._leads()
+        return [(mark.value or 0.0) - self._expected[task] for task, mark in self._own.items()]
+
+    def _soundness(self) -> int:
+        """1 if only the child meets every requirement and has every score; -1 if only the rival."""
+        sides = (self._own.values(), self._theirs.values())
+        own, theirs = (all(m.feasible and m.value is not None for m in side) for side in sides)
+        return own - theirs
+
+    def _tie_break(self) -> int:
+        """Between equals: 1 if the child is fitter, or else cheaper; -1 if the rival is."""
+        sides = ([*self._own.values()], [self._theirs[task] for task in self._own])
+        fitness, rival_fitness = (round(fmean(m.fitness for m in side), 9) for side in sides)
+        if fitness != rival_fitness:
+            return 1 if fitness > rival_fitness else -1
+        tokens, rival_tokens = (fmean(mark.tokens for mark in side) for side in sides)
+        return (tokens < _THRIFT * rival_tokens) - (rival_tokens < _THRIFT * tokens)
+
+
+def _is_right_or_wrong(slot: Slot, marks: Marks) -> bool:
+    """Under the user's own measure, for most of the tasks."""
+    if not slot.problem.bounded or slot.view.objective.version or len(marks) < _BATCHES[0]:
+        return False
+    return 2 * sum(mark.value in (0, 1) for mark in marks.values()) > len(marks)
+
+
+def _interleaved(failures: Iterable[str], successes: Sequence[str]) -> list[str]:
+    """Failures show what a child mends. A few successes among them soon show a wreck."""
+    order, rest = [], iter(successes)
+    for place, task in enumerate(failures):
+        if place % _FAILURES_A_SUCCESS == 0 and (success := next(rest, None)):
+            order.append(success)
+        order.append(task)
+    return [*order, *rest]

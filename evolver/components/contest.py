@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from archive.usage import total
 from evolver.architect.joining import join
-from evolver.engine.interfaces import Child, Evaluation, Evaluator, Parents, RunView, Slot, Trims
+from evolver.engine.interfaces import Child, Evaluator, Parents, RunView, Slot, Trims
 
 
 class ChampionContest:
@@ -44,10 +44,8 @@ class ChampionContest:
         if not (child.sha and _is_new(slot, child)):
             return child
         version = slot.view.objective.version
-        return replace(child, judged_by=version, evaluation=await self._evaluate(slot, child.sha))
-
-    async def _evaluate(self, slot: Slot, sha: str) -> Evaluation:
-        return await self._evaluator.evaluate(slot, sha)
+        evaluation = await self._evaluator.evaluate(slot, child.sha)
+        return replace(child, judged_by=version, evaluation=evaluation)
 
 
 def _is_new(slot: Slot, child: Child) -> bool:

@@ -10,7 +10,7 @@ from statistics import fmean
 from archive.events import Standing
 from evolver.engine.interfaces import Evaluation
 from evolver.engine.view import Marks
-from evolver.trials.objective import Mark
+from evolver.trials.objective import Mark, set_score_of
 
 _TIE = 1e-12  # a smaller difference is the rounding of a sum
 
@@ -52,6 +52,8 @@ def summarize(sha: str, marks: Sequence[Mark]) -> Standing:
         return Standing(sha=sha, score=None, tasks=0)
     score = mean_value(marks)
     gaps = [min(abs((mark.value or 0.0) - (score or 0.0)), 1e100) for mark in marks]
+    if (of_set := set_score_of(marks)) is not None:
+        score = of_set
     return Standing(
         sha=sha,
         score=score,

@@ -109,13 +109,19 @@ class Search:
         return child
 
     def _base(self, number: int) -> RunView | None:
-        return self._timeline.base(number) if number else self.view
+        if not number:
+            return self.view
+        if self._components.adapts:
+            return self._timeline.base(number, self._plan.depth)
+        return self._timeline.base(number)
 
     def _start(self, latest: RunView) -> None:
         number = len(self.view.proposals) + len(self._under_way)
         base, allowance = self._base(number), self._plan.allowance(latest, number)
         assert base, "a proposal starts only once its view is there"
         slot = Workspace(number, base, self._services, self._timeline, allowance, self._components)
+        if allowance.reply_tokens:
+            slot.meter.caps["architect"] = allowance.reply_tokens
         child = asyncio.create_task(self._attempt(slot))
         self._under_way.append(_UnderWay(slot, len(latest.proposals) - 1, child))
 

@@ -10,6 +10,7 @@ from evolver.architect.portfolio import Portfolio
 from evolver.components import registry
 from evolver.components.by_metric import ByMetric
 from evolver.components.contest import ChampionContest
+from evolver.components.controllers import Solved
 from evolver.components.islands.extension import extend as explore
 from evolver.components.remeasured import Remeasured
 from evolver.components.rotation import Rotation
@@ -78,6 +79,8 @@ def assemble(settings: Settings, problem: Problem) -> Components:
         evaluator = Remeasured(evaluator)
     if problem.metric:
         evaluator = ByMetric(evaluator)
+    if problem.bounded and not (settings.goals.goal or settings.goals.require):
+        controllers.append(Solved(len(problem.train_tasks)))
     parts = (*generators, *built["evaluator"], *controllers)
     callers = (part for part in parts if isinstance(part, CallsModels))
     roles = tuple(dict.fromkeys(role for part in callers for role in part.roles))
@@ -92,6 +95,7 @@ def assemble(settings: Settings, problem: Problem) -> Components:
         connected=[part for part in (*parts, *advisors) if isinstance(part, Connected)],
         objective=objective,
         lookahead=settings.search.lookahead or _lookahead(roles, settings),
+        adapts=settings.search.lookahead is None and "architect" in roles,
         roles=cast("tuple[Role, ...]", roles),
         names={kind: ",".join(names) for kind, names in chosen.items()},
     )

@@ -7,9 +7,10 @@ from statistics import fmean
 from archive.events import Leg
 from archive.journal import Journal
 from archive.usage import Usage, total
+from evolver.components.racing.course import common_size
 from evolver.engine.components import Components
 from evolver.engine.final_trials import sample
-from evolver.engine.plan import CHALLENGERS, Plan
+from evolver.engine.plan import CHALLENGERS, Allowance, Plan
 from evolver.engine.progress import Forecast
 from evolver.errors import BadInput
 from evolver.models.gateway import Gateway
@@ -94,11 +95,13 @@ def forecast(settings: Settings, problem: Problem, components: Components) -> Fo
         return Usage(1, prompt, reply, prices.usd(settings.models.model(role) or "", prompt, reply))
 
     trial = total(map(call, trial_roles(problem)))
-    per_child = min(len(train), settings.search.tasks_per_eval or TASKS_PER_EVAL)
-    # A race drops most children early.
-    share = _RACED_SHARE if components.names["evaluator"] == "racing" else 1
     calls = _DELIBERATE_CALLS if settings.exploration.deliberate else 1
-    proposal = total(map(call, components.roles)).times(calls).plus(trial.times(per_child * share))
+    writing = total(map(call, components.roles)).times(calls)
+    size, share = TASKS_PER_EVAL, 1.0
+    if components.names["evaluator"] == "racing":  # which drops many children early
+        size, share = common_size(Allowance(share=plan.share, writing=writing), trial), _RACED_SHARE
+    per_child = min(len(train), settings.search.tasks_per_eval or size)
+    proposal = writing.plus(trial.times(per_child * share))
     validation, test = plan.fit_final(trial)
     final = trial.times((1 + CHALLENGERS) * validation + 2 * test)
     fixed = final.plus(trial.times(per_child))

@@ -65,7 +65,14 @@ def test_the_verdict_is_stored_and_reaches_the_gradient_without_the_answer(model
 
 
 def test_beside_a_named_grader_the_judge_only_diagnoses_failures(model):
-    history = run(model, evaluator="semantic_judge", grader="exact", generations=0)
+    history = run(
+        model,
+        evaluator="semantic_judge",
+        grader="exact",
+        generations=0,
+        tasks=40,
+        tasks_per_eval=28,
+    )
     trials = history.journal.trials
     seen = {
         (t.score, "rationale" in trials.evidence(t.key).detail) for t in trials.of(history.best)

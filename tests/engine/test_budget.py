@@ -70,7 +70,7 @@ def test_a_search_that_overdraws_its_share_ends_alike_at_any_concurrency(endpoin
     many = world.evolve(server.url, "many", concurrency=16, **shared)
 
     assert world.history("one").journal.decision("halt/0")
-    assert world.history("one").finished.validation
+    assert one.holdout
     assert world.lineage("one") == world.lineage("many")
     assert (one.usage, one.holdout) == (many.usage, many.holdout)
     assert asyncio.run(session.replay(Path("one"))) == one

@@ -23,15 +23,15 @@ def test_list_keeps_commit_order_unless_told_otherwise(story, command):
     assert listed("--min-score", rows[3]["score"], "--promoted") == rows[2:4]
     assert listed("--match", "BREVITY") == listed("seed") == listed("--generation", 1) == [rows[1]]
     done = command("archive", "list", "run")
-    assert "~" in done.stdout
-    assert "not test accuracy" in done.stderr
+    assert done.stdout.split()[3:7] == ["score", "tasks", "fixed", "broken"]
+    assert "4 train tasks that every champion runs" in done.stderr
 
 
 def test_rejected_and_dropped_proposals_say_why(story, command):
     rejected, dropped = command("archive", "list", "run", "--rejected", "--dropped", "--json").json
     assert (rejected["stage"], rejected["repairs"]) == ("security", 1)
     assert "socket" in rejected["reason"]
-    assert dropped["reason"] == f"it trailed {dropped['rival'][:12]} on 4 train tasks"
+    assert f"did not beat {dropped['rival'][:12]}: fixed 0 and broke 4 of 4" in dropped["reason"]
     assert "socket" in command("archive", "list", "run", "--rejected", "--sort", "gain").stdout
     shown = command("archive", "show", "run", "--proposal", rejected["proposal"], "--prompt").stdout
     assert shown.index("HINTS") < shown.index("Use the network") < shown.index("Repair 1")

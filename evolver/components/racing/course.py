@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from archive.usage import total
+from archive.usage import Usage, total
 from evolver.architect.likeness import traits
 from evolver.engine.interfaces import Slot
+from evolver.engine.plan import Allowance
 from evolver.settings.run import TASKS_PER_EVAL
 from evolver.tasks.task import Task
 from evolver.trials.objective import Mark, mark_repeats
@@ -31,11 +32,16 @@ async def score_seed(slot: Slot, sha: str, size: int | None) -> list[Task]:
         await slot.measure(sha, train[:least])
         trials = [trial for found in slot.measured.values() for trial in found]
         trial = total(trial.cost for trial in trials).times(1 / len(trials))
-        by_ratio = _CHILDREN_A_RACE * slot.allowance.trials_a_child(trial)
-        by_budget = _BUDGET_A_RACE / max(slot.allowance.share(trial), 1e-12)
-        size = max(least, int(min(by_ratio, by_budget, _MOST)))
+        size = common_size(slot.allowance, trial)
     await slot.measure(sha, train[:size])
     return train[:size]
+
+
+def common_size(allowance: Allowance, trial: Usage) -> int:
+    """The dearer a child is to write, the more tasks it deserves to be judged on."""
+    by_ratio = _CHILDREN_A_RACE * allowance.trials_a_child(trial)
+    by_budget = _BUDGET_A_RACE / max(allowance.share(trial), 1e-12)
+    return max(TASKS_PER_EVAL, int(min(by_ratio, by_budget, _MOST)))
 
 
 def for_race(slot: Slot) -> list[Task]:

@@ -19,6 +19,7 @@ _FAILURES_A_SUCCESS = 5  # at the start of a race
 _FEWEST_TO_DROP = 24
 # Finishing a race that costs as much as writing a child must promise this gain; a dearer, more.
 _WORTH_A_CHILD, _WORTH_ANY_RACE = 0.0012, 0.006
+_OUTSIDE = 200  # trials that a child is worth, where we do not see what it cost to write
 _DROP_Z = -0.5  # lenient, since a few tasks say little
 _TWIN_TASKS = 16  # a child that matches its rival on so many, and on all shown, behaves alike
 _SHOWN = 0.5  # of a gain on a task that the child's author saw, which may not carry over
@@ -38,6 +39,8 @@ class Race:
         self._own: Marks = {}
         self._shown = set(course.shown(slot))
         self._ratio = slot.allowance.trials_a_child(slot.view.trial_costs.get(slot.rival))
+        if slot.settings.architect.outside(slot.settings.models):
+            self._ratio = _OUTSIDE
         self._expected = {task: mark.value or 0.0 for task, mark in theirs.items()}
         self.record: Record | None = None
         self._alike = alike = dict(zip(theirs, course.alike(tasks, self._shown), strict=True))

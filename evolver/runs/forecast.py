@@ -28,7 +28,8 @@ from protocols.base import Seed
 
 _BYTES_PER_TOKEN = 3.5
 _FEW_PROPOSALS = 8
-_RACED_SHARE = 0.5
+_RACED_SHARE = 0.6
+_BRIEF_FAILURES = 28
 _DELIBERATE_CALLS = 4
 
 
@@ -137,7 +138,8 @@ def _power(problem: Problem, tasks: int) -> str:
 
 def _prompt_bytes(problem: Problem, task_bytes: float) -> int:
     """Of the architect's prompt: the rules, the parent, and some failures."""
-    failures = 5 * min(task_bytes + 700, 4000)
+    brief = min(_BRIEF_FAILURES, len(problem.splits.train) // 3)
+    failures = 2 * min(task_bytes + 700, 4000) + brief * min(task_bytes + 150, 450)
     return round(_bytes(problem.contract.brief()) + _bytes(problem.seed) + failures + 2000)
 
 

@@ -104,7 +104,8 @@ class Record:
     def _chances(self, places: NDArray[np.intp] | slice) -> Floats:
         """By level of noise, and by task."""
         totals, counts = self._totals[places], self._counts[places]
-        return np.divide(totals + _noise * self._mean, counts + _noise, dtype=np.float64)
+        chances: Floats = (totals + _noise * self._mean) / (counts + _noise)
+        return chances
 
     def _results(self, marks: Marks) -> tuple[NDArray[np.intp], Floats]:
         known = [task for task in self._places if task in marks]
@@ -135,8 +136,8 @@ def _line(view: RunView, sha: str) -> list[str]:
 
 def _changed(chances: Floats, focus: Floats | float) -> Floats:
     """A child's chances: by level of noise, pair of shares and task."""
-    mended: Floats = np.minimum(0.9, _mends * focus) * (1 - chances)
-    return chances + mended - _breaks * chances
+    after: Floats = chances + np.minimum(0.9, _mends * focus) * (1 - chances) - _breaks * chances
+    return after
 
 
 def _likelihood(chances: Floats, values: Floats) -> Floats:

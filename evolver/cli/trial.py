@@ -15,7 +15,7 @@ import typer
 from archive.usage import total
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, Seed, setting_options
-from evolver.cli.output import cost, count, say, say_json, say_table, score
+from evolver.cli.output import cost, count, say, say_json, say_table, score, without_prices
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ def try_seed(
     """
     from archive.journal import Journal
     from evolver.grading.checks import grading_warnings
+    from evolver.models.prices import unpriced
     from evolver.tasks.reader import read_tasks
 
     settings = given.settings(initial=seed)
@@ -75,6 +76,7 @@ def try_seed(
             for task, trial in zip(tasks, trials, strict=True):
                 _show(journal, task, trial, err=as_json)
         usage = total(journal.calls.totals().values())
+        spent = cost(usage) + without_prices(unpriced(journal.calls, settings.models.price))
     accuracy = fmean(trial.score for trial in trials)
     labels = [trial.label for trial in trials], [trial.predicted for trial in trials]
     of_set = {problem.metric.name: problem.metric.of(*labels)} if problem.metric else {}
@@ -92,7 +94,7 @@ def try_seed(
     say_table([("task", "status", "score", "calls", "tokens", "answer"), *map(_row, results)])
     shown = score(accuracy, bounded=problem.bounded)
     shown += "".join(f", {name} {score(value)}" for name, value in of_set.items())
-    say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {cost(usage)}")
+    say(f"\nAccuracy {shown} on {count(len(tasks), 'task')}; {spent}")
 
 
 def problem_on(settings: Settings, seed: str, file: TaskFile) -> Problem:

@@ -75,6 +75,10 @@ class Remote:
         if isinstance(outcome, Answer):
             dialect.answered = True
             dialect.counts_tokens |= outcome.tokens is not None
+            # Ollama's Responses API calls a reply complete even where the cap cut it off.
+            at_cap = outcome.tokens and outcome.tokens.completion == sent.get("max_output_tokens")
+            if at_cap and outcome.finish == "stop":
+                outcome = replace(outcome, finish="length")
             return _with_cost(outcome, response.headers)
         if dialect.answered and not dialect.counts_tokens:
             return replace(outcome, doubt_after=0.0)  # here a lack of usage is no sign of trouble

@@ -347,6 +347,11 @@ async def test_responses_replies(endpoint, body, text, finish):
     assert (call.body["store"], call.body["max_output_tokens"]) == (False, 4096)
 
 
+async def test_a_response_that_fills_its_cap_was_cut_off_whatever_its_status(endpoint):
+    server = endpoint(lambda call: response(words("forty")))
+    assert (await ask(server, worker_api_mode="responses", worker_max_tokens=9)).finish == "length"
+
+
 @pytest.mark.parametrize(
     "refusal", [error(404, "This model is only supported in v1/responses"), Raw(b"Not found", 404)]
 )

@@ -14,9 +14,8 @@ from evolver.trials.measurements import luck, typical
 from evolver.trials.noise import affordable_pairs, fresh_repeat
 
 _SEED_REPEATS = 3
-# A child is judged after so many pairs. It is dropped if its lead is likelier than this to be luck.
-_HOPELESS = {4: 0.95, 8: 0.9, 16: 0.7, 32: 0.5, 64: 0.25}
-_SURE = 0.01  # and it wins at once if it is less likely than this
+_LOOKS = (4, 8, 16, 32, 64)  # after so many pairs, a duel may end early
+_SURE = 0.01  # a child wins there if its lead is no likelier than this to be luck
 _SURE_AT_LAST = 0.05
 _FAR_BEHIND = 5  # times the spread of the first two pairs
 
@@ -85,9 +84,10 @@ async def _duel(
             after.append(new.value)
         if len(after) == 2 and _far_behind(before, after):
             return before, after, False
-        if len(after) in _HOPELESS and number < most:
+        if len(after) in _LOOKS and number < most:
             chance = luck(before, after)
-            if not _SURE < chance <= _HOPELESS[len(after)]:
+            # The fewer pairs are left, the better it must stand to have a hope.
+            if not _SURE < chance <= 1 - number / most:
                 return before, after, chance <= _SURE
     # With very few pairs, winning them all is the most that can be asked.
     return before, after, not after or luck(before, after) <= max(_SURE_AT_LAST, 0.5 ** len(after))

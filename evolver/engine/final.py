@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from archive.events import Finished
+from archive.events import Finished, Standing
 from archive.journal import Journal
 from archive.trials import Trial
 from evolver.engine.clock import Clock
@@ -57,6 +57,7 @@ class FinalEvaluation:
         else:
             own = best
         scores = {sha: finalist.standing.score for sha, finalist in by_sha.items()}
+        measured = float if view.objective.version else problem.measured
         finished = Finished(
             leg=self.plan.leg.number,
             best=winner,
@@ -64,11 +65,10 @@ class FinalEvaluation:
             best_fitness=own.fitness,
             measured_on="validation" if chosen in by_sha else "train",
             stop_reason=stop_reason,
-            validation={sha: score for sha, score in scores.items() if score is not None},
+            validation={sha: measured(s) for sha, s in scores.items() if s is not None},
             seed_stays=self._why_the_seed_stays() if winner == view.seed else "",
         )
-        if not (best.feasible and test_tasks):
-            reason = self._why_no_test() if best.feasible else NONE_FEASIBLE
+        if reason := self._why_no_test(best, test_tasks):
             finished = replace(finished, no_verdict=reason)
         else:
             self.enter("test")
@@ -130,8 +130,14 @@ class FinalEvaluation:
             return "no child was ever scored"
         return "no candidate beat the seed"
 
-    def _why_no_test(self) -> str:
+    def _why_no_test(self, best: Standing, tasks: Sequence[Task]) -> str | None:
         services = self.services
+        if not best.feasible:
+            return NONE_FEASIBLE
+        if all(standing.score is None for standing in self.view.standings.values()):
+            return "no candidate got a score"
+        if tasks:
+            return None
         if services.problem.may_vary and len(services.problem.splits.all) == 1:
             return "the evaluator has no instances to seal for a test"
         if services.settings.tasks.test_share == 0:

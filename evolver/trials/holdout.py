@@ -23,8 +23,8 @@ from evolver.trials.statistics import (
 
 Rounds = Sequence[Sequence[Trial]]  # one candidate's: in each round, one trial for each task
 
-_NO_LARGER_MOVE = "no unseen task moves further than the largest move on these"
-_ONLY_NOISE = "this machine and these inputs: it covers the noise of measuring, and nothing else"
+_NO_LARGER_LOSS = "no unseen task loses more than the largest loss, or the usual change, on these"
+_ONLY_NOISE = "a machine and inputs like these: the interval covers only the noise of measuring"
 
 
 def describe_power(test: Sequence[str], among: Sequence[str] = (), *, bounded: bool = True) -> str:
@@ -108,11 +108,11 @@ def _over_tasks(
     leads = [new - old for old, new in zip(before, after, strict=True)]
     gain = gain_interval(leads, groups, bounded=problem.bounded, among=among)
     if not problem.bounded:
-        return _holdout(fmean(before), fmean(after), gain, _NO_LARGER_MOVE)
+        return _holdout(fmean(before), fmean(after), gain, _NO_LARGER_LOSS)
     found = _holdout(fmean(before), fmean(after), gain)
-    if any(lead % 1 for lead in leads):
-        return found
-    return replace(found, provable_gain=provable_gain(groups, among))
+    least = provable_gain(groups, among)
+    partial = any(lead % 1 for lead in leads)  # then no whole task need be mended
+    return found if least and partial else replace(found, provable_gain=least)
 
 
 def _holdout(before: float, after: float, gain: Interval, assumes: str = "") -> Holdout:

@@ -76,12 +76,17 @@ def gain_interval(
 ) -> Interval:
     """For the paired differences of two candidates.
 
-    Unbounded scores have no worst case, so the largest difference that was seen is taken for it.
+    Unbounded scores have no worst case. The largest loss that was seen is taken for it, or a loss
+    as large as the usual difference, if that is more.
     """
-    grouped, reach = Groups.of(groups, among), 1.0 if bounded else max(map(abs, leads))
-    if bounded or grouped.enough:
-        return _within(leads, grouped, -reach, reach)
-    return Interval(fmean(leads))
+    grouped = Groups.of(groups, among)
+    if bounded:
+        return _within(leads, grouped, -1.0, 1.0)
+    if not grouped.enough:
+        return Interval(fmean(leads))
+    whole = math.fsum(map(abs, leads)) or 1.0
+    usual = sum(abs(lead) / whole * abs(lead) for lead in leads)  # weighted, so ties do not count
+    return _within(leads, grouped, min(-usual, *leads), max(usual, *leads))
 
 
 def mean_interval(scores: Sequence[float], groups: Sequence[str], *, bounded: bool) -> Interval:

@@ -55,8 +55,10 @@ def test_the_evaluators_own_error_is_shown_and_the_folder_can_be_used_again():
 
 
 def test_a_failing_seed_may_be_meant():
-    flags = programs.task(NEEDS_A_TOOL, generations=1, population_size=2, allow_failing_seed=True)
-    result = world.start(flags)
+    evaluator = "def instances(): return list(range(20))\ndef score(program, size): return 1 / 0"
+    small = {"generations": 1, "population_size": 2, "tasks_per_eval": 2}
+    result = world.start(programs.task(evaluator, allow_failing_seed=True, **small))
+    assert (result.best_accuracy, result.no_verdict) == (None, "no candidate got a score")
     assert (result.proposals, result.seed_stays) == (2, "no child was ever scored")
 
 

@@ -93,6 +93,12 @@ def test_no_true_gain_is_seldom_called_improved(world, tasks):
     assert benchmark.false_gains(benchmark.NO_GAIN[world], tasks, runs=120) <= 0.05
 
 
+def test_a_speed_up_on_instances_of_all_sizes_is_proved_unless_one_loses_heavily():
+    leads = [0.2 * size for size in range(1, 9)]
+    assert gain_interval(leads, [""] * 8, bounded=False).verdict == "improved"
+    assert gain_interval([*leads, -2.0], [""] * 9, bounded=False).verdict == "no_clear_gain"
+
+
 def test_unbounded_scores_get_no_interval_from_too_few():
     few = gain_interval([3.0, 4.0, 5.0, 4.0, 3.0], [""] * 5, bounded=False)
     assert (few.mean, few.ends, few.verdict) == (3.8, (None, None), "no_clear_gain")

@@ -11,7 +11,7 @@ import typer
 
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
-from evolver.cli.output import cost, say, say_json
+from evolver.cli.output import cost, say, say_json, without_prices
 from evolver.cli.runs import DryRun, start
 from evolver.errors import BadInput
 
@@ -113,7 +113,8 @@ def _conclude(result: OptimizationResult, as_json: bool) -> None:
         for phase in result.phases:
             say_result(phase.run)
         if len(result.phases) > 1 or result.skipped:
-            say(f"\nIn all    {cost(result.usage)}")
+            left_out = sorted({model for phase in result.phases for model in phase.run.unpriced})
+            say(f"\nIn all    {cost(result.usage)}{without_prices(left_out)}")
     if result.skipped:
         say(f"Warning: {result.skipped}.", err=True, colour="yellow")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from archive.events import Holdout, Started
 from archive.hashing import short
 from archive.journal import Journal
-from evolver.cli.output import change, cost, count, say, say_diff, score
+from evolver.cli.output import change, cost, count, say, say_diff, score, without_prices
 from evolver.inspection.result import REPORT_FILE, RunResult
 from evolver.runs.record import started
 from evolver.text.forms import form_of
@@ -44,7 +44,7 @@ def say_result(result: RunResult) -> None:
     say(f"Search    {made}; stopped by {result.stop_reason}")
     lost = result.unanswered_tokens
     unanswered = f" (up to {lost:,} of the tokens for calls never answered)" if lost else ""
-    say(f"Cost      {cost(result.usage)}{unanswered}")
+    say(f"Cost      {cost(result.usage)}{without_prices(result.unpriced)}{unanswered}")
     if has_winner:
         say(f"Champion  {result.best_path}")
     if has_winner and (patch := result.run_dir / "best.patch").is_file():

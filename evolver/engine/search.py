@@ -193,7 +193,9 @@ class Search:
             reason = "budget_seconds"
         if not self.view.proposals:
             flag = "--" + reason.replace("_", "-")
-            raise BudgetExhausted(f"{flag} is too small to score even the seed: raise it")
+            said = f"{flag} is too small to score even the seed: raise it"
+            odd = services.gateway.ledger.odd_bill()
+            raise BudgetExhausted(f"{said}. {odd}" if odd else said)
         return reason
 
     async def _wind_up(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from archive.events import Holdout
 from archive.history import History
 from archive.usage import Usage
+from evolver.models.prices import unpriced
 from evolver.settings.architect import COMMAND
 from evolver.settings.models import EXTERNAL
 from evolver.text.forms import form_of
@@ -38,6 +39,7 @@ class RunResult:
     goal: dict[str, Any] | None  # what became of a goal and of requirements
     seed_stays: str = ""  # why the seed is the best, if it is
     outside: bool = False  # an agent that is not confined wrote the winner, or an ancestor of it
+    unpriced: tuple[str, ...] = ()  # the models that `usage.usd` leaves out
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -45,6 +47,7 @@ class RunResult:
             "run_dir": str(self.run_dir),
             "best_path": str(self.best_path),
             "usage": self.usage.to_json(),
+            "unpriced": list(self.unpriced),
         }
 
 
@@ -73,6 +76,7 @@ def result_of(history: History, folder: Path) -> RunResult:
         proposals=max(0, len(history.proposals) - 1),
         stop_reason=history.finished.stop_reason if history.finished else "unfinished",
         usage=calls.charged(),
+        unpriced=unpriced(calls, history.journal.settings.get("price", ())),
         unanswered_tokens=calls.unsettled().tokens,
         holdout=finished.holdout if finished else None,
         no_verdict=finished.no_verdict if finished else "the run is not over",

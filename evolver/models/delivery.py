@@ -62,7 +62,7 @@ class Delivery:
         billing: Billing,
         notify: Callable[[str], None],
     ) -> None:
-        self._patience = settings.outage_timeout
+        self._settings = settings
         self._ledger = ledger
         self._billing = billing
         self._notify = notify
@@ -154,7 +154,9 @@ class Delivery:
     ) -> Reply | Resend | Trouble:
         """Send once, and close the reservation whatever happens."""
         request = parcel.request
-        cap = min(parcel.cap, _CHECK_CAP) if flight.is_check else parcel.cap
+        # The user's own fields may need the whole cap, as a budget for thinking does.
+        small = flight.is_check and not self._settings.extra_fields(request.role)
+        cap = min(parcel.cap, _CHECK_CAP) if small else parcel.cap
         try:
             bound = Bound.of(request, cap)
             outcome = await backend.send(request, cap, bound.prompt, parcel.key)
@@ -191,7 +193,7 @@ class Delivery:
             raise RunInterrupted(f"{who}: {cause}")
         if trouble.maybe_billed and failures >= _LOSSES_BORNE and self._ledger.leaking:
             raise RunInterrupted(f"{who} keeps losing calls, which the budget must count: {cause}")
-        lane, patience = self._admission.lane(backend.endpoint), self._patience
+        lane, patience = self._admission.lane(backend.endpoint), self._settings.outage_timeout
         # One outage is waited out once, and not again by each call that meets it.
         waited = time.monotonic() - min(since, lane.down_since())
         asked = trouble.retry_after or 0.0

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from evolver.cli.summary import say_result
 from evolver.errors import BudgetExhausted, RunInterrupted
 from evolver.runs.folder import warn_of_network
 from tests.support import cli, world
@@ -142,6 +143,22 @@ def test_a_stop_charges_what_was_billed_and_a_second_one_does_not_wait(endpoint,
     calls = world.history().journal.calls
     assert (len(server.calls), calls.unsettled().calls) == (sent, 0 if patient else 3)
     assert (calls.charged().tokens == world.billed(server.calls)) == patient
+
+
+def test_a_dollar_total_names_the_models_that_it_leaves_out(endpoint, capsys):
+    result = world.evolve(endpoint(world.respond).url, price=("architect=1/1",), generations=1)
+    say_result(result)
+    assert result.usage.usd and result.to_json()["unpriced"] == ["worker"]
+    assert "no dollars are counted for worker" in capsys.readouterr().out
+
+
+def test_an_absurd_bill_that_leaves_no_room_for_the_seed_is_named(endpoint):
+    def respond(call):
+        absurd = call.model == "architect"
+        return completion("OK", completion_tokens=9_000_000) if absurd else world.respond(call)
+
+    with pytest.raises(BudgetExhausted, match="architect billed 9,000,010 tokens"):
+        world.evolve(endpoint(respond).url, budget_tokens=1_000_000)
 
 
 def test_a_grader_that_hangs_does_not_defeat_the_time_budget(endpoint):

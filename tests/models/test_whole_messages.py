@@ -208,6 +208,14 @@ async def test_a_roles_own_fields_are_sent_and_are_part_of_key_and_identity(endp
     assert "fields" in models.identity("worker") and "fields" not in models.identity("judge")
 
 
+async def test_the_check_leaves_room_for_a_thinking_budget(endpoint):
+    refusal = error(400, "`max_tokens` must be greater than `thinking.budget_tokens`")
+    server = endpoint(lambda call: "OK" if call.body["max_tokens"] > 1024 else refusal)
+    async with gateway(server, worker_extra_body='{"thinking": {"budget_tokens": 1024}}') as models:
+        await models.check("worker")
+    assert len(server.calls) == 1
+
+
 async def test_embedding_batches_shrink_when_refused_and_do_so_again_on_replay(endpoint, calls):
     def respond(call):
         texts = call.body["input"]

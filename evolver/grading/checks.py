@@ -27,6 +27,10 @@ def require_function(grader: Grader) -> None:
         inner.require()
 
 
+def lacks_function(grader: Grader) -> bool:
+    return isinstance(inner := _scorer(grader), FunctionGrader) and inner.is_absent
+
+
 def _scorer(grader: Grader) -> Grader:
     return grader.grader if isinstance(grader, Diagnosed) else grader
 

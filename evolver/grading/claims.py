@@ -35,7 +35,8 @@ _LIST = re.compile(
 _NEGATION = re.compile(
     r"(?:\b(?:not|never|neither|nor|cannot|than|instead of|unlike|except|rules? out|ruling out"
     r"|eliminat(?:e|ing)|exclud(?:e|ing))|n't"
-    r"|anything but|doubt(?: that)?|[<≤±]|\\pm|不是|不选|并非|而非|排除|≠|\\neq?)"
+    r"|anything but|doubt(?: that)?|<(?= )|(?<=\w)<|(?<=\b[a-z] )>|[≤±]"
+    r"|\\pm|不是|不选|并非|而非|排除|≠|\\neq?)"
     r"(?: (?:be|is|it's|it|think|believe|the|answer|choose|pick|select|equals?|to|possibly))*"
     rf"{_TRIM}*+{_NOUN}{_TRIM}*+$",
     re.IGNORECASE,
@@ -204,7 +205,8 @@ def _in_sentence(
         return results[-1] if results else ([c for c in claims if not c.weak] or claims)[prefer]
     claims = [c for c in claims if not c.weak] or claims
     turned = [c for c in claims if re.compile(r"\b(?:but|so)\b").search(text, claims[0].end, c.end)]
-    return _together(turned or claims)
+    named = [c for c in claims[1:] if text[: c.start].rstrip(" (*").endswith(" is")]
+    return _together(turned or (named if len(claims[0].values) > 1 else ()) or claims)
 
 
 def _is_bracketed(text: str, claim: Claim[T]) -> bool:

@@ -50,8 +50,12 @@ class FunctionGrader:
         self.brief = f"Answers are graded by `{self.name}`; see its feedback."
         self._by_name = self._function is not None and self._takes_keywords(self._function)
 
+    @property
+    def is_absent(self) -> bool:
+        """A run that got its function from Python can be replayed and served without it."""
+        return self._function is None
+
     def require(self) -> Callable[..., Any]:
-        """A run that got its function from Python can be read and served without it."""
         if self._function is None:
             raise BadInput(
                 f"this run's grader is the Python function {self.name}, which only Python can give"

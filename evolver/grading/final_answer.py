@@ -19,7 +19,8 @@ from evolver.tasks.task import Task
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad|analysis|reflection)"
 _THOUGHT_TAG = re.compile(
-    rf"[<\[◁](?P<closes>/)?(?:seed:)?{_THOUGHT}[>\]▷]|<\|(?:begin|(?P<ends>end))_of_thought\|>",
+    rf"[<\[◁](?P<closes>/)?(?:seed:)?{_THOUGHT}[>\]▷]|<\|(?:begin|(?P<ends>end))_of_thought\|>"
+    r"|(?P<final><\|channel\|>final<\|message\|>)",
     re.IGNORECASE,
 )
 _ADVERBS = r"(?: (?:therefore|thus|then|clearly|definitely|actually|indeed|simply|most likely))?"
@@ -100,7 +101,7 @@ def without_reasoning(reply: str) -> str:
     kept: list[str] = []
     position, thinking = 0, False
     for tag in _THOUGHT_TAG.finditer(reply):
-        if tag["closes"] or tag["ends"]:
+        if tag["closes"] or tag["ends"] or tag["final"]:
             kept, position, thinking = kept if thinking else [], tag.end(), False
         elif not thinking and (tag[0][0] != "[" or "THINK" in tag[0].upper()):  # not [Analysis]
             kept.append(reply[position : tag.start()])
@@ -151,7 +152,7 @@ def _boxes(text: str, markers: list[re.Match[str]]) -> str:
         gap = text[earlier[-1].end() + len(before) + 1 : last.start()]
         if before.strip() != held and _BETWEEN_BOXES.fullmatch(gap):
             return _boxes(text, earlier) + (" or " if "or" in gap or "或" in gap else ", ") + held
-    return held
+    return re.sub(r"\A(\d+)!\Z", r"{\1}!", held)  # a factorial, where in prose it is an exclamation
 
 
 def _stated_in(value: Any, *, alone: bool) -> str:

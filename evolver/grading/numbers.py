@@ -40,7 +40,7 @@ _OPERATOR = (
     rf"|(?<=[a-z]{{2}}) (?=\d)| (?={_SYMBOL})|:(?=\d)"  # as in `\log 2`, `3 \pi` and `3:1`
 )
 # Operands that operators or mere contact hold together. A lone number is one too.
-_EXPRESSION = re.compile(rf"{_OPERAND}(?:[(){{}}\[\]]*+(?:{_OPERATOR})?{_OPERAND})*+\}}*+")
+_EXPRESSION = re.compile(rf"{_OPERAND}(?:[(){{}}\[\]]*+(?:{_OPERATOR})?{_OPERAND})*+(?:\}}++!?)?")
 _EQUALS = re.compile(r"[)}$ ]*+(?:[a-z]++ ){0,2}(?:=|≈|\\approx)")
 _BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
 _IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")

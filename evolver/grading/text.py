@@ -15,8 +15,11 @@ _WORD = re.compile(
     rf"(?:(?<!\w)-)?\d+(?:\.\d+)?|[{CJK}]|(?:[^\W\d_{CJK}]|[{_MARKS}])++|[+<>=^≤≥≠]|(?<=\w)#"
     r"|(?<=[a-z])-(?![\w-]|\s++\w)"  # the minus of O- and B-, but no hyphen
 )
-# As in 1,000; don't; U.S; J. K.
-_SILENT = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|(?<=[a-z])['.](?=[a-z])|(?<=\b[a-z])\. (?=[a-z]\.)")
+# As in 1,000; don't; U.S; J. K.; 09:05
+_SILENT = re.compile(
+    r"(?<=\d),(?=\d{3}(?!\d))|(?<=[a-z])['.](?=[a-z])|(?<=\b[a-z])\. (?=[a-z]\.)"
+    r"|\b0(?=\d:\d\d)"
+)
 _ARTICLES = {"a", "an", "the"}
 _BRACE = re.compile(r"[{}]")
 _FONT = re.compile(

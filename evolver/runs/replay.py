@@ -15,6 +15,7 @@ from archive.trials import Trial
 from evolver.engine.progress import Notice, Observer, ignore
 from evolver.engine.services import Services
 from evolver.errors import Diverged
+from evolver.grading.checks import lacks_function
 from evolver.inspection.result import RunResult, result_of
 from evolver.models.request import Finish, Reply, Request
 from evolver.problems import load_problem
@@ -41,6 +42,8 @@ async def replay(folder: Path, observe: Observer = ignore) -> RunResult:
                 observe(Notice("This run's scores vary, so its measurements are not taken again."))
             upgraded = any(leg.version != VERSION for leg in history.legs)
             corrected = await _Replay(services, upgraded).corrections()
+        if lacks_function(problem.grader):
+            observe(Notice("The grader was a Python function, so only the answers were confirmed."))
         if corrected:
             told = (
                 f"The grader has changed, and would now correct {len(corrected):,} of the grades:"
@@ -81,6 +84,8 @@ class _Replay:
             for name in ("status", "answer"):
                 if (was := getattr(stored, name)) != (now := getattr(outcome, name)):
                     raise Diverged(f"{what} had the {name} {was!r:.200}, and now has {now!r:.200}")
+        if lacks_function(services.problem.grader):
+            return None
         meter = services.trials.graders_meter(trial.candidate, task, trial.repeat, calls)
         try:
             score = (await services.trials.grade(task, outcome, meter)).score

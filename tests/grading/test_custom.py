@@ -1,3 +1,4 @@
+import asyncio
 import sys
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 import evolver
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
+from evolver.runs.replay import replay
 from evolver.settings.tasks import TaskSettings
 from evolver.tasks.task import Task
 from loaders.contract import Outcome
@@ -108,6 +110,7 @@ def test_a_run_with_a_function_from_python_says_how_it_goes_on(endpoint):
         evolver.resume("run", generations=2)
     assert len(server.calls) == paid
     evolver.resume("run", generations=2, grader=shouting)
+    assert asyncio.run(replay(Path("run"))).grader == "shouting"
     history = world.history()
     assert len(history.proposals) == 3
     assert all("letters" in trial.metrics for _, _, trial in history.journal.trials.since())

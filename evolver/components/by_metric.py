@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from evolver.engine.interfaces import Evaluation, Evaluator
+from evolver.engine.interfaces import Child, Evaluation, Evaluator, Trims
 from evolver.engine.slot import Slot
 from evolver.tasks.task import Task
 from evolver.trials.objective import set_score_of
@@ -23,6 +23,10 @@ class ByMetric:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
+
+    async def trim(self, slot: Slot, child: Child) -> Child | None:
+        inner = self._evaluator
+        return await inner.trim(slot, child) if isinstance(inner, Trims) else None
 
     async def evaluate(self, slot: Slot, sha: str) -> Evaluation:
         first, rival = await self._evaluator.evaluate(slot, sha), slot.rival

@@ -43,6 +43,9 @@ def compared(own: Standing, marks: Marks, rival: Marks, *, bounded: bool) -> Sta
     fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
     missed = sum(not bounded or (theirs.value or 0.0) < 1 for _, theirs in pairs)
     counts = replace(own, compared=len(pairs), missed=missed, fixed=fixed, broken=broken)
+    ours, theirs = (set_score_of([pair[side] for pair in pairs]) for side in (0, 1))
+    if ours is not None and theirs is not None:
+        return replace(counts, lead=ours - theirs)
     return replace(counts, lead=paired_gain(marks, rival))
 
 

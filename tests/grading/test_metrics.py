@@ -5,6 +5,7 @@ import pytest
 import evolver
 from evolver.errors import BadInput
 from evolver.grading.metrics import SetMetric, set_score
+from evolver.runs.record import saved_inputs
 from evolver.tasks.task import Splits, Task
 from tests.support import world
 
@@ -90,7 +91,13 @@ def test_naming_the_commonest_label_wins_by_accuracy_alone(
     assert (last.champion == last.sha) == wins
     if metric != "accuracy":
         trials = history.journal.trials.of(first.sha)
+        train = {task.digest for task in saved_inputs(history.journal).splits.train}
         pairs = {(trial.label, trial.predicted) for trial in trials}
         assert pairs == {("ok", "ok"), ("ok", "spam"), ("spam", "spam")}
+        (seed,) = first.standings
+        said = [trial for trial in trials if trial.task in train]
+        assert seed.measured == pytest.approx(
+            set_score(metric, *zip(*((t.label, t.predicted) for t in said), strict=True))
+        )
         assert result.holdout.metric == metric
         assert (result.holdout.best_accuracy == 1) == wins

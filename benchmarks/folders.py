@@ -1,6 +1,8 @@
 """What a large folder adds to one evaluation, and to the run's folder.
 
 python -m benchmarks.folders [--files 5000] [--megabytes 100]
+
+With --examples: the verdicts on the example projects, with a scripted architect.
 """
 
 from __future__ import annotations
@@ -19,6 +21,7 @@ from evolver.settings.groups import Settings
 from evolver.settings.merge import resolve
 from loaders.contract import Job
 from sandbox import Sandbox
+from tests.support import folder_examples
 
 EVALUATIONS = 21
 
@@ -48,11 +51,29 @@ async def evaluations(settings: Settings) -> list[float]:
     return seconds
 
 
+def examples() -> None:
+    for name in folder_examples.FASTER:
+        with tempfile.TemporaryDirectory() as root:
+            result = folder_examples.evolve(name, Path(root, "run"))
+            files = Path(root, "run/best.patch").read_text().count("\n+++ ")
+        found = result["holdout"]
+        print(
+            f"{name}: {found['verdict']}, {found['ratio']:.1f} times as fast "
+            f"({found['ratio_low']:.1f} to {found['ratio_high']:.1f}) by {files} files; "
+            f"{result['candidates'] - 1} of {result['proposals']} children passed the tests; "
+            f"load {os.getloadavg()[0]:.1f}"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=5000)
     parser.add_argument("--megabytes", type=int, default=100)
+    parser.add_argument("--examples", action="store_true")
     given = parser.parse_args()
+    if given.examples:
+        examples()
+        return
     with tempfile.TemporaryDirectory() as root:
         small = asyncio.run(evaluations(project(Path(root, "small"), 0, 0)))
         settings = project(Path(root, "large"), given.files, given.megabytes)

@@ -11,7 +11,7 @@ import pytest
 import evolver
 from evolver.runs import session
 from tests.support import cli, programs, world
-from tests.support.folders import PYTHON, contents, flags, write
+from tests.support.folders import PYTHON, architect, contents, edit, flags, write
 
 SUM = {
     "src/a.txt": "# first\n1\n",
@@ -19,24 +19,6 @@ SUM = {
     "score.sh": "grep -h bug src/* && exit 3\ncat src/* | awk '{ n += $1 } END { print n }'\n",
     "notes.md": "A sum.\n",
 }
-
-
-def edit(path, old, new):
-    return f"{path}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
-
-
-def architect(endpoint, *replies):
-    """Its settings, and the requests that it gets. After its last reply it has no more ideas."""
-    pending, asked = list(replies), []
-
-    def respond(call):
-        if "You are the architect" not in call.text:
-            return "OK"
-        asked.append(call.text)
-        return f"INTENT: step {len(asked)}\n{pending.pop(0)}" if pending else "No idea."
-
-    settings = {"base_url": endpoint(respond).url, "architect_model": "m", "lookahead": 1}
-    return settings | {"generations": 1, "population_size": len(replies)}, asked
 
 
 def on_the_sum(settings, **more):

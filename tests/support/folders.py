@@ -40,3 +40,21 @@ def problem(command, tree=None, **more):
 async def outcome(contract, sandbox, source=None, **job):
     job = {"source": source or contract.seed, "context": "", "query": ""} | job
     return await contract.run(Job(**job), None, sandbox)
+
+
+def edit(path, old, new):
+    return f"{path}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
+
+
+def architect(endpoint, *replies):
+    """Its settings, and the requests that it gets. After its last reply it has no more ideas."""
+    pending, asked = list(replies), []
+
+    def respond(call):
+        if "You are the architect" not in call.text:
+            return "OK"
+        asked.append(call.text)
+        return f"INTENT: step {len(asked)}\n{pending.pop(0)}" if pending else "No idea."
+
+    settings = {"base_url": endpoint(respond).url, "architect_model": "m", "lookahead": 1}
+    return settings | {"generations": 1, "population_size": len(replies)}, asked

@@ -34,7 +34,8 @@ def investigate(call):
     if len(seen) == 3:
         edit = {"path": path, "search": known, "replace": f"{known} {topic}"}
         return calling(("edit", edit), ("check", {}), ("run", {"tasks": [task]}))
-    assert f"{task}: Score 1." in seen[-1]
+    now, before = re.match(rf"{task}: Score (\d).*The parent: (\d)", seen[-1]).groups()
+    assert now > before
     return calling(("submit", {"intent": f"learn {topic}", "notes": f"{topic} was missing"}))
 
 
@@ -48,7 +49,7 @@ def run(endpoint, turns, proposals=1, **flags):
     return world.history().proposals[1:], [call for call in server.calls if topics.is_brief(call)]
 
 
-@pytest.mark.parametrize("kind", ["protocol"])
+@pytest.mark.parametrize("kind", ["protocol", "folder"])
 def test_it_improves_survives_a_kill_in_mid_proposal_and_replays(endpoint, kind):
     reached, go_on = threading.Event(), threading.Event()
 
@@ -60,7 +61,7 @@ def test_it_improves_survives_a_kill_in_mid_proposal_and_replays(endpoint, kind)
 
     server = endpoint(topics.models(architect))
     given = topics.flags(server.url, 2, tasks=8, generators="agent")
-    process = cli.start(*topics.command(given | (topics.app() if kind == "folder" else {})))
+    process = cli.start(*topics.command(given, kind))
     assert reached.wait(100), cli.finish(process).stderr
     assert kill(process) == []
     go_on.set()

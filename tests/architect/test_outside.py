@@ -26,7 +26,7 @@ from tests.support import cli, topics, world
 from tests.support.topics import source, train
 
 RUN = Path("run")
-each_kind = pytest.mark.parametrize("kind", ["protocol"])
+each_kind = pytest.mark.parametrize("kind", ["protocol", "folder"])
 
 # Mends the topic of the first failure in the parent's traces.
 AGENT = r"""
@@ -53,9 +53,8 @@ def _own_temporary_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
 
 
-def given(server, proposals, kind="protocol", **more):
-    flags = topics.flags(server.url, proposals, **{"tasks": 8, **more})
-    return flags | (topics.app() if kind == "folder" else {})
+def given(server, proposals, **more):
+    return topics.flags(server.url, proposals, **{"tasks": 8, **more})
 
 
 @contextmanager
@@ -87,14 +86,14 @@ def learn(question, topic):
 @each_kind
 def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind):
     server = endpoint(topics.worker)
-    process = cli.start(*topics.command(given(server, 2, kind, architect_model="external")))
+    process = cli.start(*topics.command(given(server, 2, architect_model="external"), kind))
     try:
         first = cli.evolver("ask", RUN, "--json").json
         assert "knows: apples." in first["brief"] and first["dossier"] in first["brief"]
         assert not Path(first["dossier"]).is_relative_to(Path.cwd())
         receipt = learn(first, "boats")
         assert (receipt["outcome"], receipt["broken"]) == ("champion", 0)
-        assert receipt["fixed_tasks"] == list(train("boats"))
+        assert receipt["fixed_tasks"] == (list(train("boats")) if kind == "protocol" else ["t1"])
         assert ask(RUN).parent == receipt["sha"]
     finally:
         kill(process)
@@ -111,7 +110,7 @@ def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind):
         summary = cli.finish(process).stdout
     assert ending["finished"] and "outside agent" in summary
     assert world.history().proposals[-1].champion == best
-    assert {call.model for call in server.calls} == {"worker"}
+    assert {call.model for call in server.calls} <= {"worker"}
     assert asyncio.run(replay(RUN)).best_sha == ending["result"]["best_sha"]
 
 
@@ -183,8 +182,8 @@ def test_tell_puts_an_idea_into_any_search(endpoint):
 def test_a_command_improves_survives_a_kill_and_replays(endpoint, kind):
     Path("agent.py").write_text(AGENT)
     command = shlex.join([sys.executable, str(Path("agent.py").absolute()), str(Path.cwd())])
-    flags = given(endpoint(topics.worker), 2, kind, architect_command=command)
-    process, second = cli.start(*topics.command(flags)), Path("from1")
+    flags = given(endpoint(topics.worker), 2, architect_command=command)
+    process, second = cli.start(*topics.command(flags, kind)), Path("from1")
     while not (second.exists() and second.read_text()):
         assert process.poll() is None, cli.finish(process).stderr
         time.sleep(0.02)

@@ -11,17 +11,10 @@ TOPICS = ("apples", "boats", "clocks", "doors")
 KNOWS = re.compile(r"knows:([a-z ]*)\.")
 
 _SHARES = {"validation_share": 0.15, "test_share": 0.15}
-_APP = """\
-import json, os, sys, urllib.request
-from pathlib import Path
-
-task = json.load(sys.stdin)
-text = f"{Path('guide.txt').read_text()} {task['context']} {task['query']}"
-body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}], "temperature": 0})
-headers = {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}"}
-url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-with urllib.request.urlopen(urllib.request.Request(url, body.encode(), headers)) as reply:
-    print(json.load(reply)["choices"][0]["message"]["content"])
+_SCORE = f"""\
+missing = [topic for topic in {TOPICS} if topic not in open("guide.txt").read()]
+print(*(f"On {{topic}}, the guide says nothing." for topic in missing))
+print(4 - len(missing))
 """
 
 
@@ -71,14 +64,6 @@ def flags(url, proposals, tasks=40, **more):
     return given | _SHARES | {"evaluator": "sample", "tasks_per_eval": tasks, **more}
 
 
-def app():
-    """The same as a folder. Returns the settings that differ."""
-    Path("app").mkdir(exist_ok=True)
-    Path("app/main.py").write_text(_APP)
-    Path("app/guide.txt").write_text(guide(TOPICS[0]) + "\n")
-    return {"initial": "app", "run": "python3 main.py"}
-
-
 def train(topic=None):
     """The numbers of the run's train tasks, by their names in the dossier."""
     from evolver.problems import load_problem
@@ -90,10 +75,19 @@ def train(topic=None):
     return {name: n for name, n in named.items() if topic in (None, TOPICS[n % len(TOPICS)])}
 
 
-def command(given):
-    """The arguments of `evolver` that start this run."""
-    Path("run.json").write_text(json.dumps(given))
-    return "evolve", "--config", "run.json", "--json"
+def command(given, kind):
+    """The arguments of `evolver` that start this run, on a protocol or on a folder."""
+    if kind == "protocol":
+        Path("run.json").write_text(json.dumps(given))
+        return "evolve", "--config", "run.json"
+    Path("app").mkdir()
+    Path("app/score.py").write_text(_SCORE)
+    Path("app/guide.txt").write_text(guide(TOPICS[0]) + "\n")
+    Path("app/notes.txt").write_text("A second file that may change.\n")
+    own = {name: given[name] for name in given.keys() - {"initial", "tasks", *_SHARES}}
+    Path("run.json").write_text(json.dumps(own | {"measurements": 1}))
+    scoring = ("--evaluate", "python3 score.py", "--files", "*.txt")
+    return "program", "app", *scoring, "--config", "run.json"
 
 
 def calling(*calls, **more):

@@ -46,7 +46,9 @@ class Files:
             "history.md": _file(self._history, version=len(view.proposals)),
             "tasks.md": _file(self._tasks),
             # Anew for each proposal, in case an agent has edited it in place.
-            "parent/": Part(partial(self._files, self._parent), (self._parent, len(view.proposals))),
+            "parent/": Part(
+                partial(self._files, self._parent), (self._parent, len(view.proposals))
+            ),
         }
         for sha in dict.fromkeys((self._parent, view.champion, *reversed([*view.candidates]))):
             folder, marks = f"candidates/{view.candidates[sha].number}", view.marks.get(sha, {})

@@ -46,10 +46,10 @@ class MetaArchitect:
         advice = await slot.advice(parents)
         model = model or advice.model
         prompts = Prompts(slot, parents, (*sections, *advice.sections), self._settings)
-        draft = await self.write_from(slot, prompts, generator, model)
+        draft = await self._write_from(slot, prompts, generator, model)
         return replace(draft, notes={**advice.notes, **({"model": model} if model else {})})
 
-    async def write_from(
+    async def _write_from(
         self, slot: Slot, prompts: Prompts, generator: str, model: str | None
     ) -> Draft:
         began = time.monotonic()

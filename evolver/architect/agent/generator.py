@@ -55,7 +55,7 @@ class AgentArchitect(MetaArchitect):
         notes = {**advice.notes, **({"model": advice.model} if advice.model else {})}
         attempts = tuple(Attempt(turn["call"]) for turn in talk.turns)
         if not talk.used_tools:
-            draft = await self.write_from(slot, prompts, AGENT, advice.model)
+            draft = await self._write_from(slot, prompts, AGENT, advice.model)
             notes |= {"tools": False, "turns": talk.turns}
             return replace(draft, attempts=(*attempts, *draft.attempts), notes=notes)
 

@@ -10,6 +10,7 @@ from evolver.goals.inbox import objectives
 from evolver.goals.outcome import outcome
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
+from evolver.models.prices import unpriced
 from evolver.report.comparison import comparison
 from evolver.report.health import failures, heat, rejections
 from evolver.report.progress import front, progress
@@ -67,6 +68,10 @@ def headline(run: Run) -> Row:
             for role in _ROLES
             if (model := settings.get(f"{role}_model"))
         },
+        "unpriced": [
+            _FOLDERS.sub("", model)
+            for model in unpriced(history.journal.calls, settings.get("price", ()))
+        ],
         "components": {kind: _FOLDERS.sub("", n) for kind, n in summary["components"].items()},
         "grants": Grants(
             read=tuple(settings.get("allow_read", ())),

@@ -99,10 +99,12 @@ function bestSoFar(run, candidates, comparison) {
   return [alone ? champion : duel(run, format.score(seed), champion), html("p.note.beside", note)];
 }
 
-function costs({ usage, seconds, proposals, candidates, stop_reason, finished }, comparison) {
+function costs(run, comparison) {
+  const { usage, unpriced, seconds, proposals, candidates, stop_reason, finished } = run;
   const [before, after] = comparison?.tokens ?? [];
   const stat = (value, note) => [html("strong", value), html("span", note)];
-  const price = usage.usd ? `, ${dollars(usage.usd)}` : "";
+  const without = unpriced.length ? ` without ${unpriced.join(", ")} (no price)` : "";
+  const price = usage.usd ? `, ${dollars(usage.usd)}${without}` : "";
   return html(
     "div.stats",
     facts([

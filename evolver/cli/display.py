@@ -29,6 +29,7 @@ _PHASES = {
     "validation": "Picking the champion on the validation split.",
     "test": "Running the seed and the champion on the sealed test split.",
 }
+_AFRESH = "Measuring the seed and the champion afresh."
 
 
 def forecast_lines(forecast: Forecast) -> list[str]:
@@ -53,6 +54,7 @@ class Display:
         self._may_animate = sys.stderr.isatty() and console(stderr=True).is_interactive
         self._bounded = True
         self._minimize = False
+        self._has_test = True
         self._pulse: Pulse | None = None
         self._last: Proposal | None = None
         self._temperature = 0.0
@@ -82,6 +84,7 @@ class Display:
                 )
             case Started():
                 self._bounded, self._minimize = progress.bounded, progress.minimize
+                self._has_test = bool(progress.splits.get("test"))
                 splits = ", ".join(f"{size:,} {name}" for name, size in progress.splits.items())
                 reason = f" ({progress.grader_reason})" if progress.grader_reason else ""
                 self._print(f"Tasks: {splits}. Grader: {progress.grader}{reason}.")
@@ -186,7 +189,8 @@ class Display:
         if pulse.phase == "start" or self._is_asking():
             return  # a download may be drawing its own bar, or a person typing
         if pulse.phase in _PHASES and (before is None or before.phase != pulse.phase):
-            self._print(_PHASES[pulse.phase])
+            unsealed = pulse.phase == "test" and not self._has_test
+            self._print(_AFRESH if unsealed else _PHASES[pulse.phase])
         status = self._status(self._last.generation if self._last else 0)
         if self._may_animate:
             self._draw(pulse, status)

@@ -56,9 +56,7 @@ def say_result(result: RunResult) -> None:
 def _say_seed_alone(holdout: Holdout, begun: Started) -> None:
     seed = score(holdout.seed_accuracy, bounded=begun.bounded)
     say(f"Test      seed {seed} {_basis(holdout, begun)}")
-    say(
-        f"Verdict   {holdout.verdict}: the seed stays, so there is no gain to test", colour="yellow"
-    )
+    say(f"Verdict   {holdout.verdict}: the seed stays, so there is none to test", colour="yellow")
 
 
 def _say_holdout(holdout: Holdout, begun: Started) -> None:
@@ -79,7 +77,7 @@ def _say_holdout(holdout: Holdout, begun: Started) -> None:
         say(f"          {power}")
     if holdout.assumes:
         say(f"Assumes   {holdout.assumes}")
-    if holdout.best_failures and not bounded:
+    if (holdout.best_failures or holdout.seed_failures) and not bounded:
         say(
             f"Caution   the champion failed {count(holdout.best_failures, 'time')} and the seed "
             f"{count(holdout.seed_failures, 'time')}; a failure counts as the worst score seen",
@@ -106,6 +104,8 @@ def _power(holdout: Holdout, bounded: bool) -> str:
     if holdout.provable_gain is not None:
         least = change(holdout.provable_gain, bounded) + " points" * bounded
         more = "--measurements" if holdout.measurements > 1 else "test tasks"
+        if holdout.gain >= holdout.provable_gain:
+            return f"This test can prove {least} only if nothing gets worse; it needs more {more}."
         return f"This test cannot prove a gain below {least}; a smaller one needs more {more}."
     if holdout.measurements == 1 and (bounded or holdout.ci_low is None):
         return "This test is too small to prove any gain; it needs more test tasks."

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _IN_FULL = 2  # of the failures shown
 _SUCCESSES = 2
+_GROUPS_SHOWN = 3
 _LONGEST_TEXT = 1 / 12  # of the prompt's bound, for one context or one call
 
 
@@ -76,17 +77,15 @@ class Evidence:
     def chosen(self) -> list[tuple[str, Case]]:
         """The failures to show, each with its group's letter, in the order of the prompt."""
         letters, most = _rotated([*self.groups], self.turn), self._settings.failure_samples
-        total = sum(len(group.cases) for group in self.groups.values())
-        queues = []
-        for letter in letters:
-            alike = self.groups[letter].cases
-            step = max(_IN_FULL, most * len(alike) // total) if total > most else _IN_FULL
-            queues.append([(letter, case) for case in _rotated(alike, self.turn * step)])
-        # The first group gets up to half of the places, and the others take turns at the rest.
-        first = queues[0][: (most + 1) // 2] if queues else []
-        others = [*queues[1:], *(queue[len(first) :] for queue in queues[:1])]
-        turns = (item for items in zip_longest(*others) for item in items if item)
-        return sorted([*first, *turns][:most], key=lambda item: letters.index(item[0]))
+        step = (self._slot.number - 1) * max(_IN_FULL, most // _GROUPS_SHOWN)
+        queues = [
+            [(letter, case) for case in _rotated(self.groups[letter].cases, step)]
+            for letter in letters
+        ]
+        # Many examples of a few faults teach more than one of each.
+        ahead = _in_turn(queues[:_GROUPS_SHOWN])[:most]
+        others = _in_turn(queues[_GROUPS_SHOWN:])[: max(0, most // 2 - len(ahead))]
+        return sorted([*ahead, *others], key=lambda item: letters.index(item[0]))
 
     def _overview(self) -> list[Section]:
         failed = [case for group in self.groups.values() for case in group.cases]
@@ -155,6 +154,10 @@ class Evidence:
         most = int(self._settings.prompt_chars * _LONGEST_TEXT)
         quotes = cases.in_full(self.dossier, case, most)
         return Failure(title, cases.summary(case), quotes, optional, task=case.task.digest)
+
+
+def _in_turn(queues: Sequence[Sequence[T]]) -> list[T]:
+    return [item for items in zip_longest(*queues) for item in items if item]
 
 
 def _rotated(items: Sequence[T], by: int) -> list[T]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evolver.engine.slot import Slot
 from evolver.text.forms import form_of
+from evolver.text.merge import merge_additions
 
 
 class Joined(NamedTuple):
@@ -14,13 +15,20 @@ class Joined(NamedTuple):
     way: str
 
 
-async def join(slot: Slot, base: str, ours: str, theirs: str) -> Joined | None:
-    """Of three sources. None where the changes conflict, or the result fails the chain."""
+async def join(
+    slot: Slot, base: str, ours: str, theirs: str, *, additions: bool = False
+) -> Joined | None:
+    """Of three sources. None where the changes conflict, or the result fails the chain.
+
+    With `additions`, lines that both added at one place are no conflict.
+    """
     ways = {"text merge": form_of(slot.problem.contract.suffix).merge}
     if slot.problem.contract.suffix == ".py":
         from evolver.text.tree_merge import merge_trees  # libcst is slow to import
 
         ways = {"tree merge": merge_trees, **ways}
+    if additions:
+        ways["both additions"] = merge_additions
     for name, way in ways.items():
         if (merged := await asyncio.to_thread(way, base, ours, theirs)) is not None:
             checked = await slot.validate(merged)

@@ -57,7 +57,8 @@ async def _rebased(slot: Slot, child: Child, beaten: str) -> Child:
     draft, child = child.draft, replace(child, evaluation=None)
     if draft.source is None or draft.parents[:1] != (beaten,):
         return child
-    joined = await join(slot, slot.source(beaten), draft.source, slot.source(slot.rival))
+    base, theirs = slot.source(beaten), slot.source(slot.rival)
+    joined = await join(slot, base, draft.source, theirs, additions=True)
     if joined is None:
         return child
     moved = replace(

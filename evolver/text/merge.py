@@ -29,6 +29,15 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     return _merge(LINE, base, ours, theirs, _by_tokens)
 
 
+def merge_additions(base: str, ours: str, theirs: str) -> str | None:
+    """As `merge`, but where both added lines at one place, ours follow theirs."""
+
+    def resolve(was: str, one: str, other: str) -> str | None:
+        return other + one if not was and other.endswith("\n") else _by_tokens(was, one, other)
+
+    return _merge(LINE, base, ours, theirs, resolve)
+
+
 def _by_tokens(base: str, ours: str, theirs: str) -> str | None:
     return _merge(_TOKEN, base, ours, theirs, lambda *clash: None)
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.text.merge import merge
+from evolver.text.merge import merge, merge_additions
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,11 @@ from evolver.text.merge import merge
 )
 def test_merge(base, ours, theirs, merged):
     assert merge(base, ours, theirs) == merge(base, theirs, ours) == merged
+
+
+def test_lines_added_at_one_place_can_both_be_kept():
+    assert merge_additions("a\nb\n", "a\nx\nb\n", "a\ny\nb\n") == "a\ny\nx\nb\n"
+    assert merge_additions("n = 1\n", "n = 2\n", "n = 3\n") is None
 
 
 texts = st.text('ab1 "\n\r', max_size=20)

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _IN_FULL = 2  # of the failures shown
 _SUCCESSES = 2
-_GROUPS_SHOWN = 3
+_CLUSTERS_SHOWN = 3
 _LONGEST_TEXT = 1 / 12  # of the prompt's bound, for one context or one call
 
 
@@ -76,16 +76,21 @@ class Evidence:
     @cached_property
     def chosen(self) -> list[tuple[str, Case]]:
         """The failures to show, each with its group's letter, in the order of the prompt."""
-        letters, most = _rotated([*self.groups], self.turn), self._settings.failure_samples
-        step = (self._slot.number - 1) * max(_IN_FULL, most // _GROUPS_SHOWN)
+        dossier, most = self.dossier, self._settings.failure_samples
+        run = [dossier.tasks[task] for task in dossier.marks(self.sha)]
+        step = (self._slot.number - 1) * max(_IN_FULL, most // _CLUSTERS_SHOWN)
         queues = [
-            [(letter, case) for case in _rotated(self.groups[letter].cases, step)]
-            for letter in letters
+            [(letter, case) for case in _rotated(cluster, step)]
+            for letter, group in self.groups.items()
+            for cluster in likeness.clusters(group.cases, run)
         ]
+        queues = _rotated(queues, self.turn)
         # Many examples of a few faults teach more than one of each.
-        ahead = _in_turn(queues[:_GROUPS_SHOWN])[:most]
-        others = _in_turn(queues[_GROUPS_SHOWN:])[: max(0, most // 2 - len(ahead))]
-        return sorted([*ahead, *others], key=lambda item: letters.index(item[0]))
+        taken = _in_turn(queues[:_CLUSTERS_SHOWN])[:most]
+        others = [item for queue in queues[_CLUSTERS_SHOWN:] for item in queue]
+        taken += others[: max(0, 2 * most // 3 - len(taken))]
+        digests = {case.task.digest for _, case in taken}
+        return [item for queue in queues for item in queue if item[1].task.digest in digests]
 
     def _overview(self) -> list[Section]:
         failed = [case for group in self.groups.values() for case in group.cases]

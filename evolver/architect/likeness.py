@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,7 +16,8 @@ from evolver.tasks.task import Task
 
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\u3040-\u9fff]{3,30}")
 _QUESTION_CHARS = 2000
-_MOST_GROUPS = 8
+_MOST_GROUPS, _MOST_CLUSTERS = 8, 12
+_FEWEST_IN_CLUSTER = 3
 _FEWEST = 4  # failures that make a group
 _STANDS_OUT = 2  # standard errors above the failure rate of all tasks
 
@@ -68,6 +69,29 @@ def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
 
     found.sort(key=lambda alike: -len(alike.cases))
     return [*found, Group("", left)] if left else found
+
+
+def clusters(cases: Sequence[Case], among: Collection[Task]) -> list[list[Case]]:
+    """Cases whose questions share a trait that most tasks lack, the largest first, then the rest.
+
+    Unlike a group, a cluster says nothing of why they fail. It only sets which are shown together.
+    """
+    overall = Counter(trait for task in among for trait in traits(task))
+    found: list[list[Case]] = []
+    left = list(cases)
+    while left and len(found) < _MOST_CLUSTERS:
+        shared = Counter(trait for case in left for trait in traits(case.task))
+        worth = {
+            trait: count * math.log(len(among) / overall[trait])
+            for trait, count in sorted(shared.items())
+            if count >= _FEWEST_IN_CLUSTER and 2 * overall[trait] <= len(among)
+        }
+        if not worth:
+            break
+        best = max(worth, key=worth.__getitem__)
+        found.append([case for case in left if best in traits(case.task)])
+        left = [case for case in left if best not in traits(case.task)]
+    return [*sorted(found, key=len, reverse=True), *([left] if left else [])]
 
 
 def traits(task: Task) -> frozenset[str]:

@@ -27,6 +27,7 @@ _TAIL = 1.1  # on the mean cost of the proposals under way
 _CRUMBS = 0.12  # of the search's cost; less is not worth filling an empty pipeline again
 _BAD_LUCK = 3  # standard deviations
 _FIRST_GUESS = 1 / 8  # of the most that a call of the architect can cost
+_MOST_TRIALS_A_CHILD = 500.0  # a trial that is free still takes time
 _SHORTEST_CAP = 2.5  # times the architect's usual reply
 _BYTES_A_TOKEN = 4  # the ledger sets a token aside for each byte of a prompt
 _WIDENS_AT = 45  # proposals in a run; its lookahead is the square of how many times that it has
@@ -52,11 +53,13 @@ class Allowance:
     def trials_a_child(self, trial: Usage | None) -> float:
         """How many such trials cost as much as writing a child."""
         if trial is None or not trial.tokens:
-            return math.inf if self.writing.tokens else 0.0
-        by_tokens = self.writing.tokens / trial.tokens
+            return _MOST_TRIALS_A_CHILD if self.writing.tokens else 0.0
+        ratio = self.writing.tokens / trial.tokens
         if self.share(trial):
-            return self.share(self.writing) / self.share(trial)
-        return self.writing.usd / trial.usd if trial.usd and self.writing.usd else by_tokens
+            ratio = self.share(self.writing) / self.share(trial)
+        elif trial.usd and self.writing.usd:
+            ratio = self.writing.usd / trial.usd
+        return min(ratio, _MOST_TRIALS_A_CHILD)
 
     def covers(self, usage: Usage) -> bool:
         return self.share(usage) <= self.room

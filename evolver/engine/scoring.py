@@ -18,7 +18,8 @@ _TIE = 1e-12  # a smaller difference is the rounding of a sum
 def mean_value(marks: Sequence[Mark]) -> float | None:
     """None if there are no marks, or if one of them is a failure that has no value."""
     values = [mark.value for mark in marks if mark.value is not None]
-    return sum(v / len(values) for v in values) if marks and len(values) == len(marks) else None
+    whole = marks and len(values) == len(marks)
+    return math.fsum(value / len(values) for value in values) if whole else None
 
 
 def lead(mark: Mark, rival: Mark) -> float:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import glob
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -12,6 +13,11 @@ _CODE = (".py", ".so")
 _DEPTH = 3  # of namespace packages within each other
 
 
+def matching(folder: Path, pattern: str) -> list[Path]:
+    """Unlike `Path.glob`, it passes over what the user may not look into."""
+    return [folder / name for name in sorted(glob.glob(pattern, root_dir=folder))]
+
+
 def on_python_path() -> list[Path]:
     entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return [Path(entry).resolve() for entry in entries if entry]
@@ -20,7 +26,7 @@ def on_python_path() -> list[Path]:
 def editable(site_packages: Iterable[Path]) -> Iterator[Path]:
     """The folders from which editable packages are imported. None of their hooks is run."""
     for site in site_packages:
-        for file in sorted((*site.glob("*.pth"), *site.glob("__editable__*_finder.py"))):
+        for file in (*matching(site, "*.pth"), *matching(site, "__editable__*_finder.py")):
             with contextlib.suppress(OSError, ValueError, SyntaxError):
                 text = file.read_text("utf-8")
                 if file.suffix == ".pth":
@@ -43,7 +49,7 @@ def importable(folder: Path, hidden: Collection[Path], depth: int = _DEPTH) -> I
             if path.name.endswith((*_CODE, ".dist-info", ".egg-info")):
                 yield path
             elif path.name.isidentifier() and os.path.isdir(path) and not path.is_symlink():
-                private = any(path.glob(".env*")) or any(path in h.parents for h in hidden)
+                private = matching(path, ".env*") or any(path in h.parents for h in hidden)
                 if os.path.exists(path / "__init__.py") and not private:
                     yield path
                 elif depth > 1 and not os.path.exists(path / "pyvenv.cfg"):

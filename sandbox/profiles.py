@@ -78,13 +78,15 @@ def _look_around(
     sites = [Path(site) for site in libraries()]
     if command:
         pythons = {p.parent.parent for p in programs if p.name.startswith(("python", "pytest"))}
-        sites += sorted(site for p in pythons for site in p.glob("lib/python*/site-packages"))
+        sites += sorted(
+            site for p in pythons for site in packages.matching(p, "lib/python*/site-packages")
+        )
     sources = dict.fromkeys((*packages.on_python_path(), *packages.editable(sites)))
     if origin != _OURS:
         sources.pop(_OURS, None)
     readable = [path.resolve() for path in toolchains.readable(programs) if os.path.exists(path)]
     # A project or a home may be on PATH, and holds far more than programs.
-    private = [folder for folder in (cwd, Path.home(), origin) if folder]
+    private = [folder for folder in (cwd, toolchains.home(), origin) if folder]
     readable = [path for path in readable if not any(p.is_relative_to(path) for p in private)]
     for source in sources:
         if not (origin and source.is_relative_to(origin)):

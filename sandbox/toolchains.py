@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sandbox.limits import SCRATCH
+from sandbox.packages import matching
 
 # Of an installation, beside its `bin`. Not `etc`, `src` or `var`, where people keep their own.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "*-linux-gnu")
@@ -37,7 +38,7 @@ def programs_in(command: str, folder: Path | None) -> list[Path]:
             found.append(Path(os.path.abspath(program)))
     # The folder's own scripts run from its copy. A virtualenv in it is not copied.
     own = [path for path in found if folder and path.is_relative_to(folder)]
-    return [p for p in found if p not in own or (p.parent.parent / "pyvenv.cfg").exists()]
+    return [p for p in found if p not in own or os.path.exists(p.parent.parent / "pyvenv.cfg")]
 
 
 def readable(programs: list[Path]) -> Iterator[Path]:
@@ -47,7 +48,7 @@ def readable(programs: list[Path]) -> Iterator[Path]:
         if folder.name in _OF_PROGRAMS:
             yield folder
         else:  # it may be a project, with secrets beside its scripts
-            visible = (path for path in folder.glob("[!.]*") if os.path.isfile(path))
+            visible = (path for path in matching(folder, "*") if os.path.isfile(path))
             yield from (path for path in visible if os.access(path, os.X_OK))
     named = [path.parent for program in programs for path in (program, program.resolve())]
     for folder in dict.fromkeys((*on_path, *named)):
@@ -55,23 +56,23 @@ def readable(programs: list[Path]) -> Iterator[Path]:
         parts: tuple[str, ...] = ()
         if folder.name == "shims":  # of pyenv, rbenv, asdf or mise
             parts = _MANAGED
-        elif folder.name == "bin" and any((prefix / name).exists() for name in _WHOLE):
+        elif folder.name == "bin" and any(os.path.exists(prefix / name) for name in _WHOLE):
             yield prefix
         elif folder.name == "bin":
-            parts = _IN_A_HOME if prefix in (Path.home(), Path.home() / ".local") else _PARTS
-        yield from (path for part in parts for path in prefix.glob(part))
-    yield from (path for part in _SETTINGS for path in Path("/etc").glob(part))
+            parts = _IN_A_HOME if prefix in (home(), home() / ".local") else _PARTS
+        yield from (path for part in parts for path in matching(prefix, part))
+    yield from (path for part in _SETTINGS for path in matching(Path("/etc"), part))
     yield from map(Path, home_links().values())
     yield from (_rustup() / part for part in ("toolchains", "settings.toml"))
 
 
 def home_links() -> dict[str, str]:
     """Packages that the user has fetched, for a private home that holds none of their tokens."""
-    cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-    links = {name: Path.home() / name for name in _CACHES}
+    cargo = Path(os.environ.get("CARGO_HOME") or home() / ".cargo")
+    links = {name: home() / name for name in _CACHES}
     links |= {f".cargo/{name}": cargo / name for name in ("registry", "git")}
     settings = cargo / "config.toml"  # it names the mirror, under whose name the packages lie
-    if os.path.isfile(settings) and not re.search(rb"token|://[^/]*@", settings.read_bytes()):
+    if os.access(settings, os.R_OK) and not re.search(rb"token|://[^/]*@", settings.read_bytes()):
         links[".cargo/config.toml"] = settings
     return {name: str(target) for name, target in links.items() if os.path.exists(target)}
 
@@ -85,5 +86,9 @@ def environment(memory_mb: int) -> dict[str, str]:
     return variables | fixed | {"JAVA_TOOL_OPTIONS": java}
 
 
+def home() -> Path:
+    return Path(os.path.expanduser("~"))
+
+
 def _rustup() -> Path:
-    return Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+    return Path(os.environ.get("RUSTUP_HOME") or home() / ".rustup")

@@ -30,7 +30,9 @@ def require_working_seed(services: Services, trials: Sequence[Trial]) -> None:
     example = trials[causes.index(cause)]
     if example.status != "answered" or not example.graded:
         error = services.journal.trials.evidence(example.key).feedback.strip()
-        services.observe(Notice(f"The seed fails: {error}"))
+        first, *output = error.split("\n")  # such as a compiler's, which is meant to be read so
+        for line in (f"The seed fails: {first}", *filter(str.strip, output)):
+            services.observe(Notice(line))
     if services.settings.search.allow_failing_seed:
         return
     # They are no results, so a run that is taken up again must not find them. Their calls stay.

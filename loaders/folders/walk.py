@@ -60,7 +60,9 @@ def _ignored(name: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:
 
 def _inherited(root: Path) -> _Rules:
     """The rules of the repository around `root`, unless they ignore all of it."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    top = next(
+        (folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), None
+    )
     if top is None:
         return []
     above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]

@@ -166,3 +166,8 @@ async def test_editable_packages_work_without_the_rest_of_their_project(sandbox,
         sandbox, f"python -c 'import lib; print(lib.N)'; cat {other}/{{.env,data/*}}"
     )
     assert output.startswith("7\n") and CANARY not in output
+
+
+async def test_a_folder_on_the_path_that_cannot_be_looked_into_is_passed_over(sandbox, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:/{'x' * 300}/bin")
+    assert await said(sandbox, "echo 7") == "7\n"

@@ -153,3 +153,11 @@ def test_a_mean_score_is_warned_of():
     told = []
     world.start(programs.task(evaluator, generations=0), told.append)
     assert "the score is the mean of accuracy, size." in str(told)
+
+
+def test_the_architects_prompt_keeps_its_bound_on_a_large_project(endpoint):
+    files = {f"src/m{n}.txt": f"# line of {n}\n" * 300 for n in range(60)}
+    write("project", files | {f"tests/test_{n}.sh": "true\n" * 9000 for n in range(20)})
+    settings, asked = architect(endpoint, edit("src/a.txt", 1, 5))
+    assert on_the_sum(settings, prompt_chars=30_000).best_accuracy == 7
+    assert len(asked[0]) <= 30_000 and "* src/m59.txt" in asked[0] and "# line of" in asked[0]

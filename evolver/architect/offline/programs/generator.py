@@ -67,7 +67,7 @@ async def mutate(
                 source=source,
                 parents=(parent, mate) if mate and blended else (parent,),
                 generator=name,
-                intent=edit.intent,
+                intent=f"{path}: {edit.intent}" if len(files) > 1 else edit.intent,
                 notes={"operators": [operator.name]},
             )
             if not slot.twin(source) and not (await slot.validate(source)).rejection:

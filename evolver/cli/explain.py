@@ -80,7 +80,7 @@ def _say_ablation(found: Row, folder: Path) -> None:
     say_table([header, *(_row(edit, bounded) for edit in found["edits"])])
 
     seed, best, least = (
-        score(value, bounded=bounded)
+        score(-value if value and found["minimize"] else value, bounded=bounded)
         for value in (total["before"], total["after"], minimal["after"])
     )
     tasks = count(found["tasks"], f"{found['split']} task")

@@ -9,10 +9,10 @@ from archive.hashing import digest
 from archive.journal import Journal
 from archive.trials import Trial
 
+NOISE = "noise"  # the decision that holds it
 FEWEST_PAIRS = 12
 _MOST_PAIRS = 256
 _SECONDS = 120.0  # that the last comparison may take, if that is more than the fewest pairs need
-_NAME = "noise"
 
 
 def fresh_repeat(*purpose: object) -> int:
@@ -33,7 +33,7 @@ class Noise:
         self._journal = journal
         self._notify = notify
         self._alone = alone
-        self.seconds: float | None = journal.decision(_NAME)  # of one trial, once it is found
+        self.seconds: float | None = journal.decision(NOISE)  # of one trial, once it is found
 
     @property
     def found(self) -> bool:
@@ -51,7 +51,7 @@ class Noise:
         if first.status == again.status and math.isclose(first.score, again.score):
             return
         self.seconds = min(log.seconds(first.key), log.seconds(again.key))
-        self._journal.set_decision(_NAME, self.seconds)
+        self._journal.set_decision(NOISE, self.seconds)
         self._notify(
             "The score varies between evaluations, so a child must win in repeated measurements."
             + " Evaluations run one at a time; --parallel-evaluations changes that." * self._alone

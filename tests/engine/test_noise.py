@@ -12,6 +12,7 @@ from evolver import register_component
 from evolver.cli.summary import say_result
 from evolver.engine.interfaces import Draft, Evaluation
 from evolver.engine.progress import Notice
+from evolver.runs.explain.ablation import explain
 from evolver.runs.replay import replay
 from evolver.trials.holdout import compare
 from tests.support import programs, world
@@ -110,6 +111,13 @@ def test_a_winner_that_fails_in_the_last_measurements_is_not_improved():
     assert compare(problem, tasks, seed, rounds("best", range(40, 60))).verdict == "improved"
     flaky = compare(problem, tasks, seed, rounds("best", [None, *range(41, 60)]))
     assert (flaky.verdict, flaky.best_failures) == ("no_clear_gain", 1)
+
+
+def test_explain_measures_an_edit_in_pairs_with_the_champion():
+    evolve("return 4", measurements=8)
+    [edit] = asyncio.run(explain(Path("run")))["edits"]
+    assert (edit["verdict"], edit["kept"]) == ("helps", True)
+    assert 1 < edit["ci_low"] < edit["worth"] < edit["ci_high"] < 3
 
 
 def test_noise_that_only_a_child_shows_is_found():

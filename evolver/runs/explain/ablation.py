@@ -106,7 +106,8 @@ class _Study:
             "tasks": len(bench.tasks),
             "bounded": self._run.bounded,
             "objective": history.objective(),
-            "total": self._gain(seed, best),
+            "minimize": history.started.minimize,
+            "total": self._worth(seed, best),
             "edits": [{**row, "kept": edit not in removed} for edit, row in rows.items()],
             "minimal": {
                 "file": self._run.form.exported(Path(), _MINIMAL).name,
@@ -146,10 +147,17 @@ class _Study:
     def _gain(self, before: Scored, after: Scored) -> Row:
         return gain_row(before.values, after.values, self._run.labels, bounded=self._run.bounded)
 
+    def _worth(self, before: Scored, best: Scored) -> Row:
+        """With too few tasks for an interval, repeated measurements may give one."""
+        gain = self._gain(before, best)
+        if gain["gain"] is not None and gain["ci_low"] is None and before.shortfall:
+            gain["ci_low"], gain["ci_high"] = before.shortfall.ends
+        return gain
+
     def _row(self, edit: Change, without: Scored | None, best: Scored) -> Row:
         edits, candidates = self._edits, self._run.history.candidates
         numbers = {other: number for number, other in enumerate(edits.all, 1)}
-        gain = self._gain(without or Scored({}, False), best)
+        gain = self._worth(without or Scored({}, False), best)
         return {
             "edit": numbers[edit],
             "authors": list(edit.authors),

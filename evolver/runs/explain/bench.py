@@ -7,6 +7,7 @@ import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 from archive.calls import CallLog
@@ -27,7 +28,11 @@ from evolver.settings.cluster import ClusterSettings
 from evolver.settings.groups import Settings
 from evolver.tasks.task import Task
 from evolver.trials import warm_start
+from evolver.trials.holdout import Rounds
+from evolver.trials.measurements import shift_interval, typical
+from evolver.trials.noise import NOISE, affordable_pairs, fresh_repeat
 from evolver.trials.problem import trial_roles
+from evolver.trials.statistics import Interval
 
 FOLDER = "explain"  # in the run's; it holds the journal of what explaining has paid for
 _MARGIN = 1.1  # on the cost of the dearer of seed and champion
@@ -37,6 +42,7 @@ class Scored(NamedTuple):
     values: Values
     answered: bool  # on any task
     breaches: int = 0  # of the run's hard requirements, over all tasks
+    shortfall: Interval | None = None  # behind the champion, where the score varies
 
 
 class Bench:
@@ -85,13 +91,51 @@ class Bench:
                 if not all(map(services.journal.trials.get, keys)):
                     await self._check()
                 trials = await services.trials.run(sha, self.tasks, priority=priority)
+                values, shortfall = values_of(trials, bounded=services.problem.bounded), None
+                if services.trials.noise.found and None not in values.values():
+                    values, shortfall = await self._beside_champion(sha, priority)
         except (BudgetExhausted, TimeoutError) as stop:
             self.cut = self.cut or str(stop) or "the time ran out: raise --budget-seconds"
             return None
         answered = any(trial.status == "answered" for trial in trials)
         metrics = self._readings.metrics
         breaches = sum(not r.holds(metrics(t), {}) for r in self._required for t in trials)
-        return Scored(values_of(trials, bounded=services.problem.bounded), answered, breaches)
+        return Scored(values, answered, breaches, shortfall)
+
+    async def _beside_champion(self, sha: str, priority: int) -> tuple[Values, Interval | None]:
+        """The champion's values, less how far it trails in pairs: the machine's pace drifts."""
+        best = self._history.best
+        self.services.journal.database.put_text(self._history.source(best))
+        level, _ = await self._pairs(best, best, priority)
+        own, champion = await self._pairs(sha, best, priority)
+        if any(trial.status != "answered" for trials in own for trial in trials):
+            return dict.fromkeys(task.digest for task in self.tasks), None
+        typicals = (
+            [typical([trial.score for trial in trials]) for trials in zip(*rounds, strict=True)]
+            for rounds in (level, own, champion)
+        )
+        values: Values = {
+            task.digest: base + (mine - theirs)
+            for task, base, mine, theirs in zip(self.tasks, *typicals, strict=True)
+        }
+        sides = ([fmean(t.score for t in trials) for trials in side] for side in (own, champion))
+        return values, shift_interval(next(sides), next(sides))
+
+    async def _pairs(self, sha: str, other: str, priority: int) -> tuple[Rounds, Rounds]:
+        """Rounds in which `other` failed are left out, unless that leaves none."""
+        services, rng = self.services, random.Random(sha)
+        seconds = (services.trials.noise.seconds or 0.0) * len(self.tasks)
+        most = services.settings.program.measurements or affordable_pairs(seconds) // 2
+        rounds = []
+        for number in range(most):
+            repeat = fresh_repeat("explain", sha, number)
+            found = {
+                who: await services.trials.run(who, self.tasks, repeat=repeat, priority=priority)
+                for who in rng.sample([sha, other], 2)
+            }
+            rounds.append((found[sha], found[other]))
+        sound = [pair for pair in rounds if all(t.status == "answered" for t in pair[1])] or rounds
+        return [own for own, _ in sound], [theirs for _, theirs in sound]
 
     async def score_all(self, sources: Sequence[str]) -> list[Scored | None]:
         running = [asyncio.create_task(self.score(source)) for source in sources]
@@ -125,6 +169,7 @@ async def open_bench(run: Run, settings: Settings, observe: Observer) -> AsyncIt
     problem = load_problem(settings, record.saved_inputs(original))
     with Journal.writer(run.folder / FOLDER, create=True) as journal:
         journal.calls, journal.trials = _Calls(journal, original), _Trials(journal, original)
+        journal.set_decision(NOISE, original.decision(NOISE))
         async with open_services(settings, problem, journal, observe, stored=original) as services:
             record.confirm_unchanged(services)
             services.gateway.require_prices(trial_roles(problem))

@@ -26,9 +26,11 @@ class ArchitectSettings:
     prompt_chars: int = option(
         32_000, "The most characters in a prompt to the architect.", minimum=4000
     )
-    agent_turns: int = option(12, "agent: the most model calls for one child.", minimum=1)
-    agent_tokens: int = option(200_000, "agent: the most tokens of those calls.", minimum=1)
-    agent_trials: int = option(24, "agent: the most trials of its drafts for one child.", minimum=0)
+    proposal_turns: int = option(12, "agent: the most model calls for one child.", minimum=1)
+    proposal_tokens: int = option(200_000, "agent: the most tokens of those calls.", minimum=1)
+    proposal_trials: int = option(
+        24, "agent: the most trials of its drafts for one child.", minimum=0
+    )
     architect_command: str | None = option(
         None, "A shell command that runs your own agent, to write each child.", resumable=True
     )

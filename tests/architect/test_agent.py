@@ -120,7 +120,7 @@ def test_it_compares_its_draft_task_by_task_within_its_trials(endpoint):
             ("trace", {"candidate": "draft", "task": lost}),
         )
 
-    _, calls = run(endpoint, architect, agent_trials=2)
+    _, calls = run(endpoint, architect, proposal_trials=2)
     _, tried, refused, compared, trace = results(calls[1])
     assert "Score 1. The parent: 0." in tried and "Answered: guess" in tried
     assert refused == "Error: you have 0 trials left"
@@ -128,7 +128,7 @@ def test_it_compares_its_draft_task_by_task_within_its_trials(endpoint):
     assert "knows: boats." in trace
 
 
-@pytest.mark.parametrize("limit", [{"agent_turns": 3}, {"agent_tokens": 60}])
+@pytest.mark.parametrize("limit", [{"proposal_turns": 3}, {"proposal_tokens": 60}])
 def test_at_a_limit_it_is_warned_and_its_draft_is_raced(endpoint, limit):
     [made], calls = run(endpoint, [calling(LEARN_BOATS), *[calling(("list", ""))] * 2], **limit)
     assert ["last turn" in call.text for call in calls] == [False, False, True]

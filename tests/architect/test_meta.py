@@ -170,10 +170,12 @@ async def test_long_traces_stay_within_the_bound_and_shrink_on_overflow(propose)
         error = {"code": "context_length_exceeded", "message": "Input tokens exceed the limit"}
         return Raw({"error": error}, 400) if len(call.text) > 12_000 else fence(CHILD)
 
-    draft, calls = await propose(small_model, cases=long_cases(), failure_samples=20, repairs=0)
+    draft, calls = await propose(
+        small_model, cases=long_cases(), failure_samples=20, repairs=0, prompt_chars=44_000
+    )
     assert draft.source == CHILD
     assert len(calls) == len(draft.attempts) == 3
-    for call, bound in zip(calls, (32_000, 16_000, 8000), strict=True):
+    for call, bound in zip(calls, (44_000, 22_000, 11_000), strict=True):
         assert sum(len(message["content"]) for message in call.messages) <= bound
         assert quoted(call)[0] == PARENT
         assert "The vault code is quartz." in call.text

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -19,10 +19,11 @@ from archive.journal import Journal
 from evolver.architect.outside.exchange import ask, tell
 from evolver.errors import BadInput, EvolverError, RunInterrupted
 from evolver.goals.inbox import send
+from evolver.problems.program.defaults import read_either
 from evolver.runs.replay import replay
 from evolver.text.fences import fence
 from tests.engine.test_crashes import kill, running
-from tests.support import cli, topics, world
+from tests.support import cli, programs, prompts, topics, world
 from tests.support.topics import source, train
 
 RUN = Path("run")
@@ -64,11 +65,8 @@ def going(flags):
         try:
             yield result
         finally:
-            if not result.done():
-                with Journal.reader(RUN) as journal:
-                    over = inbox.is_over(journal)
-                if not over:
-                    send(RUN, "stop")
+            with suppress(BadInput):  # it has ended already
+                send(RUN, "stop")
 
 
 def told(text):
@@ -223,3 +221,30 @@ def test_a_command_that_fails_is_no_proposal_and_the_run_can_go_on(endpoint, com
         assert not running(psutil.Process(pid))
     world.resume(architect_command="sed -i.bak 's/knows:/knows: boats/' candidate.py")
     assert world.history().proposals[1].fate == "accepted"
+
+
+def test_a_command_can_write_prompts(endpoint):
+    command = "sed -i.bak s/dial-0000/dial-9999/ candidate.md"
+    flags = {"architect_command": command, "generations": 1, "population_size": 1}
+    [phase] = prompts.optimize(endpoint(prompts.respond).url, **flags).phases
+    assert phase.best == prompts.PROMPT.replace("0000", "9999") and phase.run.outside
+
+
+def test_a_program_with_frozen_text_may_be_saved_by_a_windows_editor():
+    evaluator = (
+        "import runpy\ndef evaluate(path): return {'score': runpy.run_path(path)['value']()}"
+    )
+    flags = programs.task(evaluator, architect_model="external", generations=1, population_size=1)
+    with going(flags) as run:
+        ask(RUN)
+        child = programs.program("return 7")
+        Path("child.py").write_text(child, encoding="utf-8-sig", newline="\r\n")
+        receipt = tell(RUN, Path("child.py"), "seven")
+    assert receipt["message"] == "#1 became the champion: score 7, +12 from #0"
+    assert run.result().best_path.read_bytes() == child.encode()
+
+
+def test_a_config_that_is_merely_found_cannot_run_a_command():
+    Path("config.yaml").write_text("architect_command: touch ran")
+    config = read_either(Path("config.yaml"), asked_for=False)
+    assert config.values == {} and "architect_command" in config.warnings[0]

@@ -86,8 +86,8 @@ class _Conversation:
         self._settings = settings = slot.settings.architect
         self._parent = prompts.evidence.sha
         how = _HOW.format(
-            turns=count(settings.agent_turns, "turn"),
-            trials=count(settings.agent_trials, "trial"),
+            turns=count(settings.proposal_turns, "turn"),
+            trials=count(settings.proposal_trials, "trial"),
             layout=fence(LAYOUT),
         )
         rules = [*prompts.rules(), Section("How you work", how)]
@@ -95,14 +95,14 @@ class _Conversation:
         nonce = slot.rng("nonce/agent").randbytes(NONCE_BYTES).hex()
         self._messages: list[Json] = [*prompt.messages(nonce, settings.prompt_chars)]
         self.shown = prompt.shown(settings.prompt_chars)
-        self.tools = Tools(slot, prompts.evidence.dossier, self._parent, settings.agent_trials)
+        self.tools = Tools(slot, prompts.evidence.dossier, self._parent, settings.proposal_trials)
         self.turns: list[dict[str, Any]] = []
         self.used_tools = False
         self.ending = "its turns ran out"
 
     async def hold(self) -> None:
         slot, settings, tokens = self._slot, self._settings, 0
-        last = settings.agent_turns == 1
+        last = settings.proposal_turns == 1
         while True:
             if last:
                 self._messages.append({"role": "user", "content": _LAST_TURN})
@@ -116,9 +116,9 @@ class _Conversation:
             tokens += reply.usage.tokens
             if not await self._take(reply) or last or self.tools.handed_in:
                 return
-            last = len(self.turns) + 1 >= settings.agent_turns
+            last = len(self.turns) + 1 >= settings.proposal_turns
             # A turn costs at least what the one before it did, since it sends all of that again.
-            room = settings.agent_tokens - tokens
+            room = settings.proposal_tokens - tokens
             if room < reply.usage.tokens:
                 self.ending = "its tokens ran out"
                 return
@@ -133,6 +133,9 @@ class _Conversation:
             self.ending = f"the model gave no reply ({reply.finish})"
             return False
         if reply.finish == "length":  # half a call must not be carried out, or sent back
+            if self._messages[-1].get("content") == _CUT_OFF:
+                self.ending = "its replies were cut off at the token limit"
+                return False
             self._messages.append({"role": "user", "content": _CUT_OFF})
             return True
         calls = objects(reply.message.get("tool_calls"))

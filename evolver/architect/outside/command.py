@@ -14,6 +14,7 @@ from typing import IO, Any
 from archive.events import Fault
 from evolver.architect.files import Files
 from evolver.architect.outside.brief import brief
+from evolver.architect.outside.child import read_child
 from evolver.architect.outside.mirror import Mirror
 from evolver.architect.outside.seal import Outside
 from evolver.architect.prompt import Prompts
@@ -102,7 +103,7 @@ class CommandArchitect(Outside):
                     continue
                 left = {"output": output, "shown": shown, "source": None}
                 try:
-                    child = form.read(folder, source, skip=(brief_name, dossier))
+                    child = read_child(form, folder, source, skip=(brief_name, dossier))
                 except BadInput as error:
                     return left | {"unreadable": str(error).replace(f"{folder}{os.sep}", "")}
                 return left | {"source": self.services.journal.database.put_text(child)}

@@ -14,6 +14,7 @@ from archive.errors import ArchiveError
 from archive.events import Note, Proposal, Started
 from archive.journal import Journal
 from archive.lock import is_running
+from evolver.architect.outside.child import read_child
 from evolver.errors import BadInput, EvolverError
 from evolver.settings.models import EXTERNAL
 from evolver.text.forms import form_of
@@ -63,7 +64,7 @@ def tell(folder: Path, path: Path, intent: str) -> dict[str, Any]:
         receipt = None
         if parent:
             form = form_of(journal.events(Started)[0].suffix)
-            source = form.read(path, journal.database.text(parent))
+            source = read_child(form, path, journal.database.text(parent))
             sha = journal.database.put_text(source)
             name = str(inbox.post(journal, kind=CHILD, source=sha, parent=parent, intent=intent))
             receipt = _wait(folder, journal, lambda: _receipt(journal, name))

@@ -84,10 +84,11 @@ async def run_phases(
 
 def _phase_settings(settings: Settings, target: Target, folder: Path) -> Settings:
     prompt, search = settings.prompt, settings.search
+    usual = None if settings.architect.outside(settings.models) else _GENERATORS[target]
     return replace(
         settings,
         run=replace(settings.run, kind="prompt", run_dir=str(folder)),
-        search=replace(search, generators=search.generators or _GENERATORS[target]),
+        search=replace(search, generators=search.generators or usual),
         prompt=replace(prompt, prompt_target=target, agent_dir=prompt.agent_dir or os.getcwd()),
     )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from loaders.bundle import folders_above
 from loaders.folders.temporary import folder_for_this_process
+from sandbox import SandboxError
 from sandbox.files import remove
 
 _LONG_AGO = 1_600_000_000  # the time of every file, so that any write changes it
@@ -117,12 +118,20 @@ _idle: defaultdict[str, list[Copy]] = defaultdict(list)
 async def private_copy(name: str, entries: Mapping[str, Entry]) -> AsyncIterator[Copy]:
     """Copies of one `name` should differ little. All that writes to it must end with the block."""
     try:
+        copy = await asyncio.to_thread(_prepared, name, entries)
+    except OSError as error:
+        raise SandboxError(f"The sandbox cannot copy {name}: {error}") from error
+    yield copy
+    _idle[name].append(copy)  # not after an exception, which may have left a process in it
+
+
+def _prepared(name: str, entries: Mapping[str, Entry]) -> Copy:
+    try:
         copy = _idle[name].pop()
     except IndexError:
         copy = Copy(folder_for_this_process().resolve())
-    await asyncio.to_thread(copy.hold, entries)
-    yield copy
-    _idle[name].append(copy)  # not after an exception, which may have left a process in it
+    copy.hold(entries)
+    return copy
 
 
 def _stamp(found: os.stat_result) -> tuple[int, ...]:

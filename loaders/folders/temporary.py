@@ -2,11 +2,12 @@
 
 import atexit
 import os
-import shutil
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+
+from sandbox.files import remove
 
 _PREFIX = "evolver-copy-"
 
@@ -14,14 +15,14 @@ _PREFIX = "evolver-copy-"
 def folder_for_this_process() -> Path:
     """Also removes those that killed processes have left."""
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    atexit.register(remove, folder)
     with suppress(OSError):  # where there are no locks, nothing is swept either
         _lock(folder)  # never closed: the system frees it, however we end
     for other in folder.parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             if any(other.iterdir()):  # an empty one may be about to be locked
                 descriptor = _lock(other)
-                shutil.rmtree(other, ignore_errors=True)
+                remove(other)
                 os.close(descriptor)
     return folder
 

@@ -175,3 +175,9 @@ async def test_a_package_installed_from_the_folder_is_imported_from_the_copy(san
     contract = problem(command, {"src/mine.py": "N = 1"}).contract
     got = await outcome(contract, sandbox, bundle.pack({"src/mine.py": "N = 2"}))
     assert got.metrics.get("score") == 2, got
+
+
+async def test_folders_nested_beyond_any_path_do_not_reach_the_next_trial(sandbox):
+    nest = "for _ in range(40): os.mkdir('d' * 200); os.chdir('d' * 200)"
+    contract = problem(f'ls | wc -l; {PYTHON} -c "import os\n{nest}"').contract
+    assert [(await outcome(contract, sandbox)).metrics.get("score") for _ in range(2)] == [1, 1]

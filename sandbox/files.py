@@ -9,7 +9,8 @@ _DEEP = 2000  # bytes of a path; at twice that, no call takes it
 
 def remove(path: str | os.PathLike[str]) -> None:
     """Remove a file or a folder, as far as can be done. No link is followed."""
-    pending, folders = [os.fspath(path)], []
+    pending = [os.fspath(path)]
+    folders: list[str] = []
     while pending:
         path = pending.pop()
         with contextlib.suppress(OSError):

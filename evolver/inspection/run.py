@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -254,8 +253,3 @@ class Run:
             "change": change,
             "tasks": tasks,
         }
-
-
-def unified_diff(before: str, after: str, old_name: str, new_name: str) -> str:
-    lines = difflib.unified_diff(lines_of(before), lines_of(after), old_name, new_name, lineterm="")
-    return "".join(f"{line}\n" for line in lines)

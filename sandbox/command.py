@@ -46,18 +46,22 @@ async def run_command(
         if printed > limits.printed_chars:
             raise ChildFailed("too large", f"printed more than {limits.printed_chars:,} characters")
 
-    unset = [name for name in _ONLY_FOR_PYTHON_CHILDREN if name not in profile.environment]
+    unset = unset_for_commands(profile)
     payload = {"command": command, "stdin": stdin, "given": dict(given or {}), "unset": unset}
     async with sandbox.child("sandbox.command_guest", limits=limits, profile=profile) as child:
         try:
-            failure = _failure(await child.call("run", payload, serve=keep))
+            failure = failure_of(await child.call("run", payload, serve=keep))
         except ChildFailed as ending:
             failure = ending
     stdout, stderr = (text.replace(str(child.scratch), "$TMPDIR") for text in streams)
     return Ran(stdout, stderr, failure)
 
 
-def _failure(status: Any) -> ChildFailed | None:
+def unset_for_commands(profile: Profile) -> list[str]:
+    return [name for name in _ONLY_FOR_PYTHON_CHILDREN if name not in profile.environment]
+
+
+def failure_of(status: Any) -> ChildFailed | None:
     if type(status) is not int:
         return ChildFailed("bad frame", "sent something other than an exit status")
     if status < 0:

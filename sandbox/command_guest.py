@@ -11,7 +11,7 @@ from typing import Any
 
 _BATCH_SECONDS = 0.2  # a round trip for each line would slow a benchmark down
 _BATCH_BYTES = 1 << 18
-_SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class Guest:
@@ -29,7 +29,7 @@ class Guest:
             file.write(stdin.encode())
             file.seek(0)
             process = subprocess.Popen(
-                [_SHELL, "-c", command],
+                [SHELL, "-c", command],
                 stdin=file,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

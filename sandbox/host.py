@@ -25,13 +25,17 @@ class Sandbox:
         if require_isolation and self.warning:
             raise SandboxError(f"{self.warning} Full isolation was required.")
         self._servers: dict[tuple[str, frozenset[str]], ForkServer] = {}
+        self.closing = contextlib.AsyncExitStack()  # for children that outlive a trial
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        while self._servers:
-            self._servers.popitem()[1].close()
+        try:
+            await self.closing.aclose()
+        finally:
+            while self._servers:
+                self._servers.popitem()[1].close()
 
     @contextlib.asynccontextmanager
     async def child(

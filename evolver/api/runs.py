@@ -54,7 +54,8 @@ def evolve(
         no_files: dict[str, Any] = dict.fromkeys(records)
         merged = replace(merged, tasks=replace(merged.tasks, **no_files))
         splits = read_splits(merged.tasks, records)
-        seed = source or read_seed(merged.run.initial or DEFAULT_SEEDS[merged.run.mode])
+        name = merged.run.initial or DEFAULT_SEEDS[merged.run.mode]
+        seed = source or ("" if merged.program.run else read_seed(name))
         given = Inputs(seed, splits)
     return run_to_end(lambda watch: session.start(merged, watch, given=given), observe, grader)
 

@@ -30,6 +30,7 @@ DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check the inputs and forecast the cost; spend nothing.")
 ]
 
+FOR_APPLICATIONS = ("run", "stay_up", "files", "allow_read", "allow_env", "allow_gpu")
 _OWN_RUN = (
     "evolver evolve naive --tasks tasks.jsonl --base-url URL --worker-model MODEL "
     "--budget-tokens 2000000"
@@ -67,12 +68,17 @@ def demo(given: Given, as_json: Json = False) -> None:
     )
 
 
-@setting_options(where=lambda setting: setting.group not in ("program", "prompt"))
+@setting_options(
+    names=FOR_APPLICATIONS, where=lambda setting: setting.group not in ("program", "prompt")
+)
 def evolve(
     given: Given,
     seed: Annotated[
         str | None,
-        typer.Argument(metavar="SEED", help="A file or a baseline's name. [default: naive]"),
+        typer.Argument(
+            metavar="SEED",
+            help="A file, a baseline, or a folder to --run. [default: naive]",
+        ),
     ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -82,6 +88,7 @@ def evolve(
     Example:
       evolver evolve seed.py --tasks tasks.jsonl --base-url URL --worker-model MODEL
       evolver evolve --config run.yaml --budget-usd 5 --dry-run
+      evolver evolve my_app --run "python app.py" --tasks tasks.jsonl --worker-model MODEL
     """
     start(given.settings(initial=seed), config=given.config, dry_run=dry_run, as_json=as_json)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -53,10 +54,12 @@ def open_folder(
     command: str,
     seconds: float,
     hidden: Sequence[str | None] = (),
+    likely: Callable[[Snapshot], Collection[str]] | None = None,
 ) -> Opened:
     """`--initial` is a folder, or the one file that evolves in its folder.
 
-    No candidate can read the files in `hidden`, such as the tasks.
+    No candidate can read the files in `hidden`, such as the tasks. `likely` is for a command that
+    answers and judges nothing: it names the files that evolve where the user has named none.
     """
     start = Path(settings.run.initial or ".").expanduser().resolve()
     if not saved and not start.exists():
@@ -72,8 +75,8 @@ def open_folder(
     warnings: list[str] = []
     if saved and saved.stored:
         evolving = {only: saved.seed} if only else bundle.unpack(saved.seed)
-        snapshot, warnings = _as_it_was(snapshot, saved, evolving, command)
-    seed = saved.seed if saved else _seed(snapshot, globs, only)
+        snapshot, warnings = _as_it_was(snapshot, saved, evolving, None if likely else command)
+    seed = saved.seed if saved else _seed(snapshot, globs, only, likely)
     workspace = Workspace(
         snapshot=snapshot,
         command=command,
@@ -82,7 +85,7 @@ def open_folder(
         memory_mb=settings.sandbox.memory_mb,
     )
     files = {only: seed} if only else bundle.unpack(seed)
-    if globs and (judges := [path for path in workspace.judges if path in files]):
+    if globs and not likely and (judges := [path for path in workspace.judges if path in files]):
         warnings.append(
             f"--files lets children change {', '.join(judges[:3])}. If that is what judges them, "
             f"freeze it with --files '!{judges[0]}'"
@@ -142,12 +145,20 @@ def _snapshot(root: Path, private: list[Path], grants: Grants, settings: Setting
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
 
 
-def _seed(snapshot: Snapshot, globs: tuple[str, ...], only: str | None) -> str:
+def _seed(
+    snapshot: Snapshot,
+    globs: tuple[str, ...],
+    only: str | None,
+    likely: Callable[[Snapshot], Collection[str]] | None,
+) -> str:
     try:
         for glob in (glob for glob in globs if not glob.startswith("!")):
             if not any(rules.matches((glob,), path) for path in snapshot.entries):
                 raise ValueError(f"--files {glob} matches no file that git would track there")
         files = rules.chosen(snapshot, globs, only)
+        if likely and not (files or globs or only):
+            names = (re.sub(r"[][*?!\\]", r"\\\g<0>", path) for path in likely(snapshot))
+            files = rules.chosen(snapshot, tuple(names))
         if not files and (globs or only):
             raise ValueError(f"{only or '--files'} names no text that git would track there")
         if not files:
@@ -164,7 +175,7 @@ def _seed(snapshot: Snapshot, globs: tuple[str, ...], only: str | None) -> str:
 
 
 def _as_it_was(
-    now: Snapshot, saved: Inputs, evolving: Collection[str], command: str
+    now: Snapshot, saved: Inputs, evolving: Collection[str], command: str | None
 ) -> tuple[Snapshot, list[str]]:
     """A project moves on, and `best/` has each frozen file as the run first saw it.
 
@@ -176,7 +187,8 @@ def _as_it_was(
     lost = [p for p in changed if p not in copies or hash_of(copies[p]) != frozen[p]]
     if lost and not now.entries:
         raise BadInput(f"{now.origin} is gone, and {kept} no longer has its {lost[0]}")
-    if lost or set(changed) & set(Workspace(snapshot=now, command=command).judges):
+    judges = Workspace(snapshot=now, command=command).judges if command else ()
+    if lost or set(changed) & set(judges):
         return now, []
     entries = {p: now.entries[p] for p in (*frozen, *evolving) if p in now.entries} | copies
     borrowed = tuple(path for path in now.borrowed if path not in entries)

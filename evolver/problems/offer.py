@@ -7,6 +7,7 @@ from evolver.models.routes import Redactor
 from evolver.settings.groups import Settings
 from evolver.trials.host import Offer
 from evolver.trials.tools import Tool
+from sandbox import SandboxError, door
 
 
 def offer_of(settings: Settings) -> Offer:
@@ -28,3 +29,10 @@ def allowed_models(settings: Settings) -> dict[str, str]:
             raise BadInput(f"--allow-model takes one NAME, or NAME=MODEL, not {entry!r}")
         models[names[0]] = names[-1]
     return models
+
+
+def door_warnings(settings: Settings) -> list[str]:
+    """For confined code that is given the gateway's address."""
+    if (gap := door.gap()) and settings.sandbox.require_isolation:
+        raise SandboxError(f"{gap} Full isolation was required.")
+    return [gap.removesuffix(".")] if gap else []

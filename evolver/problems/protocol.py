@@ -26,6 +26,12 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
 def load(settings: Settings, saved: Inputs | None) -> Problem:
     run = settings.run
+    if settings.program.run is not None:
+        from evolver.problems import application
+
+        return application.load(settings, saved)
+    if (own := settings.program).files or own.stay_up or own.allow_read or own.allow_env:
+        raise BadInput("--files, --stay-up and grants are for an application: give --run COMMAND")
     source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
     offer = offer_of(settings)
     contract = protocol_contract(source, settings, offer)
@@ -65,6 +71,8 @@ def read_seed(name: str) -> str:
         raise BadInput(f"{name} is neither a file nor a baseline ({', '.join(baselines.names())})")
     if (best := best_path(path, ".py")).is_file():
         raise BadInput(f"{name} is a folder; did you mean {best}?")
+    if path.is_dir():
+        raise BadInput(f"{name} is a folder; for an application, give --run COMMAND as well")
     if path.suffix.lower() in _DATA_SUFFIXES:
         raise BadInput(f"{name} is data, but a seed is Python source; tasks go after --tasks")
     return read_text(path, limit=SEED_BYTES)

@@ -97,6 +97,8 @@ def _of_its_run(file: Path, with_train: bool) -> tuple[dict[str, Any], Sequence[
     with Journal.reader(folder) as journal:
         saved = journal.settings
         train = saved_inputs(journal).splits.train if with_train else ()
+    if saved.get("run"):
+        raise BadInput(f"{file} is part of an application: run it as you run your own")
     if saved.get("kind", "protocol") != "protocol":
         raise BadInput(f"{file} is a {saved['kind']}, and only a protocol can answer questions")
     # As on resume, the environment gives back the credentials that a saved URL lacks.

@@ -3,18 +3,20 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from loaders import bundle
-from loaders.contract import Ask, Checked, Job, Outcome, Step
+from loaders.contract import Checked, Host, Job, Outcome, Step
+from loaders.door import Door, behind_door
 from loaders.folders import outline, rules
 from loaders.folders.copies import Entry
 from loaders.folders.workspace import Workspace
 from loaders.programs import results
 from loaders.programs.outcome import outcome_of
 from loaders.session import STATUS_OF_FAILURE
+from loaders.visit import Visit
 from sandbox import Sandbox
 from sandbox.command import Ran
 
@@ -85,6 +87,14 @@ class FolderContract:
 class CommandContract(FolderContract):
     """The command's last line is the score."""
 
+    models: tuple[str, ...] = ()  # that it may ask, and how often
+    calls: int = 0
+
+    @cached_property
+    def identity(self) -> Any:
+        asks = {"models": self.models, "calls": self.calls} if self.models else {}
+        return super().identity | asks
+
     @property
     def name(self) -> str:
         return "program"
@@ -104,11 +114,17 @@ class CommandContract(FolderContract):
     def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:
         return {"fitness": score}
 
-    async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
+    async def run(self, job: Job, host: Host, sandbox: Sandbox) -> Outcome:
+        if not self.models:
+            return await self._run(job, sandbox, None)
+        visit = Visit(host, "the command", self.workspace.seconds, self.calls)
+        return await behind_door(visit, partial(self._run, job, sandbox))
+
+    async def _run(self, job: Job, sandbox: Sandbox, door: Door | None) -> Outcome:
         given = {INSTANCE: job.context} if job.context else {}
         given |= {BEST_ANSWER: job.best_answer} if self.warm_start else {}
         files, stdin = self.files(job.source), job.context and f"{job.context}\n"
-        ran = await self.workspace.run(sandbox, files, stdin=stdin, given=given)
+        ran = await self.workspace.run(sandbox, files, stdin=stdin, given=given, door=door)
         if ran.failure:
             return failed(ran)
         before, _, last = ran.stdout.rstrip().rpartition("\n")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from loaders.door import UNTIMED, Door
 from loaders.folders.copies import Copy, private_copy
 from loaders.folders.snapshot import Snapshot
 from sandbox import ChildFailed, Limits, Profile, Sandbox
@@ -79,16 +80,24 @@ class Workspace:
         stdin: str = "",
         environment: Mapping[str, str] | None = None,
         given: Mapping[str, str] | None = None,
+        door: Door | None = None,
     ) -> Ran:
-        """A failure's cause ends with grants that might help. For `given`, see `run_command`."""
+        """For `given`, see `run_command`. With a `door`, the caller keeps the clock."""
+        limits = replace(self.limits, wall_seconds=UNTIMED) if door else self.limits
         async with self.opened(files, environment) as (copy, profile):
+            profile = door.opened_in(profile) if door else profile
             ran = await run_command(
-                sandbox, self.command, profile=profile, limits=self.limits, stdin=stdin, given=given
+                sandbox, self.command, profile=profile, limits=limits, stdin=stdin, given=given
             )
-            failure = ran.failure or self._tampering(copy, files)
+            ran = replace(ran, failure=ran.failure or self._tampering(copy, files))
+        return self.explained(ran, profile, door)
+
+    def explained(self, ran: Ran, profile: Profile, door: Door | None = None) -> Ran:
+        """Without secrets and random names. A failure's cause ends with grants that might help."""
+        failure = ran.failure
         out, err = (
-            self.grants.masked(text.replace(str(copy.root), "."))
-            for text in (ran.stdout, ran.stderr)
+            self.grants.masked(text.replace(str(profile.workspace), "."))
+            for text in (ran.stdout, door.masked(ran.stderr) if door else ran.stderr)
         )
         if failure:
             output = f"{out[-20_000:]}\n{err[-20_000:]}"

@@ -4,18 +4,21 @@ import contextlib
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from loaders.chain.syntax import tree_if_python
-from loaders.contract import Ask, Checked, Job, Outcome, Rejection, Step
+from loaders.contract import Checked, Host, Job, Outcome, Rejection, Step
+from loaders.door import UNTIMED, Door, behind_door, for_clients, variables
 from loaders.folders.copies import private_copy
 from loaders.programs import checks
 from loaders.programs.folder import Folder
 from loaders.programs.outcome import outcome_of
 from loaders.programs.regions import END, START
 from loaders.session import STATUS_OF_FAILURE
+from loaders.visit import Visit
 from sandbox import STRICT, Child, ChildFailed, Limits, Profile, Sandbox
 from sandbox.grants import Grants, advice
 from sandbox.profiles import equipped, provides
@@ -39,6 +42,8 @@ class ProgramContract:
     imports: tuple[str, ...] = ()  # allowed beyond the standard ones and the seed's
     features: tuple[str, ...] = ()  # metrics that stay out of an OpenEvolve evaluator's mean
     grants: Grants = field(default_factory=Grants)
+    models: tuple[str, ...] = ()  # that the evaluator may ask, and how often
+    calls: int = 0
 
     @property
     def name(self) -> str:
@@ -48,6 +53,7 @@ class ProgramContract:
     def identity(self) -> Any:
         optional = {
             "features": self.features,
+            "models": self.models and [*self.models, self.calls],
             "grants": self.grants and asdict(self.grants),
             "named": {name: file.sha for name, file in sorted(self.folder.named.items())},
         }
@@ -111,11 +117,17 @@ class ProgramContract:
                 ) from None
             return described
 
-    async def run(self, job: Job, ask: Ask, sandbox: Sandbox) -> Outcome:
+    async def run(self, job: Job, host: Host, sandbox: Sandbox) -> Outcome:
+        if not self.models:
+            return await self._run(job, sandbox, None)
+        visit = Visit(host, "the evaluator", self.seconds, self.calls)
+        return await behind_door(visit, partial(replace(self, seconds=UNTIMED)._run, job, sandbox))
+
+    async def _run(self, job: Job, sandbox: Sandbox, door: Door | None) -> Outcome:
         preload = _preload(self.folder.code + job.source)
         seed = self._draws(job.context) if self.native else job.seed
         async with contextlib.AsyncExitStack() as stack:
-            opening = self._evaluator(sandbox, preload, seed)
+            opening = self._evaluator(sandbox, preload, seed, door)
             evaluator, profile = await stack.enter_async_context(opening)
             children = {"the evaluator": evaluator}
             if self.native:
@@ -172,11 +184,15 @@ class ProgramContract:
 
     @contextlib.asynccontextmanager
     async def _evaluator(
-        self, sandbox: Sandbox, preload: list[str], seed: int
+        self, sandbox: Sandbox, preload: list[str], seed: int, door: Door | None = None
     ) -> AsyncIterator[tuple[Child, Profile]]:
         folder = self.folder
         async with private_copy(str(folder.origin), folder.entries) as copy:
             profile = equipped(self.grants, self.memory_mb, workspace=copy.root)
+            if door:
+                profile = door.opened_in(profile)
+            elif self.models:  # while it is only loaded, it may build a client but not use it
+                profile = for_clients(profile, variables("http://127.0.0.1/v1", "none"))
             async with sandbox.child(
                 "loaders.programs.evaluator_guest",
                 limits=replace(self._limits(), scratch_mb=_SCRATCH_MB),

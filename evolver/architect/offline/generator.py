@@ -34,7 +34,7 @@ class OfflineArchitect:
         rng, parent = slot.rng(NAME), parents.shas[0]
         mate = _mate(slot.view, parents, rng)
         ancestors = _ancestors(slot.view, parent)
-        if slot.problem.contract.name == "program":
+        if slot.problem.contract.name in ("program", "application"):
             return await mutate(slot, parent, mate, ancestors, NAME)
         material = Material(
             slot.source(parent),

@@ -16,11 +16,13 @@ from evolver.models.meter import Meter
 from evolver.models.routes import Redactor
 from evolver.problems.folder import FolderExport, grants_of, open_folder
 from evolver.problems.inputs import SEED_BYTES, valid_seed
+from evolver.problems.offer import allowed_models, door_warnings
 from evolver.problems.program.instances import read_instances
 from evolver.settings.groups import Settings
 from evolver.tasks.splits import split
 from evolver.tasks.task import Splits, Task
 from evolver.text.files import load_text
+from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 from loaders.contract import Outcome
 from loaders.folders.contract import CommandContract
@@ -83,12 +85,13 @@ def _with_command(settings: Settings, saved: Inputs | None) -> Problem:
     program = settings.program
     command = (program.evaluate or "").strip()
     opened = open_folder(settings, saved, command, program.program_timeout, [program.instances])
-    contract = CommandContract(**opened.parts)
+    contract = CommandContract(**opened.parts, **_asking(settings))
     instances = read_instances(program.instances) if program.instances and not saved else []
+    problem = _problem(contract, "command", instances, settings, saved)
     return replace(
-        _problem(contract, "command", instances, settings, saved),
+        problem,
         grader_reason="the last line that it prints",
-        warning=". Also, ".join(opened.warnings),
+        warning=". Also, ".join(filter(None, (problem.warning, *opened.warnings))),
         references=contract.references(),
         trial_run=True,
         warm_start=contract.warm_start,
@@ -108,6 +111,7 @@ def _with_evaluator(evaluator: Path, settings: Settings, saved: Inputs | None) -
         imports=(*settings.sandbox.allow_import, *program.program_import),
         features=program.feature_dimensions,
         grants=grants,
+        **_asking(settings),
     )
     valid_seed(contract.seed, contract, run.initial, saved)
     described = _describe(contract, settings)
@@ -141,10 +145,19 @@ def _problem(
         description=settings.run.description,
         runtime="evaluator",
         bounded=False,
-        roles=(),
+        roles=("worker",) if contract.models and settings.models.worker_model else (),
+        offer=Offer(models=allowed_models(settings)),
+        warning=". Also, ".join(door_warnings(settings) if contract.models else ()),
         parallel_trials=settings.program.parallel_evaluations or _cores(),
         grants=grants_of(settings, saved).flags(),
     )
+
+
+def _asking(settings: Settings) -> dict[str, Any]:
+    """An evaluator gets the gateway's address only if the user allows it a model by name."""
+    if not settings.sandbox.allow_model:
+        return {}
+    return {"models": tuple(allowed_models(settings)), "calls": settings.sandbox.max_calls}
 
 
 def _read(name: str) -> str:

@@ -114,12 +114,13 @@ def test_it_goes_on_to_a_verdict_and_pays_for_no_committed_call(stored_in, name,
     assert bool(result.holdout) == sample.has_test, result.no_verdict
     now = proposals(folder)
     later = now[len(earlier) :]
-    assert now[: len(earlier)] == earlier and later
+    assert now[: len(earlier)] == earlier
+    assert later or result.stop_reason == "solved"  # which an earlier release did not notice
     assert rows(folder, "SELECT split || digest FROM tasks ORDER BY position") == tasks
     assert paid and not paid & set(map(request, model.calls))
     # Under new wording a committed child would be asked for in other words, so count them too.
     asked = [call for call in model.calls if asks_for_a_child(call)]
-    assert 0 < len(asked) <= sum(len(proposal.attempts) for proposal in later)
+    assert bool(later) <= len(asked) <= sum(len(proposal.attempts) for proposal in later)
     if sample.hint:
         assert any(sample.hint in call.text for call in asked)
     for order in map(json.loads, rows(folder, "SELECT body FROM inbox")):

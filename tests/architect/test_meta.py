@@ -22,7 +22,7 @@ from evolver.text.fences import fence, find_blocks
 from evolver.text.sections import Quote, Section
 from evolver.trials.objective import GradedScore, Mark
 from loaders.contract import Checked
-from tests.support import SHARED, needs_shared, world
+from tests.support import SHARED, cli, needs_shared, topics, world
 from tests.support.endpoint import Raw, completion
 
 pytestmark = pytest.mark.anyio
@@ -231,3 +231,13 @@ async def test_no_reply_of_a_weak_model_becomes_a_child(propose):
     assert stages(draft)[:2] == ["reply", "reply"]
     assert len(draft.attempts) == len(replies)
     assert all(stages(draft))
+
+
+def test_a_folder_is_shown_and_edited_file_by_file(endpoint):
+    change = f"guide.txt\n{edit('knows: apples.', 'knows: apples boats.')}"
+    server = endpoint(topics.models(lambda call: f"INTENT: boats\n{change}"))
+    cli.evolver(*topics.command(topics.flags(server.url, 1), "folder"))
+    assert Path("run/best/guide.txt").read_text() == "knows: apples boats.\n"
+    [prompt] = [request(call) for call in server.calls if topics.is_brief(call)]
+    assert "guide.txt\n```text\nknows: apples.\n```" in prompt and "==>" not in prompt
+    assert "score.py:" in prompt.partition("## A file that cannot change")[2]

@@ -30,7 +30,7 @@ _FIRST_GUESS = 1 / 8  # of the most that a call of the architect can cost
 _MOST_TRIALS_A_CHILD = 500.0  # a trial that is free still takes time
 _SHORTEST_CAP = 2.5  # times the architect's usual reply
 _BYTES_A_TOKEN = 4  # the ledger sets a token aside for each byte of a prompt
-_WIDENS_AT = 45  # proposals in a run; its lookahead is the square of how many times that it has
+_WIDENS_AT = 60  # proposals in a run; its lookahead is the square of how many times that it has
 _DEPTH_A_LOSS = 4  # further proposals under way, for each that loses between two promotions
 _LATELY = 40  # proposals
 
@@ -119,9 +119,9 @@ class Plan:
         each = self.share(self._proposal_cost(view))
         planned = min(self.proposals or math.inf, 1 / each if each else math.inf)
         lately = view.proposals[max(1, len(view.proposals) - _LATELY) :]
-        wins = sum(proposal.champion == proposal.sha for proposal in lately)
+        wins = sum(made.fate == "accepted" and made.champion == made.sha for made in lately)
         by_wins = 1 + _DEPTH_A_LOSS * (len(lately) - wins) / (wins + 1)
-        return max(1, min((planned / _WIDENS_AT) ** 2, by_wins))
+        return max(1, round(min((planned / _WIDENS_AT) ** 2, by_wins)))
 
     def allowance(self, view: RunView, number: int) -> Allowance:
         if number == 0:

@@ -46,7 +46,7 @@ def view(children, wins=0):
     [
         ({"budget_usd": 4}, 2, 1, 1),
         ({"generations": 40}, 2, 1, 1),
-        ({"budget_usd": 15}, 2, 8, 16),
+        ({"budget_usd": 15}, 2, 4, 12),
         ({"generations": 400}, 2, 24, 36),
         ({"generations": 400}, 20, 1, 1),
         ({"generations": 400, "budget_usd": 4}, 2, 1, 1),

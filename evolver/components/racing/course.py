@@ -64,7 +64,7 @@ def shown(slot: Slot) -> Collection[str]:
 
 
 def alike(tasks: Sequence[Task], seen: Collection[str]) -> list[bool]:
-    """For each task, whether it was shown or has a trait that marks out those that were."""
+    """For each task, whether it has a trait that marks out those that were shown."""
     if not seen:
         return [False] * len(tasks)
     own = [traits(task) for task in tasks]
@@ -80,7 +80,7 @@ def alike(tasks: Sequence[Task], seen: Collection[str]) -> list[bool]:
         for trait, count in in_seen.items()
         if count >= _RECURS and count / len(seen) >= _STANDS_OUT * in_all[trait] / len(tasks)
     }
-    return [t.digest in seen or bool(marking & found) for t, found in zip(tasks, own, strict=True)]
+    return [bool(marking & found) for found in own]
 
 
 async def find_failures(slot: Slot, sha: str, wanted: int, step: int) -> None:

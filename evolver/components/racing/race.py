@@ -18,7 +18,7 @@ _BATCHES = (12, 48)  # the least and the most where they are right or wrong
 _FAILURES_A_SUCCESS = 5  # at the start of a race
 _FEWEST_TO_DROP = 24
 # Finishing a race that costs as much as writing a child must promise this gain; a dearer, more.
-_WORTH_A_CHILD, _WORTH_ANY_RACE = 0.0012, 0.006
+_WORTH_A_CHILD, _WORTH_ANY_RACE = 0.0012, 0.01
 _OUTSIDE = 200  # trials that a child is worth, where we do not see what it cost to write
 _DROP_Z = -0.5  # lenient, since a few tasks say little
 _TWIN_TASKS = 16  # a child that matches its rival on so many, and on all shown, behaves alike
@@ -135,7 +135,7 @@ class Race:
         if min(leads) >= 0 and self._ratio >= left:
             return False  # it has broken nothing, and the rest is cheap
         outlook = self.record.outlook(self._own)
-        price = min(_WORTH_ANY_RACE, _WORTH_A_CHILD * math.sqrt(left / max(self._ratio, 1e-9)))
+        price = min(_WORTH_ANY_RACE, _WORTH_A_CHILD * (left / max(self._ratio, 1e-9)) ** 0.75)
         seen_enough = len(leads) >= _FEWEST_TO_DROP or sum(leads) < 0
         return seen_enough and not outlook.pays and outlook.upside < price
 

@@ -41,7 +41,10 @@ def say_result(result: RunResult) -> None:
             colour="yellow",
         )
     made = f"{count(result.proposals, 'proposal')}, {count(result.candidates, 'candidate')}"
-    say(f"Search    {made}; stopped by {result.stop_reason}")
+    why = f"by {result.stop_reason}"
+    if result.stop_reason == "solved":
+        why = "because the champion passes every train task"
+    say(f"Search    {made}; stopped {why}")
     lost = result.unanswered_tokens
     unanswered = f" (up to {lost:,} of the tokens for calls never answered)" if lost else ""
     say(f"Cost      {cost(result.usage)}{without_prices(result.unpriced)}{unanswered}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from archive.events import Leg
+from evolver.engine.services import Connected, Services
 from evolver.engine.view import RunView
 from evolver.settings.groups import Settings
 
@@ -22,14 +24,20 @@ class RejectionStreak:
         return None if any(p.fate == "accepted" for p in recent) else "rejection_streak"
 
 
-class Solved:
+class Solved(Connected):
     """The champion passes every train task, and a few tries have found no cheaper equal."""
 
     def __init__(self, train_tasks: int) -> None:
         self._tasks = train_tasks
+        self._earliest = 0
+
+    def connect(self, services: Services) -> None:
+        """Whoever widens a run's limits asks for more tries."""
+        widened = [leg for leg in services.journal.events(Leg) if leg.number and not leg.continues]
+        self._earliest = widened[-1].first_proposal + _TRIES if widened else 0
 
     def stop_reason(self, view: RunView) -> str | None:
-        if not self._is_perfect(view, view.champion):
+        if len(view.proposals) < self._earliest or not self._is_perfect(view, view.champion):
             return None
         recent = [proposal.champion for proposal in view.proposals[-_MOST_TRIES - 1 :]]
         tried = recent.count(view.champion) > _TRIES or not view.standings[view.champion].tokens

@@ -1,6 +1,7 @@
 """What a candidate's request to a model may hold."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from loaders.contract import Json, Message
@@ -23,15 +24,24 @@ class InvalidCall(ValueError):
 def checked_call(call: Any) -> tuple[list[Message], float, Json]:
     """Its messages, its temperature, and the options that it sets."""
     match call:
-        case {"messages": [_, *_] as messages, "temperature": temperature, **rest}:
-            options: dict[Any, Any] = {k: value for k, value in rest.items() if value is not None}
+        case {"messages": [_, *_] as messages, "temperature": temperature, **options}:
+            whole = [_message(message) for message in messages]
         case _:
             raise InvalidCall(
                 'messages must be a list such as [{"role": "user", "content": "..."}]'
             )
-    whole = [_message(message) for message in messages]
     if type(temperature) not in (int, float) or not 0 <= temperature <= _MAX_TEMPERATURE:
         raise InvalidCall(f"temperature must be a number from 0 to {_MAX_TEMPERATURE:g}")
+    try:
+        json.dumps([options, [m for m in whole if not _is_text(m)]], allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise InvalidCall(f"a request must be JSON data: {error}") from None
+    return whole, float(temperature), checked_options(options)
+
+
+def checked_options(given: Mapping[Any, Any]) -> dict[str, Any]:
+    """Without those that are None."""
+    options = {name: value for name, value in given.items() if value is not None}
     for name, value in options.items():
         if name not in _OPTIONS:
             raise InvalidCall(f"there is no option {name[:80]}; there are {', '.join(_OPTIONS)}")
@@ -39,11 +49,7 @@ def checked_call(call: Any) -> tuple[list[Message], float, Json]:
             raise InvalidCall(f"{name} must be of type {_OPTIONS[name][0].__name__}")
     if options.get("max_tokens", 1) < 1:
         raise InvalidCall("max_tokens must be at least 1")
-    try:
-        json.dumps([options, [m for m in whole if not _is_text(m)]], allow_nan=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidCall(f"a request must be JSON data: {error}") from None
-    return whole, float(temperature), options
+    return options
 
 
 def _message(message: Any) -> Message:

@@ -37,8 +37,9 @@ _SILENT = logging.Logger("door", logging.CRITICAL)  # or a client could write to
 class Door:
     """Its key works only during `admit`. Use as `async with Door() as door`."""
 
-    def __init__(self) -> None:
-        self.key = _new_key()
+    def __init__(self, key: str | None = None) -> None:
+        self._fixed_key = key
+        self.key = key or _new_key()
         self._visit: Visit | None = None
 
     async def __aenter__(self) -> Self:
@@ -77,7 +78,7 @@ class Door:
             try:
                 return await work(self)
             except asyncio.CancelledError:
-                self.key = _new_key()  # a thread of it may live on
+                self.key = self._fixed_key or _new_key()  # a thread of it may live on
                 raise
 
         self._visit = visit
@@ -123,9 +124,11 @@ class Door:
         return self._visit if hmac.compare_digest(given, f"Bearer {self.key}".encode()) else None
 
 
-async def behind_door(visit: Visit, work: Callable[[Door], Awaitable[Outcome]]) -> Outcome:
-    """With an address and a key for this visit alone."""
-    async with Door() as door:
+async def behind_door(
+    visit: Visit, work: Callable[[Door], Awaitable[Outcome]], key: str | None = None
+) -> Outcome:
+    """With an address for this visit alone, and a new key unless one is given."""
+    async with Door(key) as door:
         return await door.admit(visit, work)
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
-from loaders.contract import Host, Json, Outcome, Step
+from loaders.contract import CallRefused, Host, Json, Outcome, Step
 from sandbox import SandboxError
 from sandbox.clock import Clock
 
@@ -98,6 +98,8 @@ class Visit:
         attempt.changed.set()
         try:
             yield
+        except CallRefused:
+            raise
         except Exception as outage:
             attempt.end(outage)
             raise Over from outage

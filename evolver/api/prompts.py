@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -16,17 +17,19 @@ from evolver.engine.progress import Observer
 from evolver.errors import BadInput
 from evolver.grading.lent import lent_name
 from evolver.inspection.result import RunResult
+from evolver.problems.inputs import SEED_BYTES
 from evolver.problems.prompt.function import lend
 from evolver.runs.optimize.phases import What, run_phases
 from evolver.runs.optimize.result import OptimizationResult
 from evolver.settings.merge import resolve
 from evolver.settings.run import run_folder
 from evolver.tasks.memory import in_memory
+from evolver.text.files import read_text
 
 
 def optimize(
     what: What,
-    prompt: File | None = None,
+    prompt: File | Mapping[str, File] | None = None,
     tasks: File | Iterable[Mapping[str, Any]] | None = None,
     *,
     agent: str | Sequence[File] | Callable[..., Any] | None = None,
@@ -37,7 +40,8 @@ def optimize(
 ) -> OptimizationResult:
     """Improve a prompt, the text injected into it, or both. Blocks; raises `EvolverError`.
 
-    `prompt` is a file, or text with a space or a line break in it. `tasks` is a file or records.
+    `prompt` is a file, or text with a space or a line break in it, or several of these by
+    name. `tasks` is a file or records.
     `agent` is a function, a command's arguments or what `--agent` takes. `settings` are the
     command's flags. To go on with a run, repeat the call with `resume=True`.
     """
@@ -49,6 +53,8 @@ def optimize(
     sources = settings | {"tasks": tasks}
     records = take_records(sources)
     folder = run_folder(resolve(sources, config=config_file).run.run_dir).absolute()
+    if isinstance(prompt, Mapping):
+        prompt, *sources["more_prompts"] = _named_files(prompt, folder / "input")
     if isinstance(prompt, str) and len(prompt.split()) > 1 and not os.path.isfile(prompt):
         prompt = _as_file(folder / "input" / "prompt.txt", prompt)
     for source, given in records.items():
@@ -71,6 +77,18 @@ def optimize(
                 stop.__notes__[-1] = f"To go on, add resume=True, run_dir={str(folder)!r}."
             raise
     return results[0]
+
+
+def _named_files(prompts: Mapping[str, File], folder: Path) -> list[str]:
+    if len(prompts) < 2 or not all(re.fullmatch(r"\w[\w-]*", str(name)) for name in prompts):
+        raise BadInput("give two or more prompts, each under a name of letters, digits, _ and -")
+    files = []
+    for name, given in prompts.items():
+        is_file = not isinstance(given, str) or os.path.isfile(given)
+        text = read_text(given, limit=SEED_BYTES) if is_file else str(given)
+        suffix = Path(given).suffix if is_file else ""
+        files.append(str(_as_file(folder / f"{name}{suffix or '.txt'}", text)))
+    return files
 
 
 def _lines(records: Iterable[Mapping[str, Any]], source: str) -> str:

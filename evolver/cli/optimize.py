@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 PromptFile = Annotated[
     str | None, typer.Argument(metavar="PROMPT", help="The prompt's file. It is never modified.")
 ]
+MoreFiles = Annotated[
+    list[str] | None, typer.Argument(metavar="[PROMPT]...", help="More prompts of the same agent.")
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --run-dir.")]
 
 _EXAMPLE = "--tasks tasks.jsonl --base-url URL --worker-model MODEL"
@@ -45,6 +48,7 @@ def _add_command(what: What, summary: str) -> None:
     def command(
         given: Given,
         prompt: PromptFile = None,
+        more: MoreFiles = None,
         resume: Resume = False,
         dry_run: DryRun = False,
         as_json: Json = False,
@@ -52,7 +56,7 @@ def _add_command(what: What, summary: str) -> None:
         from evolver.runs.optimize.phases import planned
         from evolver.settings.run import run_folder
 
-        settings = given.settings(initial=prompt)
+        settings = given.settings(initial=prompt, more_prompts=more or None)
         if resume and not settings.run.run_dir:
             raise BadInput("--resume needs the run's --run-dir")
         folder = run_folder(settings.run.run_dir).absolute()
@@ -67,6 +71,7 @@ def _add_command(what: What, summary: str) -> None:
 
     command.__doc__ = f"{summary}\n\nExample:\n  evolver optimize {what} system.md {_EXAMPLE}"
     with_options = setting_options(
+        names=("allow_model",),
         where=lambda setting: setting.group not in ("program", "sandbox", "cluster"),
         without=("mode", *(("sections",) if what == "inject" else ())),
     )

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from evolver.settings.groups import Settings
 
 _FOR_PROTOCOLS = (
-    *("tasks", "field", "grader", "metric", "judge_retries", "mode", "max_calls"),
+    *("tasks", "field", "grader", "metric", "judge_retries", "mode"),
     *("validation", "test", "protocol_timeout", "sandbox_timeout"),
+    *("tool", "max_tool_calls", "run", "stay_up"),
 )
 
 

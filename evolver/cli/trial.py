@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +17,7 @@ from archive.usage import total
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, Seed, setting_options
 from evolver.cli.output import cost, count, say, say_json, say_table, score, without_prices
+from evolver.cli.runs import FOR_APPLICATIONS
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
@@ -28,17 +30,19 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 10
 
-trial_options = setting_options(
+_NAMES = (
+    *("tasks", "field", "grader", "metric", "judge_retries", "mode"),
+    *("budget_tokens", "budget_usd"),
+)
+_options = partial(
+    setting_options,
     groups=("sandbox",),
-    names=(
-        *("tasks", "field", "grader", "metric", "judge_retries", "mode"),
-        *("budget_tokens", "budget_usd"),
-    ),
     where=lambda setting: setting.group == "models" and "architect" not in setting.name,
 )
+trial_options = _options(names=_NAMES)
 
 
-@trial_options
+@_options(names=(*_NAMES, *FOR_APPLICATIONS))
 def try_seed(
     given: Given,
     seed: Seed,
@@ -108,6 +112,8 @@ def problem_on(settings: Settings, seed: str, file: TaskFile) -> Problem:
     already_read = replace(settings.tasks, tasks=None, validation=None, test=None)
     splits = Splits(file.tasks, warnings=file.warnings)
     with redirect_stdout(sys.stderr):  # a user's grader may print as it loads
+        if settings.program.run:  # its copy must lack the task file, so that stays named
+            return load_problem(replace(settings, run=run), Inputs("", splits))
         return load_problem(
             replace(settings, run=run, tasks=already_read), Inputs(read_seed(seed), splits)
         )

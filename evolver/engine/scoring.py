@@ -17,13 +17,16 @@ _TIE = 1e-12  # a smaller difference is the rounding of a sum
 
 def mean_value(marks: Sequence[Mark]) -> float | None:
     """None if there are no marks, or if one of them is a failure that has no value."""
+    marks = _counted(marks)
     values = [mark.value for mark in marks if mark.value is not None]
     whole = marks and len(values) == len(marks)
     return math.fsum(value / len(values) for value in values) if whole else None
 
 
 def lead(mark: Mark, rival: Mark) -> float:
-    """On one task. It is 0 for a tie, and where either has no value."""
+    """On one task. It is 0 for a tie, and where either has no value or does not count."""
+    if not (mark.counts and rival.counts):
+        return 0.0
     own, other = mark.value, rival.value
     if own is None or other is None or math.isclose(own, other, rel_tol=_TIE, abs_tol=_TIE):
         return 0.0
@@ -32,14 +35,14 @@ def lead(mark: Mark, rival: Mark) -> float:
 
 def paired_gain(marks: Marks, rival: Marks) -> float | None:
     """The mean lead over the tasks on which both have a value."""
-    pairs = ((mark, rival[task]) for task, mark in marks.items() if task in rival)
+    pairs = _pairs(marks, rival)
     leads = [lead(a, b) for a, b in pairs if a.value is not None and b.value is not None]
     return math.fsum(gain / len(leads) for gain in leads) if leads else None
 
 
 def compared(own: Standing, marks: Marks, rival: Marks, *, bounded: bool) -> Standing:
     """With what it fixed and broke, among the tasks that both have run."""
-    pairs = [(mark, rival[task]) for task, mark in marks.items() if task in rival]
+    pairs = _pairs(marks, rival)
     changes = [lead(a, b) or (a.value is not None) - (b.value is not None) for a, b in pairs]
     fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
     missed = sum(not bounded or (theirs.value or 0.0) < 1 for _, theirs in pairs)
@@ -54,6 +57,7 @@ def summarize(sha: str, marks: Sequence[Mark]) -> Standing:
     """The standing of a candidate by its own marks alone."""
     if not marks:
         return Standing(sha=sha, score=None, tasks=0)
+    marks = _counted(marks)
     score = mean_value(marks)
     gaps = [min(abs((mark.value or 0.0) - (score or 0.0)), 1e100) for mark in marks]
     if (of_set := set_score_of(marks)) is not None:
@@ -78,3 +82,12 @@ def estimate(
     if evaluation.score is not None:
         return evaluation.score
     return own.score if gain is None or rival_score is None else rival_score + gain
+
+
+def _counted(marks: Sequence[Mark]) -> Sequence[Mark]:
+    return [mark for mark in marks if mark.counts] or marks
+
+
+def _pairs(marks: Marks, rival: Marks) -> list[tuple[Mark, Mark]]:
+    pairs = ((mark, rival[task]) for task, mark in marks.items() if task in rival)
+    return [(own, theirs) for own, theirs in pairs if own.counts and theirs.counts]

@@ -60,9 +60,13 @@ class LeakCheck:
 
 
 class PromptLeaks:
-    """Stricter, for prose: one distinctive answer, or any answer beside its own question."""
+    """Stricter, for prose: one distinctive answer, or any answer beside its own question.
 
-    def __init__(self, train_tasks: Sequence[Task], seed: str) -> None:
+    With `most_quoted`, the answers of tasks that a text quotes as examples are no leak.
+    """
+
+    def __init__(self, train_tasks: Sequence[Task], seed: str, most_quoted: int = 0) -> None:
+        self.most_quoted = most_quoted
         self._check = LeakCheck(train_tasks)
         asked = Counter(task.query for task in train_tasks)
         self._solved = [
@@ -72,6 +76,13 @@ class PromptLeaks:
             for answer in map(gold, task.answers)
         ]
         self._inherited = self._held(seed)
+        telling = ((t, t.query if asked[t.query] == 1 else t.context) for t in train_tasks)
+        self._quotable = [
+            (task, _spaced(text))
+            for task, text in (telling if most_quoted else ())
+            if len(words(text)) >= _QUESTION_WORDS and _spaced(text) not in _spaced(seed)
+        ]
+        self.quoted = lru_cache(maxsize=256)(self._quoted)
 
     def __reduce__(self) -> tuple[type[PromptLeaks], tuple[tuple[()], str]]:
         """A contract may be sent to another machine to be run, and gold answers stay here."""
@@ -79,7 +90,22 @@ class PromptLeaks:
 
     def find(self, text: str) -> list[str]:
         """Those that the seed does not hold."""
-        return sorted(self._held(text) - self._inherited)
+        shown = {_spaced(gold(answer)) for task in self.quoted(text) for answer in task.answers}
+        return sorted(a for a in self._held(text) - self._inherited if _spaced(a) not in shown)
+
+    def has_seen(self, text: str, task: Task) -> bool:
+        """Whether an example in `text` is this task, is of its group, or gives its answer away."""
+        answers = self._check.among(map(gold, task.answers))
+        return any(
+            example.digest == task.digest
+            or (task.group and example.group == task.group)
+            or answers & self._check.among(map(gold, example.answers))
+            for example in self.quoted(text)
+        )
+
+    def _quoted(self, text: str) -> list[Task]:
+        said = _spaced(text) if self._quotable else ""
+        return [task for task, own in self._quotable if own in said]
 
     def _held(self, text: str) -> frozenset[str]:
         said = _spaced(text)

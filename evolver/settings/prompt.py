@@ -23,6 +23,12 @@ class PromptSettings:
         "{prompt_file} and {query}.",
         main=True,
     )
+    more_prompts: tuple[str, ...] = option(
+        (), "The files of further prompts, which evolve with the first.", flag=False, path=True
+    )
+    demonstrations: int = option(
+        0, "Train tasks that a prompt may quote as examples, and is then not scored on.", minimum=0
+    )
     sections: tuple[str, ...] = option(
         (),
         "A section that may change. Repeatable. [default: marked blocks; in a .dph file, system; "
@@ -47,6 +53,9 @@ class PromptSettings:
     )
     agent_dir: str | None = option(None, "Where a command runs. [default: the current folder]")
     agent_timeout: float = option(300.0, "Seconds for a command or a function.", minimum=0.01)
+    agent_gateway: bool = option(
+        True, "Send a command's model calls through the gateway. [default: on]", resumable=True
+    )
     answer_path: str | None = option(
         None, "Take the answer from a command's last JSON object, at a path like result.text."
     )

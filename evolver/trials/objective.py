@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from archive.trials import Trial
 from evolver.grading.metrics import SetMetric, set_score
 
+QUOTED = "quoted"  # the metric of a trial that does not count
+
 
 class Mark(NamedTuple):
     """A trial as the search sees it."""
@@ -23,6 +25,7 @@ class Mark(NamedTuple):
     metric: str = ""  # of the whole set, if the run has one. It is worked out from these two:
     label: str = ""
     predicted: str = ""
+    counts: bool = True  # false on a task that the candidate quotes, where the seed stood in
 
 
 def set_score_of(marks: Sequence[Mark]) -> float | None:
@@ -60,6 +63,8 @@ class GradedScore:
         scored = self.bounded or (trial.status == "answered" and trial.graded)
         value = trial.score if scored else None
         mark = Mark(trial.key, value, trial.metrics["fitness"], trial.metrics["tokens"])
+        if QUOTED in trial.metrics:
+            mark = mark._replace(counts=False)
         if self.metric is None:
             return mark
         # So any evaluator that compares values task by task looks after the rare labels.

@@ -51,6 +51,7 @@ class Problem:
     rerun: bool = True  # false where a replay must take trials from the journal as they are
     minimize: bool = False  # the evaluator's measure is a cost, and a score is its negative
     flags: Callable[[str], Sequence[str]] = _no_flags  # reasons to distrust a source
+    has_seen: Callable[[str, Task], bool] | None = None  # whether a source quotes a train task
     references: Mapping[str, str] = field(default_factory=dict)  # frozen files, most useful first
     grants: Sequence[str] = ()  # the flags by which the user has widened the sandbox
     trial_run: bool = False  # a child that fails its first trial is rejected, and so repaired

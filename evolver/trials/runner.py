@@ -6,6 +6,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -21,6 +22,7 @@ from evolver.trials import warm_start
 from evolver.trials.host import TrialHost
 from evolver.trials.identity import Identity
 from evolver.trials.noise import Noise
+from evolver.trials.objective import QUOTED
 from evolver.trials.problem import Problem
 from evolver.trials.semaphore import PrioritySemaphore
 from loaders.contract import Contract, Host, Job, Outcome, Status, Step
@@ -39,6 +41,12 @@ class Answer(NamedTuple):
 
     outcome: Outcome
     bills: Sequence[tuple[str, Usage]]
+
+
+def _stood_in(outcome: Outcome) -> Outcome:
+    """No candidate answers a task whose answer it holds."""
+    why = Step("not counted", "The candidate quotes this task or its kin, so the seed answered it.")
+    return replace(outcome, metrics={**outcome.metrics, QUOTED: 1}, steps=(why, *outcome.steps))
 
 
 class Trials:
@@ -147,8 +155,10 @@ class Trials:
     ) -> Answer:
         scope = self._scope(sha, task, repeat)
         warm = self._problem.warm_start
+        has_seen = self._problem.has_seen if task.digest in self._problem.train_tasks else None
+        is_quoted = has_seen is not None and has_seen(self.source(sha), task)
         job = Job(
-            source=self.source(sha),
+            source=self._problem.seed if is_quoted else self.source(sha),
             context=task.context,
             query=task.query,
             messages=task.messages,
@@ -161,6 +171,7 @@ class Trials:
             host = TrialHost(meter, self._problem.offer, task, self._journal, scope)
             try:
                 outcome = await self._runner(self._problem.contract, job, host)
+                outcome = _stood_in(outcome) if is_quoted else outcome
                 return Answer(self._problem.upwards(outcome), meter.bills)
             except WorkerLost as loss:
                 cause = str(loss)

@@ -55,9 +55,9 @@ def evolve(endpoint, folder, command, tasks, worker, reply):
 def hiker(call):
     """It finds the fact only in its notes, and gives it only when told how."""
     system, question = (message["content"] for message in call.messages)
-    if "search terms" in system:
-        return question
     hut, topic = re.search(r"\w+ Hut", question)[0], re.search("warden|beds|power", question)[0]
+    if "search terms" in system:
+        return hut
     notes = [line for line in system.splitlines() if hut in line and topic in line]
     return (
         re.search(r"(\w+)( beds)?\.$", notes[0])[1] if notes and BRIEF in system else "Who knows."
@@ -108,11 +108,8 @@ def tool_user(call):
 
 def field_filler(call):
     a, b = product(call.text)
-    fields = {
-        "reasoning": "Easy.",
-        "answer": a * b if BRIEF in call.text else "large",
-        "completed": "",
-    }
+    names = re.findall(r"\[\[ ## (\w+) ## ]]", call.text)
+    fields = dict.fromkeys(names, "Easy.") | {"answer": a * b if BRIEF in call.text else "large"}
     text = "\n\n".join(f"[[ ## {name} ## ]]\n{value}" for name, value in fields.items())
     is_chat = call.path.endswith("completions")
     return text if is_chat else responses_body("r", call.model, text, Usage(1, 10, 5))
@@ -135,7 +132,7 @@ def field_filler(call):
             "program.py",
             field_filler,
             '    """{}"""',
-            "[[ ## reasoning ## ]]",
+            "[[ ## completed ## ]]",
         ),
     ],
     ids=["LangChain", "DSPy"],

@@ -147,7 +147,11 @@ class Race:
         """Over what the rival can be expected to get."""
         if not self.record:
             return self._leads()
-        return [(mark.value or 0.0) - self._expected[task] for task, mark in self._own.items()]
+        return [
+            ((mark.value or 0.0) - self._expected[task])
+            * (mark.counts and self._theirs[task].counts)
+            for task, mark in self._own.items()
+        ]
 
     def _soundness(self) -> int:
         """1 if only the child meets every requirement and has every score; -1 if only the rival."""

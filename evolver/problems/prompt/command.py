@@ -10,6 +10,7 @@ import shlex
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +21,9 @@ from evolver.problems.prompt.staging import PLACEHOLDER, fill
 from evolver.settings.prompt import PromptSettings
 from evolver.text.strings import encodable
 from evolver.text.terminal import one_line
-from loaders.contract import Ask, Outcome
+from loaders.contract import Host, Outcome
+from loaders.door import UNTIMED, Door, behind_door
+from loaders.visit import Visit
 
 _SHELL_SYNTAX = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 _INTERPRETER = re.compile(r"(ba|da|z|k|fi|a)?sh|python[\d.]*|node|perl|ruby")
@@ -34,7 +37,11 @@ _JSON_START = re.compile(r"^\{", re.MULTILINE)
 class CommandAgent:
     brief = "A program of the user's runs the prompt on each task."
 
-    def __init__(self, settings: PromptSettings, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self, settings: PromptSettings, redact: Callable[[str], str], worker: str | None = None
+    ) -> None:
+        """With a `worker`, even an unnamed one, it is given the gateway's address."""
+        self._worker = worker
         self._settings = settings
         self._redact = redact
         self.arguments = _arguments(settings.agent)
@@ -43,6 +50,7 @@ class CommandAgent:
         if unknown := sorted(self.takes - VALUES):
             known = ", ".join(f"{{{name}}}" for name in sorted(VALUES))
             raise BadInput(f"--agent has {{{unknown[0]}}}; the placeholders are: {known}")
+        self.takes |= {"base_url"} if worker is not None else set()
         try:
             self._pattern = re.compile(settings.answer_pattern or "")
         except re.error as error:
@@ -54,20 +62,37 @@ class CommandAgent:
         if not shutil.which(here if os.sep in program else program):
             raise BadInput(f"the agent's command {program!r} was not found, or is not executable")
 
-    async def answer(self, turn: Turn, ask: Ask) -> Outcome:
+    async def answer(self, turn: Turn, host: Host) -> Outcome:
+        if self._worker is None:
+            return await self._run(turn, None)
+        visit = Visit(host, "the agent", self._settings.agent_timeout)
+        # It keeps the key that it has, which it may also send to an address of its own.
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        return await behind_door(visit, partial(self._run, turn), key or None)
+
+    async def _run(self, turn: Turn, door: Door | None) -> Outcome:
         settings = self._settings
         values = {name: _as_argument(text) for name, text in turn.values.items()}
         arguments = [fill(argument, values) for argument in self.arguments]
         task = {name: turn.values[name] for name in ("query", "context")}
-        stdin = json.dumps({**task, "messages": list(turn.messages)}).encode() + b"\n"
+        prompts = {"prompts": dict(turn.prompts)} if turn.prompts else {}
+        stdin = json.dumps({**task, "messages": list(turn.messages), **prompts}).encode() + b"\n"
+        seconds = UNTIMED if door else settings.agent_timeout
+        environment = self._environment(door) if door else None
         try:
             ended = await run_process(
-                arguments, stdin, settings.agent_dir, settings.agent_timeout, turn.descriptors
+                arguments, stdin, settings.agent_dir, seconds, turn.descriptors, environment
             )
         except OSError as error:
             hint = "; read long texts from stdin or a file" * (error.errno == errno.E2BIG)
             raise RunInterrupted(f"the agent cannot start: {error}{hint}") from error
         return self._outcome(ended, turn)
+
+    def _environment(self, door: Door) -> dict[str, str]:
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+        direct = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
+        model = {"WORKER_MODEL": self._worker} if self._worker else {}
+        return {**model, **os.environ, **door.environment, "no_proxy": direct, "NO_PROXY": direct}
 
     def _outcome(self, ended: Ended, turn: Turn) -> Outcome:
         if len(ended.stdout) > MOST_OUTPUT:

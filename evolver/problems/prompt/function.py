@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import inspect
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from evolver.errors import BadInput, RunInterrupted
-from evolver.problems.prompt.agent import VALUES, Turn, timed_out
+from evolver.models.messages import objects
+from evolver.problems.prompt.agent import VALUES, Turn
 from evolver.text.terminal import one_line
 from evolver.user_file import UserFile, on_own_thread
-from loaders.contract import Ask, CallRefused, Message, Outcome
+from loaders.calls import checked_options
+from loaders.contract import CallRefused, Host, Message, Outcome
+from loaders.door import Door, behind_door
+from loaders.visit import Visit
 
 _PARAMETERS = VALUES | {"messages", "ask"}
+_ADDRESS = {"base_url", "api_key"}
+_ON_DEMAND = _ADDRESS | {"prompts"}  # a function that gives one a default means its own
 _LENT = "python:"
 _lent: dict[str, Callable[..., Any]] = {}
 
@@ -54,65 +63,67 @@ class FunctionAgent:
             raise BadInput(f"{path} defines no function {attribute!r}")
         self.takes = frozenset(_takes(self._function, attribute))
 
-    async def answer(self, turn: Turn, ask: Ask) -> Outcome:
+    async def answer(self, turn: Turn, host: Host) -> Outcome:
+        visit = Visit(host, "the agent", self._seconds)
+        if self.takes & _ADDRESS:
+            return await behind_door(visit, partial(self._run, turn, visit))
+        return await visit.run(partial(self._run, turn, visit, None))
+
+    async def _run(self, turn: Turn, visit: Visit, door: Door | None) -> Outcome:
         if self._function is None:
             raise BadInput("this run's agent came from Python: call optimize(..., resume=True)")
-        line = _Line(ask, asyncio.timeout(self._seconds))
-        offered = {**turn.values, "messages": [dict(message) for message in turn.messages]}
-        arguments = {name: offered.get(name) for name in self.takes}
+        offered: dict[str, Any] = {**turn.values, "prompts": dict(turn.prompts)}
+        offered["messages"] = copy.deepcopy([dict(message) for message in turn.messages])
+        offered |= {"base_url": door.url, "api_key": door.key} if door else {}
+        arguments, line = {name: offered.get(name) for name in self.takes}, _Line(visit)
         try:
-            async with line.limit:
-                outcome = _answered(await _call(self._function, arguments, line))
+            return _answered(await _call(self._function, arguments, line))
         except CallRefused:
             raise
         except ImportError as error:
             raise RunInterrupted(f"the agent cannot run: {error}") from error
         except (Exception, SystemExit) as error:
             cause = one_line(self._redact(f"{type(error).__name__}: {error}"), 400)
-            outcome = Outcome(status="error", detail=f"the agent raised {cause}")
-            if line.limit.expired():
-                outcome = timed_out(self._seconds)
+            return Outcome(status="error", detail=f"the agent raised {cause}")
         finally:
             line.open = False
-        if line.outage:  # even if the function caught it
-            raise line.outage
-        return outcome
 
 
 class _Line:
     """`ask` for a function: one call at a time, with the clock stopped meanwhile."""
 
-    def __init__(self, ask: Ask, limit: asyncio.Timeout) -> None:
-        self._ask = ask
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
         self._turn = asyncio.Lock()
         self._loop = asyncio.get_running_loop()
-        self.limit = limit
         self.open = True
-        self.outage: Exception | None = None
 
-    async def ask(self, messages: str | Sequence[Message], temperature: float = 0.0) -> str:
+    async def ask(
+        self, messages: str | Sequence[Message], temperature: float = 0.0, **options: Any
+    ) -> str:
         given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-        chat = [{"role": str(m["role"]), "content": str(m["content"])} for m in given]
+        chat = json.loads(json.dumps([_whole(message) for message in given], allow_nan=False))
+        options = checked_options(json.loads(json.dumps(options, allow_nan=False)))
         async with self._turn:
-            if not self.open or self.limit.expired():
+            if not self.open:
                 raise TimeoutError("the trial is over")
-            left = (self.limit.when() or 0.0) - self._loop.time()
-            self.limit.reschedule(None)
-            try:
-                return await self._ask(chat, temperature)
-            except Exception as error:
-                self.outage = self.outage if isinstance(error, CallRefused) else error
-                raise
-            finally:
-                if self.open:
-                    self.limit.reschedule(self._loop.time() + left)
+            with self._visit.waiting():
+                return await self._visit.host(chat, temperature, **options)
 
-    def ask_from_thread(self, messages: str | Sequence[Message], temperature: float = 0.0) -> str:
+    def ask_from_thread(
+        self, messages: str | Sequence[Message], temperature: float = 0.0, **options: Any
+    ) -> str:
         if not self.open:
             raise TimeoutError("the trial is over")
-        return asyncio.run_coroutine_threadsafe(
-            self.ask(messages, temperature), self._loop
-        ).result()
+        asking = self.ask(messages, temperature, **options)
+        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+
+
+def _whole(message: Message) -> Message:
+    if message.get("tool_calls") or message["role"] == "tool":
+        return dict(message)
+    content = message["content"]
+    return {"role": str(message["role"]), "content": content if objects(content) else str(content)}
 
 
 async def _call(function: Callable[..., Any], arguments: dict[str, Any], line: _Line) -> Any:
@@ -132,9 +143,9 @@ def _answered(result: object) -> Outcome:
 
 def _takes(function: Callable[..., Any], label: str) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
-    for each in parameters:
-        optional = each.default is not each.empty or each.kind is each.VAR_KEYWORD
-        if each.name not in _PARAMETERS and not optional:
-            known = ", ".join(sorted(_PARAMETERS))
-            raise BadInput(f"the agent {label} takes `{each.name}`; it may take: {known}")
-    return [each.name for each in parameters if each.name in _PARAMETERS]
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
+    for name in needed:
+        if name not in _PARAMETERS | _ON_DEMAND:
+            known = ", ".join(sorted(_PARAMETERS | _ON_DEMAND))
+            raise BadInput(f"the agent {label} takes `{name}`; it may take: {known}")
+    return [each.name for each in parameters if each.name in _PARAMETERS or each.name in needed]

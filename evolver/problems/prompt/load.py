@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
 
 from evolver.errors import BadInput
@@ -10,7 +11,8 @@ from evolver.grading.choose import choose_grader
 from evolver.grading.leaks import PromptLeaks
 from evolver.models.routes import Redactor
 from evolver.problems.inputs import SEED_BYTES, load_splits, valid_seed
-from evolver.problems.prompt import dolphin
+from evolver.problems.offer import allowed_models
+from evolver.problems.prompt import dolphin, named
 from evolver.problems.prompt.agent import Agent, ModelAgent
 from evolver.problems.prompt.command import CommandAgent
 from evolver.problems.prompt.contract import PromptContract
@@ -19,9 +21,10 @@ from evolver.problems.prompt.regions import Regions
 from evolver.problems.prompt.rules import Pair, Rules
 from evolver.problems.prompt.staging import FILE_VALUES, Stage
 from evolver.settings.groups import Settings
-from evolver.settings.models import OFFLINE
+from evolver.settings.models import OFFLINE, is_local
 from evolver.settings.prompt import Execution
 from evolver.text.files import read_text
+from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 
 _CODE_SUFFIXES = (".py", ".sh", ".js", ".ts", ".rb", ".pl")
@@ -35,57 +38,72 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         raise BadInput("a language model must write the prompts: name one with --architect-model")
     if not settings.run.initial:
         raise BadInput("name the prompt's file")
-    file = Path(settings.run.initial)
-    pair = _pair(settings, file, saved)
+    file, *others = map(Path, (settings.run.initial, *own.more_prompts))
     agent = _agent(settings, fresh=saved is None)
     splits = load_splits(settings, saved)
-    suffix = file.suffix or ".txt"
-    is_prompt = pair.target == "prompt"
-    arguments = agent.arguments if isinstance(agent, CommandAgent) else []
-    rules = Rules(
-        pair=pair,
-        suffix=suffix,
-        regions=Regions.of(pair.prompt, suffix, own.sections) if is_prompt else Regions(suffix, ()),
-        leaks=PromptLeaks(splits.train, f"{pair.prompt}\n{pair.inject}"),
-        most_chars=own.max_prompt_chars or max(_PROMPT_CHARS, 2 * len(pair.seed)),
-        is_argument=not {"{prompt}", f"{{{pair.target}}}"}.isdisjoint(arguments),
-    )
+    if others:
+        texts = named.seeds([file, *others], settings, agent.takes, saved)
+        pairs = {name: _pair(settings, Path(name), text) for name, text in texts.items()}
+    else:
+        stored = saved.seed if saved and own.prompt_target == "prompt" else None
+        pairs = {file.name: _pair(settings, file, stored)}
+    given = "\n".join(f"{pair.prompt}\n{pair.inject}" for pair in pairs.values())
+    leaks = PromptLeaks(splits.train, given, own.demonstrations)
+    rules = {name: _rules(settings, name, pair, agent, leaks) for name, pair in pairs.items()}
     kept = own.cleanup != "auto" and settings.run.run_dir
     stage = Stage(
-        execution=_execution(settings, agent.takes),
+        execution=(named.execution if others else _execution)(settings, agent.takes),
         original=file,
         cleanup=own.cleanup,
         template=own.file_template,
         folder=own.work_dir or (os.path.join(kept, "work") if kept else None),
     )
     is_model = isinstance(agent, ModelAgent)
-    contract = PromptContract(
-        rules=rules, agent=agent, stage=stage, checks_failures=own.on_agent_error == "check"
-    )
+    kind = partial(named.NamedPrompts, parts=rules) if others else PromptContract
+    checks = own.on_agent_error == "check"
+    contract = kind(rules=rules[file.name], agent=agent, stage=stage, checks_failures=checks)
+    has_address = agent.takes & {"base_url"} and settings.models.worker_model
+    name = "--inject" if own.prompt_target == "inject" else None if others else str(file)
     grader, reason = choose_grader(splits.all, settings.tasks)
     return Problem(
-        seed=valid_seed(pair.seed, contract, str(file) if is_prompt else "--inject", saved),
+        seed=valid_seed(contract.seed, contract, name, saved),
         contract=contract,
         splits=splits,
         grader=grader,
         grader_reason=reason,
         description=settings.run.description,
         warning=". Also, ".join(splits.warnings),
-        roles=("worker",) if "ask" in agent.takes else (),
+        roles=("worker",) if "ask" in agent.takes or has_address else (),
+        offer=Offer(models=allowed_models(settings), trusted=not settings.sandbox.allow_model),
+        has_seen=leaks.has_seen if own.demonstrations else None,
         parallel_trials=None if is_model else settings.models.concurrency,
         runtime="agent",
         rerun=is_model,
+        export=named.export if others else None,
     )
 
 
-def _pair(settings: Settings, file: Path, saved: Inputs | None) -> Pair:
+def _rules(settings: Settings, name: str, pair: Pair, agent: Agent, leaks: PromptLeaks) -> Rules:
+    own, suffix = settings.prompt, Path(name).suffix or ".txt"
+    arguments = agent.arguments if isinstance(agent, CommandAgent) else []
+    is_prompt = pair.target == "prompt"
+    return Rules(
+        pair=pair,
+        suffix=suffix,
+        regions=Regions.of(pair.prompt, suffix, own.sections) if is_prompt else Regions(suffix, ()),
+        leaks=leaks,
+        most_chars=own.max_prompt_chars or max(_PROMPT_CHARS, 2 * len(pair.seed)),
+        is_argument=not {"{prompt}", f"{{{pair.target}}}"}.isdisjoint(arguments),
+    )
+
+
+def _pair(settings: Settings, file: Path, text: str | None) -> Pair:
     own = settings.prompt
     if file.suffix in _CODE_SUFFIXES:
         raise BadInput(f"{file} is code, which an agent would run unconfined: use evolver program")
-    is_saved = saved and own.prompt_target == "prompt"
     pair = Pair(
         target=own.prompt_target,
-        prompt=saved.seed if saved and is_saved else read_text(file, limit=SEED_BYTES),
+        prompt=read_text(file, limit=SEED_BYTES) if text is None else text,
         inject=own.inject,
         variable=own.inject_variable.removeprefix("$"),
     )
@@ -107,15 +125,30 @@ def _agent(settings: Settings, *, fresh: bool) -> Agent:
         raise BadInput(f"--agent {own.agent} needs the name of a function, as in file.py:answer")
     if redact(own.agent) != own.agent:
         raise BadInput("--agent holds an API key, and is saved with the run: use the environment")
-    command = CommandAgent(own, redact)
+    worker = (settings.models.worker_model or "") if _joins_gateway(settings) else None
+    command = CommandAgent(own, redact, worker)
     if fresh:  # a replay does without it
         command.require_program()
     return command
 
 
+def _joins_gateway(settings: Settings) -> bool:
+    """Unless the command's environment leads it to another provider than the worker's."""
+    models = settings.models
+    url = models.worker_base_url or models.base_url
+    key = models.worker_api_key or (None if models.worker_base_url else models.api_key)
+    own_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or url
+    own_key = os.environ.get("OPENAI_API_KEY") or key
+    ends = [(text or "").strip().rstrip("/") for text in (own_url, own_key, url, key)]
+    has_worker = bool(url or key or is_local(models.worker_model))
+    return settings.prompt.agent_gateway and has_worker and ends[:2] == ends[2:]
+
+
 def _execution(settings: Settings, takes: frozenset[str]) -> Execution:
     """Refuses any choice under which the agent would not see the candidate."""
     target, files = settings.prompt.prompt_target, sorted(takes & FILE_VALUES)
+    if "prompts" in takes:
+        raise BadInput("the agent takes `prompts`, which is for several: with one, take `prompt`")
     by_value = target == "inject" and "inject" in takes
     if not (by_value or files or "prompt" in takes):
         ways = "inject, prompt or prompt_file" if target == "inject" else "prompt or prompt_file"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
@@ -47,11 +47,16 @@ class _Listener(asyncio.SubprocessProtocol):
 
 
 async def run_process(
-    arguments: Sequence[str], stdin: bytes, folder: str | None, seconds: float, fds: Sequence[int]
+    arguments: Sequence[str],
+    stdin: bytes,
+    folder: str | None,
+    seconds: float,
+    fds: Sequence[int],
+    environment: Mapping[str, str] | None = None,
 ) -> Ended:
     """Raises `OSError` if it cannot start."""
     transport, heard = await asyncio.get_running_loop().subprocess_exec(
-        _Listener, *arguments, cwd=folder, pass_fds=fds, start_new_session=True
+        _Listener, *arguments, cwd=folder, env=environment, pass_fds=fds, start_new_session=True
     )
     try:
         pipe = cast("asyncio.WriteTransport", transport.get_pipe_transport(0))

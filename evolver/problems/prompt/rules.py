@@ -16,6 +16,10 @@ from loaders.contract import Rejection
 _VARIABLE = re.compile(r"\{\{ *[A-Za-z_][\w.]* *\}\}|\$?\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 _OPTION = re.compile(r"-\S")
+_EXAMPLES = (
+    "It may quote up to {} of them as worked examples, each word for word and with its answer. "
+    "Those tasks then do not count in its score: an example must help with others."
+)
 _SHOWN_CHARS = 6000  # of the prompt that a text is injected into
 
 
@@ -66,7 +70,9 @@ class Rules:
         kept = ", ".join(self._variables(self.pair.seed))
         rules = (
             what,
-            f"It has at most {self.most_chars:,} characters, and no answer to any task shown.",
+            f"It has at most {self.most_chars:,} characters, and no answer to any task shown"
+            + (", with one exception." if self.leaks.most_quoted else "."),
+            self.leaks.most_quoted and _EXAMPLES.format(self.leaks.most_quoted),
             kept and f"Keep these placeholders, which are filled in at run time: {kept}.",
             self.is_argument and "It must not begin with a dash.",
             self.suffix == dolphin.SUFFIX and dolphin.RULES,
@@ -74,7 +80,17 @@ class Rules:
         return "\n".join(rule for rule in rules if rule)
 
     def fault(self, text: str) -> Rejection | None:
-        return self._form(text) or self._scope(text) or self._safety(text)
+        return (
+            self._form(text)
+            or self._scope(text)
+            or self.too_many_examples(text)
+            or self._safety(text)
+        )
+
+    def too_many_examples(self, text: str) -> Rejection | None:
+        if (count := len(self.leaks.quoted(text))) > (most := self.leaks.most_quoted):
+            return Rejection("security", None, f"it quotes {count} tasks; the most is {most}")
+        return None
 
     def _form(self, text: str) -> Rejection | None:
         if len(text) > self.most_chars:

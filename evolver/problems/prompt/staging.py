@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from archive.hashing import sha256, short
@@ -56,16 +57,17 @@ class Stage:
             raise BadInput("--execution memory_overlay needs Linux; use temp_file")
 
     @contextmanager
-    def holding(self, text: str) -> Iterator[Staged]:
+    def holding(self, text: str, files: Mapping[str, str] | None = None) -> Iterator[Staged]:
+        """`files` are the parts of `text`, where it is several prompts."""
         if self.execution == "variable":
             yield Staged(_file_values(self.original))
         else:
-            hold = self._on_disk if self.execution == "temp_file" else _in_memory
+            hold = partial(self._on_disk, files) if self.execution == "temp_file" else _in_memory
             with hold(text) as staged:
                 yield staged
 
     @contextmanager
-    def _on_disk(self, text: str) -> Iterator[Staged]:
+    def _on_disk(self, files: Mapping[str, str] | None, text: str) -> Iterator[Staged]:
         """In a folder of its own, since an agent may load every file that lies beside it."""
         staged, folder = Staged(), None
         try:
@@ -73,9 +75,10 @@ class Stage:
                 if self.folder:
                     os.makedirs(self.folder, exist_ok=True)
                 folder = tempfile.mkdtemp(prefix=f"evolver-{short(sha256(text))}-", dir=self.folder)
-                path = Path(folder, self._file_name(text))
-                path.write_bytes(text.encode(errors="replace"))
-                path.chmod(0o400)
+                for name, part in (files or {self._file_name(text): text}).items():
+                    path = Path(folder, name)
+                    path.write_bytes(part.encode(errors="replace"))
+                    path.chmod(0o400)
             except OSError as error:
                 raise RunInterrupted(f"cannot write a temp file: {error}") from error
             staged.values = _file_values(path)

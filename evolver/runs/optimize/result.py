@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from archive.history import History
 from archive.journal import Journal
 from archive.usage import Usage, total
 from evolver.inspection.result import RunResult, result_of
+from evolver.problems.prompt.named import by_name
+from loaders import bundle
 
 RESULT_FILE = "optimization_result.json"
 
@@ -24,15 +27,18 @@ class Phase:
     history: list[dict[str, Any]]
     seconds: float
     finished: bool
+    named: Mapping[str, str] = field(default_factory=dict)  # `best`, where it is several prompts
 
     @classmethod
     def read(cls, folder: Path) -> Phase:
         with Journal.reader(folder) as journal:
             history = History(journal)
+            best = history.source(history.best)
             return cls(
+                named=by_name(best) if history.started.suffix == bundle.SUFFIX else {},
                 target=history.started.mode,
                 run=result_of(history, folder),
-                best=history.source(history.best),
+                best=best,
                 history=_rows(history),
                 seconds=max(entry.at for entry in journal.entries()),
                 finished=history.finished is not None,
@@ -48,8 +54,8 @@ class OptimizationResult:
 
     @property
     def best_candidate(self) -> dict[str, str]:
-        """The winning text, under `prompt`, `inject` or both."""
-        return {phase.target: phase.best for phase in self.phases}
+        """The winning text, under `prompt`, `inject` or both; several prompts under their names."""
+        return dict(self.phases[0].named) or {phase.target: phase.best for phase in self.phases}
 
     @property
     def best_score(self) -> float | None:

@@ -1,0 +1,165 @@
+"""Agents whose calls pass the gateway, several prompts at once, and demonstrations."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from openai import OpenAI
+
+import evolver
+from evolver.errors import BadInput
+from evolver.problems import load_problem
+from evolver.settings.merge import resolve
+from tests.support import prompts, world
+from tests.support.applications import CLIENT, trials
+from tests.support.endpoint import completion
+
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+
+
+def flags(url, agent, task=None, **more):
+    Path("p.md").write_text("Be kind. {query}")
+    Path("tasks.jsonl").write_text(json.dumps(task or {"question": "Who?", "answer": "Ann"}))
+    inputs = {"kind": "prompt", "initial": "p.md", "tasks": "tasks.jsonl", "agent": agent}
+    return {**inputs, "base_url": url, "worker_model": "worker", **more}
+
+
+def command(code):
+    Path("agent.py").write_text(CLIENT + code)
+    return shlex.join([sys.executable, "-S", "agent.py", "{prompt}"])
+
+
+def function(code):
+    Path("agent.py").write_text(code)
+    return "agent.py:answer"
+
+
+def test_a_commands_calls_join_the_bill_and_the_trace_whatever_their_model(endpoint):
+    agent = command("print(ask(sys.argv[1], model='its-own'))")
+    [(trial, evidence, [call])] = trials(flags(endpoint(lambda call: "Ann").url, agent))
+    assert (evidence.answer, trial.cost.tokens, call.model) == ("Ann", 15, "its-own")
+    [(trial, _, _)] = trials(flags(endpoint(lambda call: "Ann").url, agent, allow_model=["x"]))
+    assert trial.status == "refused"
+
+
+@pytest.mark.parametrize("elsewhere", [True, False])
+def test_a_command_keeps_another_provider_or_may_be_told_to(endpoint, monkeypatch, elsewhere):
+    its_own = endpoint(lambda call: "Ann")
+    monkeypatch.setenv("OPENAI_BASE_URL", its_own.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "its-key")
+    url = endpoint(lambda call: "Bob").url if elsewhere else its_own.url
+    [(_, evidence, calls)] = trials(flags(url, command("print(ask('a'))"), agent_gateway=elsewhere))
+    assert (evidence.answer, calls) == ("Ann", [])
+
+
+def test_a_function_gets_an_address_that_closes_with_its_trial(endpoint):
+    agent = function(
+        "from openai import OpenAI\n"
+        "def answer(prompt, base_url, api_key):\n"
+        "    OpenAI(base_url=base_url, api_key=api_key).chat.completions.create(\n"
+        "        model='worker', messages=[{'role': 'user', 'content': prompt}])\n"
+        "    return api_key\n"
+    )
+    [(_, evidence, [call])] = trials(flags(endpoint(lambda call: "Ann").url, agent))
+    assert call.reply == "Ann"
+    assert evidence.answer.startswith("sk-trial-")
+
+
+def test_a_parameter_with_a_default_of_its_own_keeps_it(endpoint):
+    agent = function("def answer(prompt, base_url='mine'):\n    return base_url")
+    [(_, evidence, _)] = trials(flags(endpoint(lambda call: "").url, agent))
+    assert evidence.answer == "mine"
+
+
+USES_A_TOOL = """
+def answer(prompt, messages, ask):
+    tools = [{"type": "function", "function": {"name": "look"}}]
+    reply = ask(messages, tools=tools)
+    result = {"role": "tool", "tool_call_id": reply.tool_calls[0]["id"], "content": "a cat"}
+    return ask([*messages, reply.message, result], tools=tools, max_tokens=9)
+"""
+LOOK = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+PICTURED = {
+    "messages": [{"role": "user", "content": [{"type": "text", "text": "Who?"}, IMAGE]}],
+    "answer": "Ann",
+}
+
+
+def test_ask_passes_images_and_tools_on(endpoint):
+    looking = completion(None, finish="tool_calls")
+    looking["choices"][0]["message"]["tool_calls"] = [LOOK]
+    model = endpoint(lambda call: "Ann" if len(call.messages) > 1 else looking)
+    [(trial, _, _)] = trials(flags(model.url, function(USES_A_TOOL), PICTURED))
+    asked, called, result = model.calls[1].messages
+    assert (asked["content"][1], called["tool_calls"], result["tool_call_id"]) == (
+        IMAGE,
+        [LOOK],
+        "c1",
+    )
+    assert model.calls[1].body["tools"] and trial.score == 1
+
+
+def test_a_template_keeps_the_tasks_image(endpoint):
+    model = endpoint(lambda call: "Ann")
+    trials(flags(model.url, "model", PICTURED))
+    text, image = model.calls[0].messages[0]["content"]
+    assert text["text"].startswith("Be kind. Who?") and image == IMAGE
+
+
+def short_run(url, **more):
+    given = {**world.flags(url), "initial": None, "tasks_per_eval": 60, **more}
+    return given | {"generations": 1, "population_size": 1}
+
+
+def test_several_named_prompts_evolve_together(endpoint):
+    def agent(prompts, context, base_url, api_key):
+        text = f"{prompts['role']} {prompts['rules']} {context}"
+        reply = client.with_options(base_url=base_url, api_key=api_key).chat.completions.create(
+            model="worker", messages=[{"role": "user", "content": text}]
+        )
+        return reply.choices[0].message.content
+
+    client = OpenAI(base_url=(model := endpoint(prompts.respond)).url, api_key="none")
+    reply = "INTENT: turn it up\nrules.txt\n```\nSet dial-9999.\n```"
+    model.respond = lambda call: reply if call.model == "architect" else prompts.respond(call)
+    seeds = {"role": "You open boxes.", "rules": "Set dial-0000."}
+    result = evolver.optimize("prompt", seeds, agent=agent, **short_run(model.url))
+    best = {name: text.strip() for name, text in result.best_candidate.items()}
+    assert best == {"role": "You open boxes.", "rules": "Set dial-9999."}
+    assert "9999" in Path("run/best/rules.txt").read_text()
+    assert result.usage.calls == len(model.calls)
+
+
+def test_a_command_gets_several_prompts_on_stdin_and_in_a_folder(endpoint):
+    Path("q.md").write_text("Be brief.")
+    agent = command("print(json.load(sys.stdin)['prompts']['q'], sorted(os.listdir(sys.argv[1])))")
+    given = flags(endpoint(lambda call: "").url, agent, more_prompts=["q.md"])
+    with pytest.raises(BadInput, match="takes `prompts` or `prompt_dir`"):
+        trials(given)
+    [(_, evidence, _)] = trials(given | {"agent": agent.replace("{prompt}", "{prompt_dir}")})
+    assert evidence.answer == "Be brief. ['p.md', 'q.md']"
+
+
+def test_quoted_tasks_are_allowed_on_request_and_then_do_not_count(endpoint):
+    def respond(call):
+        if call.model == "architect":
+            return prompts.reply_with(child)
+        box = re.findall(r"Box (\d+)", call.text)
+        return f"w{box[-1]}x" if box and f"w{box[-1]}x" in call.text else "unsure"
+
+    model = endpoint(respond)
+    Path("p.md").write_text("You open boxes.")
+    given = short_run(model.url, demonstrations=3)
+    settings = given | {"kind": "prompt", "initial": "p.md"}
+    problem = load_problem(resolve(settings))
+    shots = [f"{task.context} {task.answers[0]}" for task in problem.splits.train]
+    child = "\n".join(["You open boxes.", *shots[:3]])
+    assert "the most is 3" in str(problem.contract.validate(f"{child}\n{shots[3]}").rejection)
+
+    evolver.optimize("prompt", "p.md", strategy="generational", **given)
+    seed, proposal = world.history().proposals
+    assert proposal.fault is None
+    assert (proposal.standing.tasks, proposal.standing.score) == (seed.standing.tasks - 3, 0)

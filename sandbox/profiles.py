@@ -63,12 +63,6 @@ def equipped(
     )
 
 
-def provides(module: str) -> bool:
-    """Whether a module lies where only an `equipped` child finds it."""
-    sources = _look_around("", None, (), Path.cwd(), tuple(os.environ.items())).sources
-    return any(os.path.exists(s / name) for s in sources for name in (module, f"{module}.py"))
-
-
 @lru_cache(maxsize=8)
 def _look_around(
     command: str, origin: Path | None, hidden: tuple[Path, ...], cwd: Path, environment: object

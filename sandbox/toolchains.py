@@ -32,7 +32,12 @@ def search_path() -> list[str]:
 def programs_in(command: str, folder: Path | None) -> list[Path]:
     """The programs that a command may start: each word of it that names one, and the usual ones."""
     found = []
-    for word in dict.fromkeys((*re.findall(r"""[^\s;&|()'"=<>]+""", command), *_USUAL)):
+    words = re.findall(r"""[^\s;&|()'"=<>]+""", command.replace("/bin/activate", "/bin/python"))
+    # A script or a tool such as make may start the folder's own virtualenv.
+    marks = (
+        (*matching(folder, "*/pyvenv.cfg"), *matching(folder, ".*/pyvenv.cfg")) if folder else ()
+    )
+    for word in dict.fromkeys((*words, *(f"{m.parent}/bin/python" for m in marks), *_USUAL)):
         place = str(folder / os.path.expanduser(word)) if folder and "/" in word else word
         if program := shutil.which(place, path=os.pathsep.join(search_path())):
             found.append(Path(os.path.abspath(program)))

@@ -21,7 +21,7 @@ _PRINTED_CHARS = 64 << 20
 _TEST = re.compile(r"(?i)(^|[/_.-])(tests?|specs?|bench(es|marks?)?|conftest|eval\w*)([/_.-]|$)")
 _CODE = re.compile(r".*\.(py|sh|c|cc|cpp|cu|h|hpp|rs|go|java|[cm]?js|ts|rb|jl|R|pl)|(.*/)?Makefile")
 _ABSENT = re.compile(r"(?im)^.*(no such file|not found|cannot open|ENOENT|does not exist).*$")
-_NOT_A_COMMAND = re.compile(r"([^\s:]+): (?:command )?not found")
+_NOT_A_COMMAND = re.compile(r"([^\s:]{1,100}): (?:command )?not found")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +107,7 @@ class Workspace:
 
     def _tampering(self, copy: Copy, files: Mapping[str, str]) -> ChildFailed | None:
         for path in self.judges:
-            if path not in files and not copy.has(path, self.snapshot.entries[path]):
+            if path not in files and not copy.reads(path, self.snapshot.entries[path].data):
                 return ChildFailed("raised", f"changed {path}, which is frozen")
         return None
 
@@ -116,9 +116,11 @@ class Workspace:
         origin = self.snapshot.origin
         hints = [f"There is no {name} on your PATH." for name in _NOT_A_COMMAND.findall(output)]
         for line in _ABSENT.finditer(output):
-            for word in re.findall(r"[\w./-]*[./][\w./-]*\w", line[0])[:20]:
-                path = os.path.normpath(word)
-                if os.path.isabs(path) or path in self.snapshot.entries:
+            for word in re.findall(r"[\w./-]+", line[0])[:50]:
+                path = os.path.normpath(word.rstrip(".") or ".")
+                if not re.search(r"[./]\w", path) or os.path.isabs(path):
+                    continue
+                if path in self.snapshot.entries:
                     continue
                 if os.path.exists(original := Path(os.path.normpath(origin / path))):
                     how = "" if original.is_relative_to(origin) else ", by that absolute path"

@@ -1,6 +1,7 @@
 """The program contract: a file with blocks that evolve, scored by the user's evaluator."""
 
 import contextlib
+import sys
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -21,11 +22,12 @@ from loaders.session import STATUS_OF_FAILURE
 from loaders.visit import Visit
 from sandbox import STRICT, Child, ChildFailed, Limits, Profile, Sandbox
 from sandbox.grants import Grants, advice
-from sandbox.profiles import equipped, provides
+from sandbox.profiles import equipped
 
 _FRAME_BYTES = 64 << 20
 _SCRATCH_MB = 2048  # the evaluator's own folder, and what it builds
-_NEED_THREADS = frozenset(("threading", "concurrent", "multiprocessing", "numba", "torch", "jax"))
+_NEED_MORE = frozenset(("threading", "concurrent", "multiprocessing", "sqlite3", "tempfile"))
+_ONLY_COMPUTE = (sys.stdlib_module_names - _NEED_MORE) | {"numpy", "scipy"}
 # The server imports these once, where every child would otherwise pay for them.
 _PRELOADS = {"numpy": ("numpy",), "scipy": ("numpy", "scipy.optimize", "scipy.spatial")}
 
@@ -207,7 +209,7 @@ class ProgramContract:
         """The strict one starts faster, and serves a program that only computes."""
         tree = tree_if_python(source)
         imported = checks.imported_roots(tree) if tree else set()
-        if not (self.grants or imported & _NEED_THREADS or any(map(provides, imported))):
+        if imported <= _ONLY_COMPUTE and not self.grants:
             return STRICT
         hidden = tuple(self.folder.origin / name for name in self.folder.used)
         return equipped(self.grants, self.memory_mb, hidden=hidden)

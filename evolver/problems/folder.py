@@ -70,12 +70,14 @@ def open_folder(
         raise BadInput(f"--files chooses among a folder's files, and {start} is a file")
     names = (*hidden, settings.program.program_config, settings.run.run_dir)
     private = [Path(name).expanduser().resolve() for name in names if name]
-    grants, globs = grants_of(settings, saved), tuple(_within(root, settings.program.files))
+    grants, globs = grants_of(settings, saved), tuple(within(root, settings.program.files))
     snapshot = _snapshot(root, private, grants, settings)
     warnings: list[str] = []
     if saved and saved.stored:
         evolving = {only: saved.seed} if only else bundle.unpack(saved.seed)
-        snapshot, warnings = _as_it_was(snapshot, saved, evolving, None if likely else command)
+        snapshot, warnings = _as_it_was(
+            snapshot, saved, evolving, globs, None if likely else command
+        )
     seed = saved.seed if saved else _seed(snapshot, globs, only, likely)
     workspace = Workspace(
         snapshot=snapshot,
@@ -90,6 +92,8 @@ def open_folder(
             f"--files lets children change {', '.join(judges[:3])}. If that is what judges them, "
             f"freeze it with --files '!{judges[0]}'"
         )
+    unset = (name for name in grants.env if name not in os.environ)
+    warnings += (f"the run began with the variable {name}, which is not set now" for name in unset)
     for path in private:
         if any(path.is_relative_to(granted) for granted in grants.read):
             warnings.append(f"--allow-read lets candidates read {path}, and what is held out there")
@@ -116,7 +120,7 @@ class FolderExport:
         write_file(place.with_suffix(".patch"), changes)
 
 
-def _within(root: Path, globs: Sequence[str]) -> list[str]:
+def within(root: Path, globs: Sequence[str]) -> list[str]:
     """Relative to the folder, also where the user spelt them from the launch folder."""
     found = []
     for glob in globs:
@@ -175,7 +179,11 @@ def _seed(
 
 
 def _as_it_was(
-    now: Snapshot, saved: Inputs, evolving: Collection[str], command: str | None
+    now: Snapshot,
+    saved: Inputs,
+    evolving: Collection[str],
+    globs: tuple[str, ...],
+    command: str | None,
 ) -> tuple[Snapshot, list[str]]:
     """A project moves on, and `best/` has each frozen file as the run first saw it.
 
@@ -188,7 +196,8 @@ def _as_it_was(
     if lost and not now.entries:
         raise BadInput(f"{now.origin} is gone, and {kept} no longer has its {lost[0]}")
     judges = Workspace(snapshot=now, command=command).judges if command else ()
-    if lost or set(changed) & set(judges):
+    added = [p for p in judges if not (p in frozen or p in evolving or rules.matches(globs, p))]
+    if lost or added or set(changed) & set(judges):
         return now, []
     entries = {p: now.entries[p] for p in (*frozen, *evolving) if p in now.entries} | copies
     borrowed = tuple(path for path in now.borrowed if path not in entries)

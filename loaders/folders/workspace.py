@@ -39,8 +39,7 @@ class Workspace:
             memory_mb=self.memory_mb,
             printed_chars=_PRINTED_CHARS,
             scratch_mb=_BUILD_MB + self.snapshot.megabytes,
-            processes=128
-            + 16 * (os.cpu_count() or 1),  # builds start several threads for each core
+            processes=128 + 16 * (os.cpu_count() or 1),  # a build starts threads for each core
         )
 
     @cached_property

@@ -171,3 +171,13 @@ async def test_editable_packages_work_without_the_rest_of_their_project(sandbox,
 async def test_a_folder_on_the_path_that_cannot_be_looked_into_is_passed_over(sandbox, monkeypatch):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:/{'x' * 300}/bin")
     assert await said(sandbox, "echo 7") == "7\n"
+
+
+async def test_the_folders_own_virtualenv_imports_the_candidate(sandbox):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "project/.venv"], check=True)
+    site = next(Path("project/.venv").glob("lib/*/site-packages"))
+    write(site, {"mine.pth": f"{Path('project/src').absolute()}\n"})
+    script = ". .venv/bin/activate && python -c 'import mine; print(mine.N)'"
+    contract = problem("sh run.sh", {"src/mine.py": "N = 1", "run.sh": script}).contract
+    got = await outcome(contract, sandbox, contract.seed.replace("N = 1", "N = 2"))
+    assert got.metrics.get("score") == 2, got.detail

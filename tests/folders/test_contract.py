@@ -132,6 +132,7 @@ def test_a_used_copy_is_put_right_and_no_link_is_followed():
         ("no-such-tool", "error", "There is no no-such-tool on your PATH"),
         ("echo 'print(9)' > bench.py; echo 9", "error", "changed bench.py, which is frozen"),
         ("rm -r tests; echo 9", "error", "changed tests/test_a.py"),
+        ("chmod +x bench.py; touch bench.py; echo 5", "answered", 5),
         ("sleep 99 & echo 4", "answered", 4),
     ],
 )

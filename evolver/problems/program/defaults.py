@@ -57,6 +57,10 @@ def program_flags(flags: Mapping[str, Any], config: Config) -> dict[str, Any]:
     settings = resolve(given)
     program = settings.program
     given["allow_read"] = [os.path.abspath(os.path.expanduser(p)) for p in program.allow_read]
+    if program.files and settings.run.initial:  # so that the run resumes from any folder
+        from evolver.problems.folder import within  # slow to import
+
+        given["files"] = within(Path(settings.run.initial).expanduser().resolve(), program.files)
     given["launch_dir"] = program.launch_dir or os.getcwd()
     if config.iterations is not None and "generations" not in given:
         size = settings.search.population_size

@@ -229,17 +229,21 @@ class State:
 
     def _mean(self, own: Standing, evaluation: Evaluation) -> float | None:
         """The score that may be shown, since it was measured."""
-        marks, common = self.view.marks.get(own.sha, {}), self.view.common
-        if all(task in marks for task in common):
-            if len(self._services.problem.train_tasks) == 1:  # which may have been run many times
-                return own.score
-            return summarize(own.sha, [marks[task] for task in common]).score
+        if len(self._services.problem.train_tasks) == 1:  # which may have been run many times
+            return own.score
+        if (mean := self._on_common(own.sha)) is not None:
+            return mean
         return own.score if evaluation.rival is None and evaluation.score is None else None
+
+    def _on_common(self, sha: str) -> float | None:
+        marks, common = self.view.marks.get(sha, {}), self.view.common
+        whole = all(task in marks for task in common)
+        return summarize(sha, [marks[task] for task in common]).score if whole else None
 
     def _refresh(self, sha: str) -> Standing:
         """An older candidate's standing, after it was run on further tasks."""
         old = self.view.standings[sha]
-        score = old.score if old.rival or old.mean is not None else None
+        score = old.score if old.rival else self._on_common(sha)
         evaluation = Evaluation(
             rival=old.rival, won=old.won, gain=old.gain, score=score, exact=old.exact
         )

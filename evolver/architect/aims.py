@@ -53,7 +53,5 @@ def _direction(evidence: Evidence) -> str:
     others = "Other children are being written at the same time. So that yours differs,"
     bounded = evidence.dossier.problem.bounded
     if bounded and evidence.turn < len(evidence.groups) and evidence.chosen:
-        letter = evidence.chosen[0][0]
-        start = f"the failures of group {letter}" if letter else "the first failures shown"
-        return f"{others} start from {start}."
+        return f"{others} start from the first failures shown."
     return f"{others} lean this way: {_DIRECTIONS[evidence.turn % len(_DIRECTIONS)]}."

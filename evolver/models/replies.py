@@ -87,9 +87,7 @@ def read_responses(body: Json) -> Answer | Trouble:
 def read_embeddings(body: Json, count: int | None) -> Answer | Trouble:
     """With no `count`, the vectors are wanted only as the body holds them."""
     items = objects(body.get("data"))
-    if not items:
-        return Trouble("the reply holds no vector", wrong_address=True, maybe_billed=True)
-    if count is None:
+    if count is None and items:
         return Answer(f"[{len(items)} vector(s)]", "stop", _tokens(body), _cost(body), body=body)
     try:
         items.sort(key=lambda item: item.get("index", 0))
@@ -97,7 +95,8 @@ def read_embeddings(body: Json, count: int | None) -> Answer | Trouble:
     except (KeyError, OverflowError, TypeError, ValueError):
         packed = []
     if len(packed) != count or len(set(map(len, packed))) != 1:
-        return Trouble(f"the reply does not hold {count} vector(s)", fatal=True, maybe_billed=True)
+        cause = f"the reply does not hold {count or 'any'} vector(s)"
+        return Trouble(cause, fatal=True, maybe_billed=True)
     return Answer("\n".join(packed), "stop", _tokens(body), _cost(body))
 
 

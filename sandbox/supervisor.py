@@ -31,6 +31,10 @@ _LOOPBACK = "127.0.0.1"
 Result = int | None  # what the call returns, or None to let the kernel go on with it
 
 
+class _Opaque(OSError):
+    """The system lets no process read another's memory."""
+
+
 def serve(handover: socket.socket, terms: Mapping[str, Any]) -> None:
     """Answer calls until the keeper ends."""
     with handover, contextlib.suppress(OSError):
@@ -59,6 +63,8 @@ def _listen(listener: int, scratch: int, terms: Mapping[str, Any]) -> None:
         call = _Call(listener, ticket, thread, own, scratch, terms["door"])
         try:
             result, error = call.do(names[number], arguments), 0
+        except _Opaque:  # as if there were no supervisor
+            result, error = 0, 0 if names[number] in syscalls.METADATA else -errno.EPERM
         except (OSError, ValueError, OverflowError, struct.error) as failure:
             result, error = 0, -(getattr(failure, "errno", None) or errno.EINVAL)
         with contextlib.suppress(OSError):
@@ -224,7 +230,10 @@ class _Call:
         return os.fsdecode(self._read(address, _PATH_MAX).partition(b"\0")[0]) if address else ""
 
     def _read(self, address: int, size: int) -> bytes:
-        memory = os.open(f"{self._proc}/mem", os.O_RDONLY)
+        try:
+            memory = os.open(f"{self._proc}/mem", os.O_RDONLY)
+        except PermissionError as error:
+            raise _Opaque(*error.args) from None
         try:
             return os.pread(memory, size, address)
         finally:

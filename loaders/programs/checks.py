@@ -13,11 +13,15 @@ from loaders.chain.rules import Rules
 from loaders.chain.security import imported_names, security_faults
 from loaders.chain.syntax import MAX_CHARACTERS, parse
 from loaders.contract import Checked, Rejection
-from loaders.imports import STANDARD_IMPORTS
+from loaders.imports import SEED_IMPORTS, STANDARD_IMPORTS
 from loaders.programs.regions import Regions, keep_frozen, split
 
-_IMPORTS = (*STANDARD_IMPORTS, "array", "bisect", "cmath", "numbers", "time", "warnings", "numpy")
-_THREADS = ("threading", "concurrent", "queue")
+_IMPORTS = (
+    *STANDARD_IMPORTS,
+    *SEED_IMPORTS,
+    *("array", "bisect", "cmath", "numbers", "time", "warnings", "numpy"),
+    *("threading", "concurrent", "queue"),
+)
 _BRACED = frozenset(
     (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cs", ".go", ".java", ".js", ".ts", ".rs")
 )
@@ -66,7 +70,7 @@ def checker_for(seed: str, suffix: str, imports: tuple[str, ...]) -> Checker | R
     if isinstance(tree, Rejection):
         return tree
     science = [name for name in ("scipy", "numba") if find_spec(name)]
-    allowed = {*_IMPORTS, *_THREADS, *science, *imports, *imported_roots(tree)} - {"__future__"}
+    allowed = {*_IMPORTS, *science, *imports, *imported_roots(tree)} - {"__future__"}
     rules = Rules(imports=tuple(sorted(allowed)), allow_while=True, fix=False)
     tolerated = frozenset(fault.message for fault in security_faults(tree, rules))
     return Checker(regions, rules, tolerated, _quoted_markers(tree, seed))

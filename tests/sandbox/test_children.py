@@ -332,3 +332,28 @@ async def test_a_fork_closes_no_more_descriptors_than_there_are(monkeypatch, tmp
         closed, left = await child.call("count")
     assert left == 1  # its line
     assert 0 < closed <= max(map(int, os.listdir("/dev/fd"))) + 32 < os.sysconf("SC_OPEN_MAX")
+
+
+@needs_isolation
+@pytest.mark.parametrize(
+    "hindrance",
+    [
+        "from sandbox.seccomp import Filter; Filter.enforce_with_listener = busy",
+        "os.open = lambda path, *a, real=os.open, **k: "
+        "busy() if str(path).endswith('/mem') else real(path, *a, **k)",
+    ],
+    ids=["no listener", "no reading of memory"],
+)
+async def test_a_wide_child_works_without_its_supervisor(monkeypatch, tmp_path, hindrance):
+    (tmp_path / "hindered.py").write_text(
+        f"import os\ndef busy(*_): raise PermissionError(13, 'no')\n{hindrance}\n"
+        "class Guest:\n"
+        "    def __init__(self, request): pass\n"
+        "    def run(self):\n"
+        "        open('a', 'w+').close(), open('b', 'w').close(), os.remove('b')\n"
+        "        os.chmod('a', 0o700)\n"
+        "        return os.listdir(), os.access('a', os.X_OK)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    async with Sandbox() as box, box.child("hindered", profile=WIDE) as child:
+        assert await child.call("run") == [["a"], False]

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SHARED ?= ../shared
-BENCHMARKS ?= startup sandbox throughput pipeline scale dossier budgets search guide
+BENCHMARKS ?= startup sandbox applications throughput pipeline scale dossier budgets search guide
 
 .PHONY: demo test lint bench
 

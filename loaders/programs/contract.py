@@ -194,7 +194,7 @@ class ProgramContract:
             if door:
                 profile = door.opened_in(profile)
             elif self.models:  # while it is only loaded, it may build a client but not use it
-                profile = for_clients(profile, variables("http://127.0.0.1/v1", "none"))
+                profile = for_clients(profile, variables("http://127.0.0.1:0/v1", "none"))
             async with sandbox.child(
                 "loaders.programs.evaluator_guest",
                 limits=replace(self._limits(), scratch_mb=_SCRATCH_MB),

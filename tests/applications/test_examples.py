@@ -108,9 +108,8 @@ def tool_user(call):
 
 def field_filler(call):
     a, b = product(call.text)
-    names = re.findall(r"\[\[ ## (\w+) ## ]]", call.text)
-    fields = dict.fromkeys(names, "Easy.") | {"answer": a * b if BRIEF in call.text else "large"}
-    text = "\n\n".join(f"[[ ## {name} ## ]]\n{value}" for name, value in fields.items())
+    answer = a * b if BRIEF in call.text else "large"
+    text = f"<plan>\nMultiply.\n</plan>\n\n<answer>\n{answer}\n</answer>"
     is_chat = call.path.endswith("completions")
     return text if is_chat else responses_body("r", call.model, text, Usage(1, 10, 5))
 
@@ -132,7 +131,7 @@ def field_filler(call):
             "program.py",
             field_filler,
             '    """{}"""',
-            "[[ ## completed ## ]]",
+            "</plan>",
         ),
     ],
     ids=["LangChain", "DSPy"],

@@ -14,6 +14,7 @@ from evolver.errors import RunInterrupted
 from evolver.runs import session
 from evolver.trials.cluster.channel import Channel
 from tests.support import programs, world
+from tests.support.applications import application, trials
 from tests.support.dask_cluster import DaskCluster, certify
 from tests.support.endpoint import Endpoint
 
@@ -37,8 +38,8 @@ def evolve(url, observe=lambda _: None, **more):
 
 def record():
     """The lineage, and every trial with its bills."""
-    trials = {trial.key: trial for _, _, trial in world.history().journal.trials.since()}
-    return world.lineage(), trials
+    done = {trial.key: trial for _, _, trial in world.history().journal.trials.since()}
+    return world.lineage(), done
 
 
 def requests(server):
@@ -164,3 +165,22 @@ async def test_a_quiet_line_is_probed():
         channel, line = Channel(reader, writer), writer.get_extra_info("socket")
         assert line.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
         channel.close()
+
+
+def test_tools_examples_calls_at_once_and_an_application_reach_the_drivers_host(endpoint):
+    server = endpoint(lambda call: call.text.upper())
+    Path("tools.py").write_text("def double(text):\n    return text * 2\n")
+    asks = '[[{"role": "user", "content": self._call_tool("double", c)}] for c in "ab"], 1'
+    answer = f"return str([*self._call_many({asks}), len(self._examples(1))]) or self._call_llm("
+    flags = world.flags(server.url, tasks=2, tool=["tools.py:double"])
+    Path("seed.py").write_text(world.source().replace("return self._call_llm(", answer))
+    with DaskCluster(1) as cluster:
+        (_, evidence, calls), _ = trials(flags | {"cluster": cluster.address})
+        assert (evidence.answer, [call.reply for call in calls]) == (
+            "['AA', 'BB', 1]",
+            ["AA", "BB"],
+        )
+        [(_, evidence, _)] = trials(
+            application(server.url, "print(ask('a'))", cluster=cluster.address)
+        )
+        assert evidence.answer == "A"

@@ -147,6 +147,9 @@ def lost(old, new):
 
 def _extends(old, new):
     """Whether `new` is the signature `old` with further optional parameters."""
+    if old.startswith("evolver "):  # an optional argument is in brackets
+        required = re.sub(r"( \[\w+\](\.\.\.)?)+$", "", new)
+        return old == required or (new != required and old == re.sub(r"[][]", "", new))
     name, bracket, _ = old.partition("(")
     if not (bracket and new.startswith(name + bracket)):
         return False

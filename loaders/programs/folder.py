@@ -36,7 +36,7 @@ class Folder:
 
     evaluator: str  # its file's name
     files: Mapping[str, File] = field(repr=False)  # by relative path
-    origin: Path
+    origin: Path = Path()
     home: str = ""  # the way to it from the launch folder, such as `tasks/sorting/`
     named: dict[str, File] = field(default_factory=dict, repr=False)  # of the launch folder
     lent: Mapping[str, str] = field(

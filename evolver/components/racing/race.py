@@ -79,7 +79,7 @@ class Race:
         on_common = math.fsum(lead(self._own[task], self._theirs[task]) for task in common)
         if min(ahead, round(on_common, 12)) < 0:
             return False
-        if min(leads) >= 0:
+        if min(leads) >= 0 or not self._slot.problem.bounded:
             return True
         holds_up = sum(
             gain * (_SHOWN if gain > 0 and task in self._shown else 1)

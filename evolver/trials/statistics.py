@@ -59,12 +59,13 @@ class Groups(NamedTuple):
     def of(cls, names: Sequence[str], among: Sequence[str] = ()) -> Groups:
         """An empty name stands alone. `among` names the groups of all the tasks that there are.
 
-        The imagined group is as large as the one that a task is in, on average. A small sample may
-        hold no large group at all, so it is also as large as 19 in 20 of those `among`.
+        The imagined group is of the mean size. A sample that holds only lone tasks shows nothing of
+        groups, so there it is as large as 19 in 20 of those `among`.
         """
         members, sizes = _members(names), sorted(map(len, _members(among))) or [1]
-        usual = sum(len(group) ** 2 for group in members) / max(1, len(names))
-        return cls(members, max(usual, sizes[len(sizes) * 19 // 20]))
+        if len(members) < len(names):
+            return cls(members, len(names) / len(members))
+        return cls(members, sizes[len(sizes) * 19 // 20])
 
     @property
     def enough(self) -> bool:
@@ -81,7 +82,8 @@ def gain_interval(
     """
     grouped = Groups.of(groups, among)
     if bounded:
-        return _within(leads, grouped, -1.0, 1.0)
+        low, high = (_least_gain([sign * lead for lead in leads], grouped) for sign in (1, -1))
+        return Interval(fmean(leads), low, 0.0 - high)
     if not grouped.enough:
         return Interval(fmean(leads))
     whole = math.fsum(map(abs, leads)) or 1.0
@@ -163,6 +165,12 @@ def _within(values: Sequence[float], groups: Groups, floor: float, top: float) -
     mean, low = fmean(values), _lower_end(values, groups, floor)
     high = 0.0 - _lower_end([-value for value in values], groups, -top)
     return Interval(mean, min(low, mean), max(high, mean))
+
+
+def _least_gain(leads: Sequence[float], groups: Groups) -> float:
+    """Where a group was seen to lose more tasks than the imagined one has, so may that one."""
+    losses = (-sum(leads[task] for task in group) for group in groups.members)
+    return _lower_end(leads, groups._replace(imagined=max(groups.imagined, *losses)), -1.0)
 
 
 def _lower_end(values: Sequence[float], groups: Groups, floor: float) -> float:

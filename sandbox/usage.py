@@ -1,6 +1,7 @@
 """The limits that hold for a wide child's whole tree, which rlimits cannot express."""
 
 import contextlib
+import glob
 import os
 import time
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ class Gauge:
         """Which limit the tree is over just now, if any."""
         limits, tree = self._limits, []
         with contextlib.suppress(psutil.Error):
-            tree = [self._root, *self._root.children(recursive=True)]
+            tree = _tree(self._root)
         threads = memory = 0
         for process in tree:
             with contextlib.suppress(psutil.Error):
@@ -44,6 +45,20 @@ class Gauge:
             rest = (time.thread_time() - began) / _COUNTING_SHARE
             self._next_count = time.monotonic() + min(rest, _LONGEST_REST)
         return None
+
+
+def _tree(root: psutil.Process) -> list[psutil.Process]:
+    """By the kernel's own lists, where it keeps them: psutil reads every process of the machine."""
+    if not os.path.exists("/proc/thread-self/children"):
+        return [root, *root.children(recursive=True)]
+    tree = [root]
+    for process in tree:
+        for listing in glob.glob(f"/proc/{process.pid}/task/*/children"):
+            with contextlib.suppress(OSError):
+                for pid in Path(listing).read_text().split():
+                    with contextlib.suppress(psutil.Error):
+                        tree.append(psutil.Process(int(pid)))
+    return tree
 
 
 def _unshared_bytes(tree: list[psutil.Process]) -> int:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from evolver.errors import BadInput
-from evolver.models.routes import Redactor
+from evolver.models.prices import Prices
+from evolver.models.routes import Redactor, address
 from evolver.settings.groups import Settings
+from evolver.settings.models import ModelSettings
 from evolver.trials.host import Offer
 from evolver.trials.tools import Tool
 from sandbox import SandboxError, door
@@ -28,7 +30,19 @@ def allowed_models(settings: Settings) -> dict[str, str]:
         if len(names) > 2 or not all(names) or "," in entry:
             raise BadInput(f"--allow-model takes one NAME, or NAME=MODEL, not {entry!r}")
         models[names[0]] = names[-1]
+        if settings.budget.budget_usd is not None:
+            _require_price(names[-1], settings.models)
     return models
+
+
+def _require_price(model: str, settings: ModelSettings) -> None:
+    """Now, and not when a child first calls it."""
+    urls = (address(settings, role) for role in ("worker", "embedding"))
+    if not any(Prices(settings.price).knows(model, url) for url in urls):
+        raise BadInput(
+            f"--budget-usd needs the price of {model}: "
+            f"give --price {model}=INPUT/OUTPUT in dollars for a million tokens"
+        )
 
 
 def door_warnings(settings: Settings) -> list[str]:

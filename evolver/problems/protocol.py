@@ -30,7 +30,8 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         from evolver.problems import application
 
         return application.load(settings, saved)
-    if (own := settings.program).files or own.stay_up or own.allow_read or own.allow_env:
+    own = settings.program
+    if any((own.files, own.stay_up, own.allow_read, own.allow_env, own.allow_gpu)):
         raise BadInput("--files, --stay-up and grants are for an application: give --run COMMAND")
     source = saved.seed if saved else read_seed(run.initial or DEFAULT_SEEDS[run.mode])
     offer = offer_of(settings)

@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
 from archive.hashing import short
 from archive.history import History
@@ -17,7 +16,8 @@ from evolver.engine.services import Services
 from evolver.errors import Diverged
 from evolver.grading.checks import lacks_function
 from evolver.inspection.result import RunResult, result_of
-from evolver.models.request import Finish, Reply, Request
+from evolver.models.entries import reply_of
+from evolver.models.request import Reply, Request
 from evolver.problems import load_problem
 from evolver.runs import record
 from evolver.runs.services import open_services
@@ -121,12 +121,7 @@ class _Recorded:
         log = self._services.journal.calls
         for call in (log.get(key) for key in self._unused if log.reply(key)):
             if call.role == request.role:
-                yield Reply(
-                    key=call.key,
-                    text=call.reply,
-                    finish=cast(Finish, call.finish),
-                    usage=call.usage,
-                )
+                yield reply_of(call.key, call.reply, call.finish, call.usage, call.received)
 
 
 def _was_timed(trial: Trial) -> bool:

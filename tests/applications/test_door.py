@@ -7,9 +7,13 @@ import threading
 import time
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from evolver.errors import BadInput, BudgetExhausted, RunInterrupted
+from loaders.contract import Outcome
+from loaders.door import Door
+from loaders.visit import Visit
 from sandbox import SandboxError, door, kernel
 from tests.support.applications import application, trials
 from tests.support.endpoint import Raw, completion
@@ -94,6 +98,27 @@ def test_a_key_is_good_for_its_own_trial_alone(endpoint):
     assert [rest for _, *rest in answers] == [[401, "re b"]] * 2
     assert answers[0][0] != answers[1][0]
     assert [call.text for call in model.calls] == ["b", "b"]
+
+
+@pytest.mark.anyio
+async def test_a_key_opens_nothing_after_its_trial():
+    class Host:
+        async def forward(self, api, body):
+            return {"status": 200, "type": "application/json", "text": "{}"}
+
+    async def knock(at, key):
+        headers = {"Authorization": f"Bearer {key}"}
+        async with aiohttp.request(
+            "POST", f"{at.url}/responses", json={}, headers=headers
+        ) as reply:
+            return Outcome(status="answered", answer=str(reply.status))
+
+    async with Door() as first, Door() as second:
+        key = first.key
+        during = await first.admit(Visit(Host(), "it", 60), lambda at: knock(at, key))
+        after = await knock(first, key)
+        in_the_next = await second.admit(Visit(Host(), "it", 60), lambda at: knock(at, key))
+    assert [outcome.answer for outcome in (during, after, in_the_next)] == ["200", "401", "401"]
 
 
 @pytest.mark.parametrize("how", ["map", "ThreadPoolExecutor(8).map"])
@@ -270,6 +295,7 @@ def test_one_that_stays_up_is_billed_by_task_and_restarted_after_a_failure(endpo
         ({"worker_model": None}, "--worker-model"),
         ({"tool": ["a.py:b"]}, "for protocols"),
         ({"allow_model": ["a,b"]}, "one NAME"),
+        ({"allow_model": ["odd"], "budget_usd": 1}, "the price of odd"),
         ({"files": ["*.rs"]}, "matches no file"),
     ],
 )

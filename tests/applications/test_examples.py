@@ -108,7 +108,7 @@ def tool_user(call):
 
 def field_filler(call):
     a, b = product(call.text)
-    answer = a * b if BRIEF in call.text else "large"
+    answer = a * b if BRIEF in str(call.body) else "large"
     text = f"<plan>\nMultiply.\n</plan>\n\n<answer>\n{answer}\n</answer>"
     is_chat = call.path.endswith("completions")
     return text if is_chat else responses_body("r", call.model, text, Usage(1, 10, 5))

@@ -55,7 +55,7 @@ def test_a_command_keeps_another_provider_or_may_be_told_to(endpoint, monkeypatc
     assert (evidence.answer, calls) == ("Ann", [])
 
 
-def test_a_function_gets_an_address_that_closes_with_its_trial(endpoint):
+def test_a_function_gets_an_address_and_a_key_of_its_own(endpoint):
     agent = function(
         "from openai import OpenAI\n"
         "def answer(prompt, base_url, api_key):\n"

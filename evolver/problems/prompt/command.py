@@ -18,6 +18,7 @@ from evolver.errors import BadInput, RunInterrupted
 from evolver.problems.prompt.agent import VALUES, Turn, timed_out
 from evolver.problems.prompt.process import MOST_OUTPUT, Ended, run_process
 from evolver.problems.prompt.staging import PLACEHOLDER, fill
+from evolver.settings.models import ModelSettings
 from evolver.settings.prompt import PromptSettings
 from evolver.text.strings import encodable
 from evolver.text.terminal import one_line
@@ -38,10 +39,10 @@ class CommandAgent:
     brief = "A program of the user's runs the prompt on each task."
 
     def __init__(
-        self, settings: PromptSettings, redact: Callable[[str], str], worker: str | None = None
+        self, settings: PromptSettings, redact: Callable[[str], str], models: ModelSettings | None
     ) -> None:
-        """With a `worker`, even an unnamed one, it is given the gateway's address."""
-        self._worker = worker
+        """With `models`, it is given the gateway's address."""
+        self._models = models
         self._settings = settings
         self._redact = redact
         self.arguments = _arguments(settings.agent)
@@ -50,7 +51,7 @@ class CommandAgent:
         if unknown := sorted(self.takes - VALUES):
             known = ", ".join(f"{{{name}}}" for name in sorted(VALUES))
             raise BadInput(f"--agent has {{{unknown[0]}}}; the placeholders are: {known}")
-        self.takes |= {"base_url"} if worker is not None else set()
+        self.takes |= {"base_url"} if models else set()
         try:
             self._pattern = re.compile(settings.answer_pattern or "")
         except re.error as error:
@@ -63,11 +64,11 @@ class CommandAgent:
             raise BadInput(f"the agent's command {program!r} was not found, or is not executable")
 
     async def answer(self, turn: Turn, host: Host) -> Outcome:
-        if self._worker is None:
+        if self._models is None:
             return await self._run(turn, None)
         visit = Visit(host, "the agent", self._settings.agent_timeout)
-        # It keeps the key that it has, which it may also send to an address of its own.
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        # It keeps the user's key, which it may read from a file or send to an address of its own.
+        key = (os.environ.get("OPENAI_API_KEY") or self._models.api_key or "").strip()
         return await behind_door(visit, partial(self._run, turn), key or None)
 
     async def _run(self, turn: Turn, door: Door | None) -> Outcome:
@@ -91,7 +92,8 @@ class CommandAgent:
     def _environment(self, door: Door) -> dict[str, str]:
         direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
         direct = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
-        model = {"WORKER_MODEL": self._worker} if self._worker else {}
+        worker = self._models and self._models.worker_model
+        model = {"WORKER_MODEL": worker} if worker else {}
         return {**model, **os.environ, **door.environment, "no_proxy": direct, "NO_PROXY": direct}
 
     def _outcome(self, ended: Ended, turn: Turn) -> Outcome:

@@ -125,8 +125,7 @@ def _agent(settings: Settings, *, fresh: bool) -> Agent:
         raise BadInput(f"--agent {own.agent} needs the name of a function, as in file.py:answer")
     if redact(own.agent) != own.agent:
         raise BadInput("--agent holds an API key, and is saved with the run: use the environment")
-    worker = (settings.models.worker_model or "") if _joins_gateway(settings) else None
-    command = CommandAgent(own, redact, worker)
+    command = CommandAgent(own, redact, settings.models if _joins_gateway(settings) else None)
     if fresh:  # a replay does without it
         command.require_program()
     return command

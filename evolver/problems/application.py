@@ -19,11 +19,13 @@ from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 from loaders.folders.application import ApplicationContract
 from loaders.folders.snapshot import Snapshot
+from loaders.programs.regions import START
 
 _MEMORY_MB = 4096  # frameworks need more than protocols do
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".java", ".sh")
 _TEMPLATES = (".prompt", ".prompty", ".j2", ".jinja", ".jinja2", ".tmpl", ".mustache", ".hbs")
 _TEXTS = (".txt", ".md", ".yaml", ".yml")
+_MOST_NAMED = 12
 _PROMPT_BYTES = 20_000
 _NO_PART_OF_IT = re.compile(
     r"(?i)(^|/)\.|(^|[/_.-])(tests?|specs?|conftest|setup|data|corpus|docs?|documents|knowledge|"
@@ -52,6 +54,11 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
     )
     seed = valid_seed(contract.seed, contract, run.initial, saved)
     splits = load_splits(settings, saved)
+    warnings = [*door_warnings(settings), *opened.warnings, *splits.warnings]
+    if not (stored or contract.globs or contract.only or START in seed):
+        names = list(contract.files(seed))
+        listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+        warnings.append(f"no --files is given, so these evolve: {listed}")
     grader, reason = choose_grader(splits.all, settings.tasks)
     return Problem(
         seed=seed,
@@ -61,7 +68,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         grader_reason=reason,
         analyst=FailureAnalyst(settings.analysis, run.seed),
         description=run.description,
-        warning=". Also, ".join((*door_warnings(settings), *opened.warnings, *splits.warnings)),
+        warning=". Also, ".join(warnings),
         offer=Offer(models=models),
         runtime="agent",
         flags=leak_flags(seed, splits.train),

@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -15,6 +17,7 @@ from loaders.contract import Outcome
 from loaders.door import Door
 from loaders.visit import Visit
 from sandbox import SandboxError, door, kernel
+from tests.support import cli
 from tests.support.applications import application, trials
 from tests.support.endpoint import Raw, completion
 
@@ -80,14 +83,33 @@ def test_it_reaches_the_gateway_and_nothing_else(endpoint, listener, monkeypatch
     assert model.calls[0].headers["authorization"] == f"Bearer {secret}"
 
 
-@pytest.mark.parametrize(
-    ("abi", "said"), [(4, "the gateway's port on other hosts"), (3, "the whole network")]
-)
-def test_a_kernel_that_cannot_ensure_that_is_named(endpoint, monkeypatch, abi, said):
-    layers = dataclasses.replace(kernel.layers(), landlock=abi, seccomp=True)
+IN_A_CONTAINER = """
+import json, sys
+from sandbox import door, kernel, seccomp
+from tests.support.applications import trials
+
+kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+seccomp.Filter(seccomp.allowing_all()).enforce_with_listener()
+[(_, evidence, _)] = trials(json.loads(sys.argv[1]))
+print(json.dumps([door.gap(), json.loads(evidence.answer)[0]]))
+"""
+
+
+@confined
+@pytest.mark.skipif(kernel.layers().landlock < 4, reason="needs Landlock's rules for TCP")
+def test_where_the_seccomp_listener_is_taken_only_the_port_is_ensured(endpoint, listener):
+    flags = application(endpoint(echo).url, f"SECOND, FILES = {listener}, []\n{PROBES}")
+    command = [sys.executable, "-c", IN_A_CONTAINER, json.dumps(flags)]
+    said, worked = json.loads(subprocess.check_output(command, env=cli.environment()))
+    assert "the gateway's port on other hosts" in said
+    assert worked == ["model"]
+
+
+def test_full_isolation_may_be_required(endpoint, monkeypatch):
+    layers = dataclasses.replace(kernel.layers(), landlock=3, seccomp=True)
     monkeypatch.setattr(kernel, "layers", lambda: layers)
     monkeypatch.setattr(door, "_can_supervise", lambda: False)
-    with pytest.raises(SandboxError, match=said):
+    with pytest.raises(SandboxError, match="the whole network"):
         trials(application(endpoint(echo).url, "", require_isolation=True))
 
 

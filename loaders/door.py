@@ -6,6 +6,7 @@ import asyncio
 import hmac
 import json
 import logging
+import math
 import secrets
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
@@ -110,7 +111,7 @@ class Door:
             if len(data) > MOST_BYTES:
                 return _error(413, f"the request is over {MOST_BYTES:,} bytes")
         try:
-            body = json.loads(data, parse_constant=_no_number)
+            body = json.loads(data, parse_int=_whole_number, parse_constant=_no_number)
         except (ValueError, RecursionError):
             body = None
         if not isinstance(body, dict):
@@ -155,6 +156,10 @@ def _new_key() -> str:
 def _error(status: int, message: str) -> Json:
     body = {"error": {"message": message, "type": "invalid_request_error"}}
     return {"status": status, "type": "application/json", "text": json.dumps(body)}
+
+
+def _whole_number(digits: str) -> int:
+    return int(digits) if math.isfinite(float(digits)) else _no_number(digits)
 
 
 def _no_number(name: Any) -> NoReturn:

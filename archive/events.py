@@ -89,6 +89,7 @@ class Standing:
     fixed: int = 0
     broken: int = 0
     lead: float | None = None  # over the rival, on those
+    reason: str = ""  # why it lost, where these figures do not tell
 
     @property
     def measured(self) -> float | None:

@@ -29,13 +29,13 @@ _FINDINGS = {
 _OPINIONS = {"root_cause": "The judge's diagnosis", "repair_actions": "The judge's repairs"}
 
 
-def summary(case: Case) -> str:
+def summary(dossier: Dossier, case: Case) -> str:
     trial = case.trial
     text = f"Score {number(trial.score)}."
     if trial.status != "answered":
         text = f"It {kind(case)}."
-    # A candidate that waits for a model has no running time of its own.
-    if not trial.bills:
+    # Only a program can trade time for score. Elsewhere the clock would just change the lineage.
+    if not (dossier.problem.bounded or trial.bills):
         text += f" The evaluation took {case.seconds:.2g} s."
     metrics = [(name, value) for name, value in sorted(trial.metrics.items()) if name not in _OURS]
     shown = ", ".join(f"{one_line(name)[:40]} {number(v)}" for name, v in metrics[:_METRICS])

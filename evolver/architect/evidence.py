@@ -106,6 +106,8 @@ class Evidence:
             Quote("Labels of the wrong answers, which are guesses", guessed, weight=2),
         ]
         text = f"It falls short on {wording.count(len(failed), 'task')}."
+        if (run := len(self.dossier.marks(self.sha))) > len(self.dossier.view.common) > 0:
+            text = f"It has run {run:,} tasks in all, and falls short on {len(failed):,}."
         quotes = [quote for quote in quotes if quote.text]
         return [Section("Its failures", text, quotes)] if failed else []
 
@@ -158,7 +160,9 @@ class Evidence:
     def _in_full(self, title: str, case: Case, *, optional: bool) -> Failure:
         most = int(self._settings.prompt_chars * _LONGEST_TEXT)
         quotes = cases.in_full(self.dossier, case, most)
-        return Failure(title, cases.summary(case), quotes, optional, task=case.task.digest)
+        return Failure(
+            title, cases.summary(self.dossier, case), quotes, optional, task=case.task.digest
+        )
 
 
 def _in_turn(queues: Sequence[Sequence[T]]) -> list[T]:

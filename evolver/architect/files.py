@@ -64,7 +64,7 @@ class Files:
         case = dossier.case(sha, task)
         quotes = cases.in_full(dossier, case, _TEXT_CHARS, context=context)
         title = ", ".join(filter(None, (dossier.task_name(task), wording.kind(case))))
-        return Section(title, cases.summary(case), quotes).render(_TEXT_CHARS)
+        return Section(title, cases.summary(dossier, case), quotes).render(_TEXT_CHARS)
 
     def _history(self) -> str:
         dossier, proposals = self._dossier, self._dossier.view.proposals

@@ -49,9 +49,12 @@ def explained(label: str) -> str:
 
 
 def standing(dossier: Dossier, sha: str) -> str:
-    """How a candidate did on all that it has run."""
-    result, train = dossier.result(sha), len(dossier.tasks)
-    run = f"the {result.tasks:,} training tasks that it has run, of {train:,}"
+    """How a candidate did on the common tasks, or else on all that it has run."""
+    common, train = dossier.view.common, len(dossier.tasks)
+    whole = common and all(task in dossier.marks(sha) for task in common)
+    result = dossier.result(sha, common if whole else None)
+    who = "every champion runs" if whole else "it has run"
+    run = f"the {result.tasks:,} training tasks that {who}, of {train:,}"
     if result.tasks == train:
         run = f"the {train:,} training tasks"
     if not result.tasks:
@@ -95,6 +98,8 @@ def fate(dossier: Dossier, made: Proposal, *, causes: bool = True) -> str:
     if not made.parents:
         return "the seed"
     told = f"{_OUTCOMES[outcome(made)]}: {versus(dossier, made.sha, made.parents[0])}"
+    if made.standing and made.standing.reason:
+        told += f"; {made.standing.reason}"
     flags = (f"flagged: {one_line(flag)}" for flag in made.flags)
     if trim := made.notes.get("trimmed"):
         told += f"; cut down to the {trim['kept']} of its {trim['edits']} edits that helped"

@@ -8,6 +8,8 @@ from archive.usage import total
 from evolver.architect.joining import join
 from evolver.engine.interfaces import Child, Evaluator, Parents, RunView, Slot, Trims
 
+_OVERTAKEN = "it won that race, but did not beat a newer champion"
+
 
 class ChampionContest:
     def __init__(self, evaluator: Evaluator) -> None:
@@ -29,7 +31,7 @@ class ChampionContest:
         again = await self._judged(slot, await _rebased(slot, first, first.evaluation.rival))
         if again.evaluation and again.evaluation.won:
             return again
-        return replace(first, evaluation=replace(first.evaluation, won=False))
+        return replace(first, evaluation=replace(first.evaluation, won=False, reason=_OVERTAKEN))
 
     async def _best_version(self, slot: Slot, child: Child) -> Child:
         """The child without its idle edits, if that wins. They may have guarded against harm."""

@@ -19,7 +19,7 @@ from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
 from evolver.trials.objective import Objective, mark_repeats
 
 _TRUSTED_TASKS = 32
-_OF_ITS_RACE = ("compared", "missed", "fixed", "broken", "lead")
+_OF_ITS_RACE = ("compared", "missed", "fixed", "broken", "lead", "reason")
 _LATELY = 12  # children, over which the cost of writing one is averaged
 
 
@@ -222,6 +222,8 @@ class State:
         won, exact = evaluation.won, evaluation.exact
         standing = replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
         standing = replace(standing, common=len(view.common), mean=self._mean(standing, evaluation))
+        if not won:
+            standing = replace(standing, reason=evaluation.reason)
         if rival is None:
             return standing
         bounded = self._services.problem.bounded and not view.objective.version

@@ -43,6 +43,7 @@ class Evaluation:
     gain: float | None = None  # over the rival, where the mean of the pairs would mislead
     score: float | None = None  # where neither its own mean nor the rival's plus gain will do
     exact: bool = True
+    reason: str = ""  # why it lost, where its results alone do not tell
     common: tuple[str, ...] = ()  # for the seed: the common tasks, if not all those that it ran
 
 

@@ -57,6 +57,7 @@ def test_a_gain_on_the_tasks_shown_must_outweigh_twice_the_loss_on_others(endpoi
 
     child = search(endpoint, by_heart, 1).standing(1)
     assert (child.fixed, child.broken, child.won) == (6, forgotten, won)
+    assert ("did not make up for its loss" in child.reason) != won
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,8 @@ class Tools:
         for task in digests:
             case = dossier.case(sha, task)
             was = wording.number(before[task].value) if task in before else "not run"
-            told.append(f"{dossier.task_name(task)}: {cases.summary(case)} The parent: {was}.")
+            now = cases.summary(dossier, case)
+            told.append(f"{dossier.task_name(task)}: {now} The parent: {was}.")
             if dossier.falls_short(dossier.marks(sha)[task]):
                 told.append(cases.briefly(case, set()).text)
         return "\n".join([*told, f"Trials left: {self._trials_left}."])

@@ -27,7 +27,10 @@ class Racing:
         won = await race.run() and race.is_won()
         leader = sha if won else slot.rival
         await course.find_failures(slot, leader, self._failures, len(slot.view.common))
-        return Evaluation(rival=slot.rival, won=won, gain=race.gain, score=race.score())
+        reason = "" if won else race.reason()
+        return Evaluation(
+            rival=slot.rival, won=won, gain=race.gain, score=race.score(), reason=reason
+        )
 
     async def trim(self, slot: Slot, child: Child) -> Child | None:
         """Only a child that shows promise on its rival's failures is worth taking apart."""

@@ -75,17 +75,22 @@ class Race:
         if ahead == 0 and ((tie := self._tie_break()) > 0 or not (self.record and any(leads))):
             return tie > 0
         # So that the champion's measured score never falls.
-        common = (task for task in self._slot.view.common if task in self._own)
-        on_common = math.fsum(lead(self._own[task], self._theirs[task]) for task in common)
-        if min(ahead, round(on_common, 12)) < 0:
+        if min(ahead, self._lead_on_common()) < 0:
             return False
         if min(leads) >= 0 or not self._slot.problem.bounded:
             return True
-        holds_up = sum(
-            gain * (_SHOWN if gain > 0 and task in self._shown else 1)
-            for task, gain in zip(self._own, self._surprises(), strict=True)
-        )
-        return holds_up > 0 and (not self.record or self.record.outlook(self._own).pays)
+        return self._holds_up() and (not self.record or self.record.outlook(self._own).pays)
+
+    def reason(self) -> str:
+        """Why a child that is ahead on the tasks that it ran has lost all the same."""
+        if round(math.fsum(self._leads()), 12) <= 0 or self._soundness():
+            return ""
+        if len(self._own) == len(self._order):
+            if self._lead_on_common() < 0:
+                return "it was behind on the tasks that every champion runs"
+            if not self._holds_up() and sum(self._surprises()) > 0:
+                return "its gain on the tasks shown did not make up for its loss on others"
+        return "luck could explain that lead, since some results come and go with any edit"
 
     @property
     def gain(self) -> float:
@@ -138,6 +143,14 @@ class Race:
         price = min(_WORTH_ANY_RACE, _WORTH_A_CHILD * (left / max(self._ratio, 1e-9)) ** 0.75)
         seen_enough = len(leads) >= _FEWEST_TO_DROP or sum(leads) < 0
         return seen_enough and not outlook.pays and outlook.upside < price
+
+    def _lead_on_common(self) -> float:
+        common = (task for task in self._slot.view.common if task in self._own)
+        return round(math.fsum(lead(self._own[task], self._theirs[task]) for task in common), 12)
+
+    def _holds_up(self) -> bool:
+        gains = zip(self._own, self._surprises(), strict=True)
+        return sum(g * (_SHOWN if g > 0 and task in self._shown else 1) for task, g in gains) > 0
 
     def _leads(self) -> list[float]:
         """Over what the rival got."""

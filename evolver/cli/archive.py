@@ -13,8 +13,9 @@ from archive.hashing import short
 from archive.lineage import dot, mermaid
 from evolver.cli import archive_text as text
 from evolver.cli.options import Json, RunFolder
-from evolver.cli.output import count, say, say_json
+from evolver.cli.output import say, say_json
 from evolver.errors import BadInput
+from evolver.text.numbers import count
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from archive.hashing import short
 from archive.lineage import tree
 from archive.usage import Usage
-from evolver.cli.output import change, cost, count, say, say_diff, say_table, score
+from evolver.cli.output import say, say_diff, say_table
 from evolver.grading.failures.finding import MODE_NAMES
+from evolver.text.numbers import change, cost, count, interval, score
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
@@ -22,13 +23,6 @@ _INTENT = 60  # characters
 _ANSWER = 200
 
 _note = partial(say, err=True)
-
-
-def interval(row: Row, bounded: bool, *, signed: bool = False) -> str:
-    if row["ci_low"] is None:
-        return "no interval"
-    ends = (row["ci_low"], row["ci_high"])
-    return " to ".join(change(v, bounded) if signed else score(v, bounded=bounded) for v in ends)
 
 
 def train_score(row: Row, bounded: bool) -> str:

@@ -10,8 +10,9 @@ import typer
 
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples
-from evolver.cli.output import change, count, say, say_json, say_table, score
+from evolver.cli.output import say, say_json, say_table
 from evolver.cli.trial import problem_on, run_seed, trial_options
+from evolver.text.numbers import change, count, score
 
 if TYPE_CHECKING:
     from archive.journal import Journal

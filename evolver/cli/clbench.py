@@ -13,9 +13,10 @@ import typer
 from archive.usage import Usage
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, setting_options
-from evolver.cli.output import cost, count, say, say_json, say_table, score, without_prices
+from evolver.cli.output import say, say_json, say_table, without_prices
 from evolver.errors import BadInput
 from evolver.settings.models import is_local
+from evolver.text.numbers import cost, count, score
 
 if TYPE_CHECKING:
     from evolver.grading.clbench import Item, Output, Row

@@ -13,23 +13,19 @@ from archive.events import Finished, Generation, Note, Proposal, Regraded, Stand
 from archive.hashing import short
 from archive.history import History
 from archive.journal import Journal
-from evolver.cli.output import cost, count, duration, score
 from evolver.cli.review_prompt import converse, has_terminal
 from evolver.engine.final import conclusion_name
 from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
 from evolver.goals import outcome
 from evolver.goals.inbox import Asked, Review
+from evolver.inspection.state import STOP_IS_SENT, phase_line
+from evolver.text.numbers import cost, count, duration, score
 from evolver.text.terminal import console, one_line
 
 if TYPE_CHECKING:
     from rich.live import Live
 
 _QUIET_SECONDS = 30.0  # the longest that a log goes without a sign of life
-_PHASES = {
-    "validation": "Picking the champion on the validation split.",
-    "test": "Running the seed and the champion on the sealed test split.",
-}
-_AFRESH = "Measuring the seed and the champion afresh."
 
 
 def forecast_lines(forecast: Forecast) -> list[str]:
@@ -188,16 +184,17 @@ class Display:
         before, self._pulse = self._pulse, pulse
         if pulse.phase == "start" or self._is_asking():
             return  # a download may be drawing its own bar, or a person typing
-        if pulse.phase in _PHASES and (before is None or before.phase != pulse.phase):
-            unsealed = pulse.phase == "test" and not self._has_test
-            self._print(_AFRESH if unsealed else _PHASES[pulse.phase])
+        if pulse.phase != "search" and (before is None or before.phase != pulse.phase):
+            self._print(phase_line(pulse.phase, sealed=self._has_test))
+        elif pulse.state == "stopping" and before and before.state != pulse.state:
+            self._print(f"Stopping. {STOP_IS_SENT}")
         status = self._status(self._last.generation if self._last else 0)
         if self._may_animate:
             self._draw(pulse, status)
         elif self._spoke_at is None:
             self._spoke_at = pulse.seconds
         elif pulse.seconds - self._spoke_at >= _QUIET_SECONDS:
-            self._print(" | ".join([*status, count(pulse.trials, "trial")]))
+            self._print(" | ".join([*status, count(pulse.trials, "trial"), pulse.state]))
 
     def _best(self) -> str:
         standing = self._standings.get(self._last.champion) if self._last else None
@@ -233,7 +230,7 @@ class Display:
         so_far = f"{done}/{total} proposals" if total else count(done, "proposal")
         head = Table.grid(padding=(0, 1))
         head.add_row(
-            Text(pulse.phase, style="bold"),
+            Text(pulse.state, style="bold"),
             ProgressBar(total=total or None, completed=done, width=20),
             Text(f"{so_far}, {count(pulse.trials, 'trial')}, {duration(pulse.seconds)}"),
         )

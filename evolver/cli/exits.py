@@ -73,13 +73,16 @@ def wait_for(work: Coroutine[Any, Any, T], last_words: Callable[[], str] = str) 
     first_at = 0.0
 
     def watch() -> None:
-        while landing.awaited and len(stops) == 1 and time.monotonic() < first_at + landing.SECONDS:
-            time.sleep(0.05)
-        if not ended.wait(_GRACE_SECONDS):
-            try:
-                _tell("Stopped.", last_words())
-            finally:
-                os._exit(stops[0].status)
+        busy_at = first_at
+        while not ended.wait(0.05):
+            now = time.monotonic()
+            if landing.awaited and len(stops) == 1 and now < first_at + landing.SECONDS:
+                busy_at = now
+            elif now > busy_at + _GRACE_SECONDS:
+                try:
+                    _tell("Stopped.", last_words())
+                finally:
+                    os._exit(stops[0].status)
 
     def cancel(number: int, frame: object) -> None:
         nonlocal first_at

@@ -9,11 +9,11 @@ import typer
 
 from archive.hashing import short
 from archive.usage import Usage
-from evolver.cli.archive_text import interval
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
-from evolver.cli.output import change, cost, count, say, say_diff, say_json, say_table, score
+from evolver.cli.output import say, say_diff, say_json, say_table
 from evolver.cli.runs import overrides_in
+from evolver.text.numbers import cost
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def explain(
 ) -> None:
     """Revert each edit of the champion in turn, and measure on validation what is lost.
 
-    Writes the smallest version that keeps the gain to minimal.py. The budget is explain's own,
-    over all its uses on this run; the run's usage does not change.
+    Writes the smallest version that keeps the gain, or its share --keep, to minimal.py. The budget
+    is explain's own, over all its uses on this run; the run's usage does not change.
 
     Example:
       evolver explain runs/first --budget-tokens 500000
@@ -70,25 +70,20 @@ def explain(
 
 
 def _say_ablation(found: Row, folder: Path) -> None:
-    bounded, total, minimal = found["bounded"], found["total"], found["minimal"]
+    from evolver.inspection.wording import EDIT_COLUMNS, ablation_lines, edit_cells
+
     for edit in found["edits"]:
         authors = " ".join(map(short, edit["authors"]))
         say(one_line(f"Edit {edit['edit']}  {authors}  {edit['intent']}"))
         say_diff(edit["diff"], headers=False)
         say()
-    header = ("edit", "worth", "95% interval", "fixes", "breaks", "verdict", "minimal", "change")
-    say_table([header, *(_row(edit, bounded) for edit in found["edits"])])
-
-    seed, best, least = (
-        score(-value if value and found["minimize"] else value, bounded=bounded)
-        for value in (total["before"], total["after"], minimal["after"])
-    )
-    tasks = count(found["tasks"], f"{found['split']} task")
-    kept = f"{len(minimal['edits'])} of {count(len(found['edits']), 'edit')}"
-    say(f"\nChampion  {best} against the seed's {seed} on {tasks}")
-    if total["gain"] is not None:
-        say(f"Gain      {change(total['gain'], bounded)} ({interval(total, bounded, signed=True)})")
-    say(f"Minimal   {least} with {kept}: {folder / minimal['file']}")
+    rows = [edit_cells(edit, found["bounded"]) for edit in found["edits"]]
+    say_table([EDIT_COLUMNS, *([one_line(cell, 80) for cell in row] for row in rows)])
+    say()
+    lines = ablation_lines(found)
+    lines["Minimal"] += f": {folder / found['minimal']['file']}"
+    for label, line in lines.items():
+        say(f"{label:10}{line}")
     say("          It was picked on these same tasks, and has not met the sealed test.")
     usage = Usage(*(found["usage"][name] for name in Usage._fields))
     say(f"Cost      {cost(usage)}, over every explain of this run")
@@ -97,17 +92,3 @@ def _say_ablation(found: Row, folder: Path) -> None:
         say(f"Caution   {blind}", colour="yellow")
     if found["cut"]:
         say(f"Caution   not all was measured: {found['cut']}", colour="yellow")
-
-
-def _row(edit: Row, bounded: bool) -> tuple[object, ...]:
-    overlaps = f"(overlaps {', '.join(map(str, edit['overlaps']))}) " if edit["overlaps"] else ""
-    return (
-        edit["edit"],
-        change(edit["worth"], bounded),
-        interval(edit, bounded, signed=True),
-        edit["fixed"],
-        edit["broken"],
-        edit["verdict"],
-        "kept" if edit["kept"] else "removed",
-        overlaps + one_line(edit["intent"], 60),
-    )

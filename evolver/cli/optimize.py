@@ -11,9 +11,10 @@ import typer
 
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
-from evolver.cli.output import cost, say, say_json, without_prices
+from evolver.cli.output import say, say_json, without_prices
 from evolver.cli.runs import DryRun, start
 from evolver.errors import BadInput
+from evolver.text.numbers import cost
 
 if TYPE_CHECKING:
     from pathlib import Path

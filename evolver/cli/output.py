@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
-from archive.usage import Usage
 from evolver.text.terminal import one_line, safe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -47,35 +46,6 @@ def say_diff(diff: str, *, headers: bool = True) -> None:
         say(line, colour=_DIFF_COLOURS.get(line[:1]))
 
 
-def score(value: float | None, *, bounded: bool = True) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.1%}" if bounded else f"{value:.6g}"
-
-
-def change(value: float | None, bounded: bool) -> str:
-    """In points, where scores are shares."""
-    if value is None:
-        return "-"
-    return f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def cost(usage: Usage) -> str:
-    dollars = f", ${usage.usd:,.{2 if usage.usd >= 1 else 4}f}" if usage.usd else ""
-    return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}{dollars}"
-
-
 def without_prices(models: Sequence[str]) -> str:
     """What follows a `cost` that leaves these models' dollars out."""
     return f" (no dollars are counted for {', '.join(models)}: give --price)" if models else ""
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )

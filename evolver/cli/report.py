@@ -65,6 +65,8 @@ def ui(
         else:
             say(f"{url}/?token={token}")
         sys.stdout.flush()
+        if not folder.expanduser().exists():
+            say(f"{folder} does not exist yet. Runs will show as they start there.", err=True)
         say("Open that address. Whoever has it can steer these runs. Ctrl-C ends this.", err=True)
 
     serve(folder.expanduser(), port, announce)

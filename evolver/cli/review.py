@@ -78,7 +78,7 @@ def review(
     elif orders or decisions or stop:
         _say_what_follows(folder)
     elif waiting and text:
-        say(waiting.text.removesuffix("\n"))
+        say((waiting.draft or waiting.text).removesuffix("\n"))
     elif waiting and has_terminal():
         converse(folder, waiting)
         _say_what_follows(folder)
@@ -102,17 +102,20 @@ def _show(folder: Path, waiting: Review | None) -> None:
         say(f"{page(waiting)}\n\nAnswer with: {command} --approve | --edit FILE | --reject REASON")
     else:
         say("No review is waiting.")
+    _say_what_follows(folder)
 
 
 def _status(folder: Path) -> dict[str, object]:
     from archive.history import History
     from archive.journal import Journal
     from evolver.goals import inbox, outcome
+    from evolver.inspection.state import state_of
 
     waiting = inbox.pending(folder)
     with Journal.reader(folder) as journal:
         history = History(journal)
         return {
+            "state": asdict(state_of(journal)),
             "review": asdict(waiting) if waiting else None,
             "objectives": inbox.objectives(history),
             "outcome": outcome.outcome(history),
@@ -120,5 +123,8 @@ def _status(folder: Path) -> dict[str, object]:
 
 
 def _say_what_follows(folder: Path) -> None:
-    command = shlex.join(["evolver", "resume", str(folder)])
-    say(f"If the run is not going, go on with: {command}")
+    from archive.journal import Journal
+    from evolver.inspection.state import state_of
+
+    with Journal.reader(folder) as journal:
+        say("\n".join(state_of(journal, folder).lines()))

@@ -36,7 +36,7 @@ def converse(folder: Path, waiting: Review) -> None:
 
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer to this
     say(f"\n{page(waiting)}\n", err=True)
-    draft = waiting.text
+    draft = waiting.draft or waiting.text
     while (line := _prompt(folder, waiting)) is not None:
         word, _, rest = line.strip().partition(" ")
         try:

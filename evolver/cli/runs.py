@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import redirect_stdout
@@ -35,7 +34,6 @@ _OWN_RUN = (
     "evolver evolve naive --tasks tasks.jsonl --base-url URL --worker-model MODEL "
     "--budget-tokens 2000000"
 )
-_START_AGAIN = "The run has not begun. Correct this, and give the command again."
 
 
 @setting_options(names=("run_dir", "seed", "generations"), config=False)
@@ -164,6 +162,7 @@ def watch(
     new: bool = False,
 ) -> RunResult:
     from evolver.cli.display import Display
+    from evolver.inspection.state import START_AGAIN, command_for
 
     display = Display()
     keys = ["--config", str(config.absolute())] if config and _secrets_in(config) else []
@@ -172,8 +171,8 @@ def watch(
         display.close()
         if not (resumable and display.opened and display.opened.folder.exists()):
             return ""
-        command = ["evolver", "resume", str(display.opened.folder.absolute()), *keys]
-        return f"Progress is saved. Go on with: {shlex.join(command)}"
+        command = command_for("resume", display.opened.folder.absolute(), *keys)
+        return f"Progress is saved. Go on with: {command}"
 
     try:
         return wait_for(begin(display), last_words)
@@ -182,7 +181,7 @@ def watch(
     except BaseException as stop:
         # A resumed run keeps its models, so resuming cannot mend a misspelt one.
         unstarted = new and isinstance(stop, RunInterrupted) and not display.begun
-        stop.add_note(_START_AGAIN if unstarted else last_words())
+        stop.add_note(START_AGAIN if unstarted else last_words())
         raise
     finally:
         display.close()

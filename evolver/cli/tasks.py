@@ -8,8 +8,9 @@ import typer
 
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, setting_options
-from evolver.cli.output import count, say, say_json, say_table
+from evolver.cli.output import say, say_json, say_table
 from evolver.errors import BadInput
+from evolver.text.numbers import count
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:

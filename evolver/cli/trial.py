@@ -16,8 +16,9 @@ import typer
 from archive.usage import total
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, MaxSamples, Seed, setting_options
-from evolver.cli.output import cost, count, say, say_json, say_table, score, without_prices
+from evolver.cli.output import say, say_json, say_table, without_prices
 from evolver.cli.runs import FOR_APPLICATIONS
+from evolver.text.numbers import cost, count, score
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:

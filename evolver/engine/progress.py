@@ -49,6 +49,7 @@ class Pulse:
     seconds: float
     trials: int
     seconds_left: float | None
+    state: str = ""  # as the pages name it, such as `searching` or `waiting for a provider`
 
 
 Progress = Event | Notice | Opened | Forecast | Pulse

@@ -37,6 +37,7 @@ class Review:
     text: str  # what an edit replaces: YAML, or the scorer's Python
     commit: int  # the proposal at which the run waits
     metrics: Sequence[str] = ()  # that a plan may name
+    draft: str = ""  # the person's own edit, where the run refused it
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Asked(Notice):
 def pending(folder: Path) -> Review | None:
     """The review that waits for an answer, whether or not the run's process is alive."""
     with Journal.reader(folder) as journal:
-        return _pending(journal)
+        return open_review(journal)
 
 
 def answer(folder: Path, review_id: str, decision: str, text: str | None = None) -> None:
@@ -109,6 +110,11 @@ def objectives(history: History) -> list[dict[str, Any]]:
     return [dict(note.data) for note in history.notes if note.topic == "objective"]
 
 
+def shown_name(review_id: str) -> str:
+    """The decision that holds the text which that review asked about."""
+    return f"review/{review_id}/text"
+
+
 def reply_to(journal: Journal, review_id: str) -> tuple[str, str] | None:
     """The decision and its text. A stop ends a review too."""
     for message in messages(journal).values():
@@ -123,7 +129,7 @@ def _being_tested(journal: Journal) -> str | None:
     return None if is_over(journal) else picked_winner(journal, journal.count(Leg) - 1)
 
 
-def _pending(journal: Journal) -> Review | None:
+def open_review(journal: Journal) -> Review | None:
     stored = journal.decision(OPEN_REVIEW)
     if not stored or stored["commit"] < journal.count(Proposal) or is_over(journal):
         return None
@@ -131,7 +137,7 @@ def _pending(journal: Journal) -> Review | None:
 
 
 def _named(journal: Journal, review_id: str) -> Review:
-    review = _pending(journal)
+    review = open_review(journal)
     if review is None or review.id != review_id:
         now = f"the run now waits at {review.id}" if review else "no review is waiting"
         raise BadInput(f"review {review_id!r:.40} is not open: {now}")

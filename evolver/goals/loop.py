@@ -151,11 +151,13 @@ class GoalLoop(Connected):
             raise Refused(f"the scorer was refused: {refusal}") from None
         measures = "".join(f"\n{name}: {meaning}" for name, meaning in plan.measures.items())
         summary, text = f"The scorer passed its probes. It measures:{measures}", proxy.scorer.source
-        while (edited := await reviewer.edit_of("scorer", summary, text)) is not None:
+        draft = ""
+        while (edited := await reviewer.edit_of("scorer", summary, text, draft)) is not None:
             try:
                 return await vet(edited)
             except Refused as refusal:
-                summary = f"Your edit was refused: {refusal}\nThis is the scorer as it was before."
+                kept = "It is kept for you to mend. Approving takes the scorer as it was before."
+                summary, draft = f"Your edit was refused: {refusal}\n{kept}", edited
         return proxy
 
 

@@ -12,7 +12,7 @@ from archive.hashing import digest
 from evolver.engine.progress import Notice
 from evolver.engine.services import Services
 from evolver.engine.slot import Slot
-from evolver.goals.inbox import OPEN_REVIEW, Asked, Review, Stage, reply_to
+from evolver.goals.inbox import OPEN_REVIEW, Asked, Review, Stage, reply_to, shown_name
 
 STAGES: dict[str, tuple[Stage, ...]] = {
     "autopilot": (),
@@ -37,7 +37,7 @@ class Reviewer:
         self._stages = STAGES[slot.settings.goals.review]
         self.decisions: list[dict[str, str]] = []
 
-    async def edit_of(self, stage: Stage, summary: str, text: str) -> str | None:
+    async def edit_of(self, stage: Stage, summary: str, text: str, draft: str = "") -> str | None:
         """None if `text` is approved, or is not for review. Raises `Declined`."""
         if stage not in self._stages:
             return None
@@ -45,6 +45,7 @@ class Reviewer:
         # The id names the text, so that no answer can ever apply to another.
         name = f"{slot.number}-{stage}-{digest(text, len(self.decisions))[:6]}"
         if not (reply := journal.decision(f"review/{name}")):
+            journal.set_decision(shown_name(name), text)
             reply = reply_to(journal, name) or await self._wait(
                 Review(
                     id=name,
@@ -53,6 +54,7 @@ class Reviewer:
                     text=text,
                     commit=slot.number,
                     metrics=self._metrics,
+                    draft=draft,
                 )
             )
             journal.set_decision(f"review/{name}", reply)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from archive.activity import spending
 from archive.events import Holdout
 from archive.history import History
 from archive.usage import Usage
@@ -40,6 +41,7 @@ class RunResult:
     seed_stays: str = ""  # why the seed is the best, if it is
     outside: bool = False  # an agent that is not confined wrote the winner, or an ancestor of it
     unpriced: tuple[str, ...] = ()  # the models that `usage.usd` leaves out
+    earlier_verdict: bool = False  # the run has gone on since, and has not come to a new one
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -57,7 +59,7 @@ def result_of(history: History, folder: Path) -> RunResult:
 
     folder = folder.absolute()
     started, finished = history.started, history.ending
-    calls = history.journal.calls
+    spent, lost = spending(history.journal)
     best = history.candidates.get(history.best)
     standing = best.standing if best else None
     so_far = (standing.score, standing.fitness) if standing else (None, None)
@@ -75,15 +77,16 @@ def result_of(history: History, folder: Path) -> RunResult:
         candidates=len(history.candidates),
         proposals=max(0, len(history.proposals) - 1),
         stop_reason=history.finished.stop_reason if history.finished else "unfinished",
-        usage=calls.charged(),
-        unpriced=unpriced(calls, history.journal.settings.get("price", ())),
-        unanswered_tokens=calls.unsettled().tokens,
+        usage=spent,
+        unpriced=unpriced(history.journal.calls, history.journal.settings.get("price", ())),
+        unanswered_tokens=lost.tokens,
         holdout=finished.holdout if finished else None,
         no_verdict=finished.no_verdict if finished else "the run is not over",
         grader=history.grader,
         components=started.components,
         goal=outcome(history),
         seed_stays=finished.seed_stays if finished else "",
+        earlier_verdict=finished is not history.finished,
         outside=any(
             c.proposal.generator in (EXTERNAL, COMMAND) for c in history.ancestry(history.best)
         ),

@@ -92,7 +92,7 @@ class Run:
             "generations": len(history.generations),
             "outcomes": dict(Counter(rows.outcome_of(history, p) for p in history.proposals)),
             "objective": history.objective(),  # by which the finalists met on `validation`
-            "validation": history.finished.validation if history.finished else {},
+            "validation": history.ending.validation if history.ending else {},
             "usage_by_role": {role: usage.to_json() for role, usage in totals.items()},
         }
 

@@ -68,7 +68,7 @@ class Delivery:
         self._notify = notify
         self._redact = Redactor(settings)
         self._admission = Admission(settings.concurrency, ledger)
-        self._outages: set[Lane] = set()  # those that the user has been told of
+        self.outages: dict[Lane, str] = {}  # those that the user has been told of, in those words
         self._jitter = random.Random()
         self.stopped = False  # nothing more is to be sent
 
@@ -175,7 +175,7 @@ class Delivery:
                 self._notify(odd)
             lane = self._admission.lane(backend.endpoint)
             lane.answered()
-            self._outages.discard(lane)
+            self.outages.pop(lane, None)
             return reply_of(call.key, call.reply, call.finish, usage, call.received)
         if isinstance(outcome, Trouble) and outcome.maybe_billed:
             self._ledger.forfeit(reservation)
@@ -206,7 +206,7 @@ class Delivery:
             lane.throttled()
         if not failures and lane.failed():
             self._admission.pause(lane, delay)
-        if waited + delay > _QUIET_SECONDS and lane not in self._outages:
-            self._outages.add(lane)
-            self._notify(f"Waiting up to {patience:g} s for {who}: {cause}")
+        if waited + delay > _QUIET_SECONDS and lane not in self.outages:
+            self.outages[lane] = f"Waiting up to {patience:g} s for {who}: {cause}"
+            self._notify(self.outages[lane])
         return delay

@@ -70,6 +70,11 @@ class Gateway:
             finally:
                 await self._backends.close()
 
+    @property
+    def outage(self) -> str:
+        """The provider that calls are waiting for, and why. Empty while all answer."""
+        return next(iter(self._delivery.outages.values()), "")
+
     async def complete(self, request: Request) -> Reply:
         model = self._model(request.role, request.model)
         parcel = self._parcel(request, model)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from archive.history import History
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row, mean
-from evolver.report.text import excerpt
+from evolver.report.text import answer_texts, excerpt, own_score
 
 _CHANGES = 100  # of each kind
 _CATEGORIES = 24
@@ -19,7 +20,7 @@ def comparison(run: Run) -> Row | None:
         return None
     diff = run.diff()
     shared = {row["split"] for row in diff["splits"]}
-    if not (history.finished and history.finished.holdout):
+    if not (history.ending and history.ending.holdout):
         shared.discard("test")  # a test that is not complete says nothing
     split = next((name for name in ("test", "validation", "train") if name in shared), None)
     if split is None:
@@ -43,11 +44,14 @@ def comparison(run: Run) -> Row | None:
                 "tasks": len(some),
                 "seed": _mean(before, some, "score"),
                 "best": _mean(after, some, "score"),
+                "shown": [
+                    own_score(history, _mean(side, some, "score")) for side in (before, after)
+                ],
             }
             for name, some in largest
         ],
-        "fixed": _changes(diff["fixed"], split),
-        "broken": _changes(diff["broken"], split),
+        "fixed": _changes(history, diff["fixed"], split),
+        "broken": _changes(history, diff["broken"], split),
     }
 
 
@@ -62,17 +66,18 @@ def _mean(side: dict[str, list[Row]], tasks: list[str], field: str) -> float | N
     return mean(mean(trial[field] for trial in side[task]) for task in tasks)
 
 
-def _changes(rows: list[Row], split: str) -> Row:
+def _changes(history: History, rows: list[Row], split: str) -> Row:
     rows = [row for row in rows if row["split"] == split]
-    return {"count": len(rows), "shown": [_change(row) for row in rows[:_CHANGES]]}
+    return {"count": len(rows), "shown": [_change(history, row) for row in rows[:_CHANGES]]}
 
 
-def _change(row: Row) -> Row:
+def _change(history: History, row: Row) -> Row:
     sides = {
         side: {
             "score": row[side],
             "status": row[f"{side}_status"],
-            "answer": excerpt(row[f"{side}_answer"], _TEXT_CHARS),
+            "shown": own_score(history, row[side]),
+            **answer_texts(row[f"{side}_answer"], _TEXT_CHARS),
             "feedback": excerpt(row[f"{side}_feedback"], _TEXT_CHARS // 2),
         }
         for side in ("before", "after")

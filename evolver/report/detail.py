@@ -1,18 +1,22 @@
-"""The code, diffs and trials of one candidate."""
+"""The code, diffs, turns and trials of one candidate."""
 
 from __future__ import annotations
 
 import math
 
+from archive.events import Proposal
 from archive.hashing import short
+from archive.trials import Trial
 from evolver.inspection.run import Run
-from evolver.inspection.scores import Row
+from evolver.inspection.scores import Row, value_of
 from evolver.report.text import CODE_CHARS, diff_lines, excerpt
+from evolver.report.trials import trial_row
 
-_ANSWER_CHARS = 400
+_TURN_CHARS = 1000
 
 
-def detail(run: Run, name: str, most_trials: int) -> Row:
+def detail(run: Run, name: str, most_trials: int, traces: int = 0) -> Row:
+    """The worst trials come first, and the first `traces` of them hold their trace."""
     history = run.history
     candidate, seed = history.find(name), history.started.seed
     parents = [sha for sha in candidate.parents if sha in history.candidates]
@@ -21,22 +25,40 @@ def detail(run: Run, name: str, most_trials: int) -> Row:
     def diff(against: str) -> list[str]:
         return diff_lines(run.form.diff(history.source(against), source))
 
-    trials = run.trials(candidate.sha)
-    trials.sort(key=lambda trial: -math.inf if trial["score"] is None else trial["score"])
+    def rank(trial: Trial) -> float:
+        value = value_of(trial, bounded=run.bounded)
+        return -math.inf if value is None else value
+
+    trials = sorted(history.journal.trials.of(candidate.sha), key=rank)
     return {
         "source": excerpt(source.removesuffix("\n"), CODE_CHARS),
         "diffs": [{"against": short(sha), "lines": diff(sha)} for sha in parents],
         "since_seed": diff(seed) if candidate.sha == history.best != seed else None,
+        "turns": turns(candidate.proposal),
         "trial_count": len(trials),
-        "trials": [_trial(run, trial) for trial in trials[:most_trials]],
+        "trials": [
+            trial_row(run, trial, traced=place < traces)
+            for place, trial in enumerate(trials[:most_trials])
+        ],
     }
 
 
-def _trial(run: Run, trial: Row) -> Row:
-    evidence = run.history.journal.trials.evidence(trial["trial"])
-    return {
-        **{name: trial[name] for name in ("split", "status", "score", "tokens")},
-        "task_id": excerpt(trial["task_id"], 80),
-        "answer": excerpt(evidence.answer, _ANSWER_CHARS),
-        "feedback": excerpt(evidence.feedback, _ANSWER_CHARS // 2),
-    }
+def turns(proposal: Proposal) -> list[Row]:
+    """Of an agent that wrote it. A user's own generator may keep anything under that note."""
+    found = proposal.notes.get("turns")
+    if proposal.generator not in ("agent", "command") or not found:
+        return []
+    return [
+        {
+            "text": excerpt(turn["text"], _TURN_CHARS),
+            "fault": excerpt(turn.get("fault") or "", _TURN_CHARS),
+            "tools": [
+                {
+                    part: excerpt(tool.get(part, ""), _TURN_CHARS)
+                    for part in ("name", "arguments", "result")
+                }
+                for tool in turn["tools"]
+            ],
+        }
+        for turn in found
+    ]

@@ -16,7 +16,8 @@ VIEWS = tuple(
     ASSETS / name
     for name in (
         *("page.css", "charts.css", "views.css"),
-        *("dom.js", "format.js", "chart.js", "strips.js", "graph.js", "inspector.js"),
+        *("dom.js", "format.js", "chart.js", "strips.js", "graph.js", "trials.js"),
+        *("turns.js", "inspector.js", "state.js", "decisions.js"),
         *("verdict.js", "progress.js", "objectives.js", "lineage.js", "health.js"),
         *("tasks.js", "ablation.js", "about.js", "page.js"),
     )

@@ -7,13 +7,15 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from archive.history import History
-from evolver.grading.failures.finding import MODE_NAMES
-from evolver.inspection.rows import failure_of
+from evolver.inspection.rows import failure_of, proposal_row
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
+from evolver.report.detail import turns
 from evolver.report.text import excerpt
+from evolver.report.trials import mode_name
 
 _BARS = 40
+_DEAD_ENDS = 100
 _MODES = 5  # as many as the page has colours for; the rest count as one
 
 
@@ -32,7 +34,7 @@ def failures(run: Run) -> Row:
     if rest := ranked[_MODES:]:
         groups["all others"] = rest
     return {
-        "modes": [_mode_name(mode) for mode in groups],
+        "modes": [mode_name(mode) for mode in groups],
         "bins": [
             {
                 "first": first,
@@ -43,10 +45,6 @@ def failures(run: Run) -> Row:
             for first, seen in sorted(bins.items())
         ],
     }
-
-
-def _mode_name(mode: str) -> str:
-    return f"{MODE_NAMES[mode]} ({mode})" if mode in MODE_NAMES else excerpt(mode, 80)
 
 
 def heat(run: Run) -> Row:
@@ -83,3 +81,19 @@ def rejections(history: History) -> list[Row]:
         }
         for stage in sorted(reasons, key=lambda stage: -rejected[stage])
     ]
+
+
+def dead_ends(history: History) -> Row:
+    """The latest proposals that gave no candidate, and so are not in the graph."""
+    lost = [proposal for proposal in history.proposals if proposal.fate != "accepted"]
+    shown = [
+        {
+            "proposal": proposal.number,
+            "outcome": proposal.fate,
+            "intent": excerpt(proposal.intent, 240),
+            "reason": excerpt(proposal_row(history, proposal)["reason"], 400),
+            "turns": turns(proposal),
+        }
+        for proposal in lost[-_DEAD_ENDS:]
+    ]
+    return {"count": len(lost), "shown": shown}

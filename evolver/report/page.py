@@ -17,6 +17,8 @@ from evolver.report.overview import overview
 _MOST_BYTES = 12_000_000
 _MOST_DETAILS = 500
 _TRIALS, _FINALIST_TRIALS = 64, 500
+_TRACES, _FINALIST_TRACES = 16, 200  # of those, the worst
+_MOST_TRACED = 100  # candidates
 
 
 def write_report(folder: Path, output: Path | None = None) -> Path:
@@ -43,15 +45,18 @@ def write_report_of(run: Run, output: Path | None = None) -> Path:
 def _details(run: Run, room: int) -> dict[str, Row]:
     """Of the candidates that matter most, while there is room."""
     history = run.history
-    validated = history.finished.validation if history.finished else {}
-    finalists = (history.best, history.started.seed, *validated)
+    validated = history.ending.validation if history.ending else {}
+    finalists = (history.best, history.champion, history.started.seed, *validated)
     unscored = Standing(sha="", score=None, tasks=0)
     ranked = sorted(history.candidates.values(), key=lambda c: (c.standing or unscored).rank)
     others = (candidate.sha for candidate in reversed([*ranked, *history.ancestry(history.best)]))
     wanted = [sha for sha in dict.fromkeys((*finalists, *others)) if sha in history.candidates]
     details = {}
-    for sha in wanted[:_MOST_DETAILS]:
-        found = detail(run, sha, _FINALIST_TRIALS if sha in finalists else _TRIALS)
+    for place, sha in enumerate(wanted[:_MOST_DETAILS]):
+        if sha in finalists:
+            found = detail(run, sha, _FINALIST_TRIALS, _FINALIST_TRACES)
+        else:
+            found = detail(run, sha, _TRIALS, _TRACES if place < _MOST_TRACED else 0)
         room -= _size(found)
         if room < 0 and sha != history.best:
             break

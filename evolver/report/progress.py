@@ -4,31 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from archive.events import Proposal, Regraded
 from archive.history import History
 from evolver.goals.inbox import objectives
 from evolver.inspection.scores import Row
+from evolver.report.text import train_score
 
 _TRUSTED_TASKS = 16  # a lucky draw on fewer would take over the front
 
 
 def progress(history: History, places: Mapping[str, int]) -> list[Row]:
-    """A stretch for each objective, with every score as it stood at the time."""
+    """A stretch for each objective and each grader, with every score as it stood at the time."""
     changes = {objective["proposal"]: objective["version"] for objective in objectives(history)}
-    stretches: list[Row] = [{"objective": 0, "children": [], "champions": []}]
+    stretches: list[Row] = [{"objective": 0, "regraded": False, "children": [], "champions": []}]
     scores: dict[str, float | None] = {}
     tokens = 0
-    for proposal in history.proposals:
-        if proposal.number in changes:  # its standings are already under the new objective
-            stretches.append(
-                {"objective": changes[proposal.number], "children": [], "champions": []}
-            )
-        tokens += proposal.cost.tokens
-        scores.update((standing.sha, standing.measured) for standing in proposal.standings)
-        child = proposal.sha if proposal.fate == "accepted" else None
-        for series, sha in (("children", child), ("champions", proposal.champion)):
-            if sha in places and (score := scores.get(sha or "")) is not None:
-                step = {"number": proposal.number, "tokens": tokens, "score": score}
-                stretches[-1][series].append({**step, "candidate": places[sha or ""]})
+    # A leg grades again before its first proposal.
+    steps: list[tuple[int, Regraded | Proposal]] = [
+        *((history.legs[event.leg].first_proposal, event) for event in history.regradings),
+        *((event.number, event) for event in history.proposals),
+    ]
+    for number, event in sorted(steps, key=lambda step: step[0]):
+        if isinstance(event, Regraded):
+            stretches.append({**stretches[-1], "regraded": True, "children": [], "champions": []})
+            child = None
+        else:
+            if number in changes:  # its standings are already under the new objective
+                new = {"objective": changes[number], "children": [], "champions": []}
+                stretches.append(stretches[-1] | new)
+            child = event.sha if event.fate == "accepted" else None
+        stretch = stretches[-1]
+        tokens += event.cost.tokens
+        scores.update((standing.sha, standing.measured) for standing in event.standings)
+        for series, sha in (("children", child or ""), ("champions", event.champion)):
+            if sha in places and (score := scores.get(sha)) is not None:
+                shown = train_score(history, score, stretch["objective"])
+                step = {"number": number, "tokens": tokens, "score": score, "shown": shown}
+                stretch[series].append({**step, "candidate": places[sha]})
     for stretch in stretches:
         stretch["champions"] = _corners(stretch["champions"])
     return [s for s in stretches[:-1] if s["children"] or s["champions"]] + stretches[-1:]

@@ -2,10 +2,51 @@
 
 from __future__ import annotations
 
+import re
+
+from archive.history import History
 from evolver.text.forms import without_labels
+from evolver.text.numbers import score
 from evolver.text.terminal import safe
 
 CODE_CHARS = 200_000
+
+_LINE_CHARS = 160
+_FOLDERS = re.compile(r"(?:^|(?<=,)|(?<=local:))[/~.][^,]*/")  # above a model or a component
+_ADDRESS = re.compile(r"\w+://[^\s'\"]*[^\s'\".,:;)]|\b[\w-]+(?:\.[\w-]+)*\.\d+:\d+\b")
+_PATH = re.compile(r"(?<![\w/])~?/(?:[^\s/:]+/)+")
+
+
+def own_score(history: History, value: float | None) -> str:
+    """Of a trial, or a mean of some. A run that minimizes stores the negative."""
+    if value is None:
+        return "no score"
+    started = history.started
+    return score(-value if value and started.minimize else value, bounded=started.bounded)
+
+
+def train_score(history: History, value: float | None, objective: int | None = None) -> str:
+    """Under the latest objective, unless one is named. Its values are never percentages."""
+    if value is not None and (history.objective() if objective is None else objective):
+        return score(value, bounded=False)
+    return own_score(history, value)
+
+
+def answer_texts(answer: str, limit: int) -> dict[str, str]:
+    """A long answer's conclusion is in its `last` line. A short one has none apart."""
+    lines = [line for line in answer.splitlines() if line.strip("` \t")]
+    long = lines and (len(lines) > 3 or len(answer) > _LINE_CHARS)
+    last = safe(lines[-1].strip()[-_LINE_CHARS:]) if long else ""
+    return {"answer": excerpt(answer, limit), "last": last}
+
+
+def without_folders(names: str) -> str:
+    return _FOLDERS.sub("", names)
+
+
+def without_places(text: str) -> str:
+    """An error's words, without the addresses and folders that they name."""
+    return _PATH.sub("", _ADDRESS.sub("its address", text))
 
 
 def diff_lines(diff: str) -> list[str]:

@@ -10,6 +10,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from archive.activity import Activity, set_activity
+from archive.errors import ArchiveError
 from archive.events import Finished, Leg
 from archive.export import Exporter
 from archive.history import History
@@ -22,17 +24,21 @@ from evolver.engine.sealed import measuring_seconds
 from evolver.engine.search import Search
 from evolver.engine.services import Services
 from evolver.engine.view import RunView
-from evolver.errors import BudgetExhausted, RunInterrupted
+from evolver.errors import BudgetExhausted, RunInterrupted, SeedRejected
 from evolver.goals.commands import banned_by_now
 from evolver.grading.checks import grading_warnings, require_function
 from evolver.inspection.result import RunResult
+from evolver.inspection.state import state_of
+from evolver.models.routes import Redactor
 from evolver.runs.forecast import headrooms, plan_for
-from evolver.runs.publish import publish
+from evolver.runs.publish import publish, republish
 from evolver.runs.record import carry_on, retell
 from evolver.runs.winner import Winner
+from evolver.text.terminal import one_line
 from evolver.trials.problem import trial_roles
 
 _PULSE_SECONDS = 0.5
+_CAUSE_CHARS = 1000
 
 
 class Pass:
@@ -93,10 +99,12 @@ class Pass:
     async def proceed(self) -> Finished:
         """The run itself, with no file but the journal."""
         try:
+            set_activity(self._services.journal, self._activity())
             await self._check_models()
             carry_on(self._services, self._new_leg)
             self._search = await Search.open(self._services, self._components, self._plan)
             self._enter("search")
+            republish(self._services.journal)
             return await self._finish(await self._search.run(), self._search.view)
         except (RunInterrupted, BudgetExhausted):
             await self._drain(self._leg.budget_seconds)
@@ -128,6 +136,7 @@ class Pass:
         with services.journal.database.transaction():
             self._clock.save()
             services.journal.record(finished, self._clock.now())
+            set_activity(services.journal, None)
         services.observe(finished)
         return finished
 
@@ -150,9 +159,32 @@ class Pass:
                 export()
                 self._pulse()
             task.result()
+        except BaseException as stop:
+            with suppress(ArchiveError):  # a full disk must not hide the first error
+                set_activity(self._services.journal, self._cut_short_by(stop))
+            raise
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
+
+    def _activity(self) -> Activity:
+        gateway = self._services.gateway
+        return Activity(phase=self._phase, lost=gateway.ledger.lost, outage=gateway.outage)
+
+    def _cut_short_by(self, stop: BaseException) -> Activity:
+        services = self._services
+        if not isinstance(stop, Exception):
+            return replace(self._activity(), ending="interrupted")
+        # A resumed run keeps its seed and its models, so resuming cannot mend either.
+        unstarted = self._phase == "start" and not services.journal.trials.count()
+        return replace(
+            self._activity(),
+            ending="failed",
+            cause=one_line(
+                Redactor(services.settings.models).text(str(stop) or repr(stop)), _CAUSE_CHARS
+            ),
+            resumable=not (unstarted or isinstance(stop, SeedRejected)),
+        )
 
     def _pulse(self) -> None:
         services, view, now = self._services, self._search and self._search.view, self._clock.now()
@@ -164,7 +196,13 @@ class Pass:
                 left = view.seconds * (1 - progress) / progress + final / 2
         if (limit := self._leg.budget_seconds) is not None:
             left = max(0.0, min(limit - now, limit if left is None else left))
-        spent, trials = services.gateway.ledger.spent, services.trials.ended
-        services.observe(
-            Pulse(phase=self._phase, spent=spent, seconds=now, trials=trials, seconds_left=left)
+        set_activity(services.journal, self._activity())
+        pulse = Pulse(
+            phase=self._phase,
+            spent=services.gateway.ledger.spent,
+            seconds=now,
+            trials=services.trials.ended,
+            seconds_left=left,
+            state=state_of(services.journal).name,
         )
+        services.observe(pulse)

@@ -4,22 +4,54 @@ from __future__ import annotations
 
 import json
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
+from archive.activity import activity_of, set_activity
+from archive.errors import ArchiveError
 from archive.export import write_file
 from archive.history import History
+from archive.journal import Journal
 from evolver.inspection.result import REPORT_FILE, RESULT_FILE, RunResult, result_of
 from evolver.inspection.run import Run
+from evolver.models import landing
 from evolver.report.page import write_report_of
 from evolver.text.terminal import one_line
 
 
 def publish(history: History, folder: Path) -> RunResult:
+    """The result's file is there once the run has had an ending; the report, in any state."""
     result = result_of(history, folder)
-    write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
+    if history.ending:
+        write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
     _try_report(history, folder)
     return result
+
+
+def republish(journal: Journal) -> None:
+    """As a run goes on again, since a kill would leave files that tell of its earlier end."""
+    folder = journal.database.folder
+    if folder and any((folder / name).exists() for name in (RESULT_FILE, REPORT_FILE)):
+        publish(History(journal), folder)
+
+
+@contextmanager
+def published_if_cut_short(journal: Journal, folder: Path) -> Iterator[None]:
+    """Around a pass and its gateway, so that the last replies are in the bill."""
+    try:
+        yield
+    except BaseException:
+        landing.awaited.add(folder)
+        try:
+            with suppress(ArchiveError, OSError):  # or they would hide what ended the run
+                if (activity := activity_of(journal)) and activity.ending and not activity.closed:
+                    set_activity(journal, replace(activity, closed=True))
+                    publish(History(journal), folder)
+        finally:
+            landing.awaited.discard(folder)
+        raise
 
 
 def _try_report(history: History, folder: Path) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from archive.activity import BEGAN
 from archive.history import History
 from archive.journal import Journal
 from evolver.engine.progress import Notice, Observer, ignore
@@ -17,6 +18,7 @@ from evolver.runs.assembly import assemble
 from evolver.runs.folder import removed_if_unused, warn_of_network
 from evolver.runs.forecast import forecast
 from evolver.runs.passes import Pass
+from evolver.runs.publish import published_if_cut_short
 from evolver.runs.replay import replay
 from evolver.runs.services import open_services
 from evolver.runs.task_files import confirm_same_tasks
@@ -48,9 +50,11 @@ async def start(
         removed_if_unused(folder, observe) as observe,
         record.claim(folder, problem.contract.suffix) as journal,
         tracked(settings, journal, observe) as observe,
+        published_if_cut_short(journal, folder),
     ):
         async with open_services(settings, problem, journal, observe, began=began) as services:
             record.begin(services, components)
+            journal.set_decision(BEGAN, time.time())
             return await Pass(services, components).to_end(folder)
 
 
@@ -65,7 +69,10 @@ async def resume(
         settings = resolve(overrides or {}, saved=journal.settings)
         problem = load_problem(settings, record.saved_inputs(journal))
         components = assemble(settings, problem)
-        with tracked(settings, journal, observe) as observe:
+        with (
+            tracked(settings, journal, observe) as observe,
+            published_if_cut_short(journal, folder),
+        ):
             opening = open_services(
                 settings, problem, journal, observe, stored=journal, began=began
             )

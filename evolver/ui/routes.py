@@ -20,6 +20,7 @@ from evolver.inspection.scores import Row
 from evolver.report.detail import detail
 from evolver.report.document import VIEWS, document, embeddable
 from evolver.report.overview import overview
+from evolver.report.trials import whole_trial
 from evolver.text.terminal import one_line
 from evolver.ui import feed, runs, skills, steering
 from evolver.ui.guard import Guard
@@ -59,6 +60,7 @@ def application(root: Path, token: str) -> ASGIApp:
         Route("/runs", lambda request: _json(runs.listing(root))),
         of_run("", _overview),
         of_run("/candidates/{name}", _detail),
+        of_run("/trials/{key}", _trial),
         of_run("/messages", steering.send, "kind", "value"),
         of_run("/review", steering.answer, "id", "decision", "text"),
         of_run("/skills", skills.waiting),
@@ -72,12 +74,17 @@ def application(root: Path, token: str) -> ASGIApp:
 def _overview(folder: Path) -> Row:
     position = feed.last_position(folder)  # first, so that no event falls between the two
     with open_run(folder) as run:
-        return overview(run) | {"position": position}
+        return overview(run) | steering.status(folder) | {"position": position}
 
 
 def _detail(folder: Path, name: str) -> Row:
     with open_run(folder) as run:
         return detail(run, name, _TRIALS)
+
+
+def _trial(folder: Path, key: str) -> Row:
+    with open_run(folder) as run:
+        return whole_trial(run, key)
 
 
 async def _body(request: Request, fields: tuple[str, ...]) -> dict[str, str]:

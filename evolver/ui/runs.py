@@ -7,18 +7,17 @@ from pathlib import Path
 
 from archive.database import FILE_NAME
 from archive.errors import ArchiveError, NotFound
-from archive.lock import is_running
-from evolver.goals import inbox
-from evolver.inspection.run import open_run
+from evolver.inspection.run import Run, open_run
 from evolver.inspection.scores import Row
 from evolver.report.overview import headline
 from evolver.text.terminal import one_line, safe
+from evolver.ui.steering import status
 
 
 def folders(root: Path) -> dict[str, Path]:
     """`root` itself or its subfolders, by name. A link could lead outside, so none is followed."""
     root = root.resolve()
-    found = [root] if _is_run(root) else filter(_is_run, sorted(root.iterdir()))
+    found = [root] if _is_run(root) else filter(_is_run, sorted(root.glob("*")))
     return {safe(folder.name): folder for folder in found}
 
 
@@ -43,11 +42,20 @@ def _is_run(folder: Path) -> bool:
     return os.path.isfile(database) and not (folder.is_symlink() or database.is_symlink())
 
 
+def _tasks_file(run: Run) -> str:
+    return safe(Path(str(run.history.journal.settings.get("tasks") or "")).name)
+
+
 def _row(name: str, folder: Path) -> Row:
     row = {"name": name, "changed": (folder / FILE_NAME).stat().st_mtime}
     try:
         with open_run(folder) as run:
-            state = {"running": is_running(folder), "review": bool(inbox.pending(folder))}
-            return headline(run) | row | state
+            now = status(folder)
+            state = {
+                "running": now["running"],
+                "state": now["state"],
+                "review": bool(now["review"]),
+            }
+            return headline(run) | row | state | {"tasks_file": _tasks_file(run)}
     except ArchiveError as error:
         return row | {"error": one_line(error)}

@@ -18,7 +18,7 @@ _HOST, _USUAL_PORT = "127.0.0.1", 8642
 
 def serve(root: Path, port: int | None, announce: Callable[[str, str], None]) -> None:
     """Until a signal. `announce` gets the address and the token, once connections are taken."""
-    if not root.is_dir():
+    if root.exists() and not root.is_dir():
         raise BadInput(f"{root} is not a folder: name a run's folder, or a folder of runs")
     token = secrets.token_urlsafe(24)
     with _usual_or_free() if port is None else listen(_HOST, port) as listener:

@@ -3,43 +3,34 @@
 import asyncio
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
+import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from archive import importer
-from archive.events import Note
+from archive.events import Fault, Holdout, Note
 from archive.journal import Journal
-from evolver.goals import inbox
+from evolver.cli.explain import _say_ablation
 from evolver.inspection.run import open_run
-from evolver.knowledge.record import Record
-from evolver.knowledge.sqlite import SqliteStore
-from evolver.report.page import write_report
+from evolver.report.page import write_report, write_report_of
 from evolver.runs.explain import ablation
-from tests.support import goals, world
+from tests.support import world
 from tests.support.browser import aside
-from tests.support.pages import MARKUP, TOKEN, embedded, respond_with_markup, serving, write_run
-
-PHONE = {"viewport": {"width": 360, "height": 740}}
-
-
-def chosen(page, sha):
-    page.locator("#inspector h3", has_text=sha).wait_for()
-    assert page.get_attribute("#graph", "aria-activedescendant") == f"node-{sha}"
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def is_sound(page):
-    """No value failed to arrive, no text became an element, and nothing sticks out sideways."""
-    drawn = page.inner_html("main")
-    fits = page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    slips = ("NaN", "undefined", "Infinity", ">null<", "[object", "<img")
-    return fits and not any(slip in drawn for slip in slips)
+from tests.support.pages import (
+    MARKUP,
+    PHONE,
+    TOKEN,
+    chosen,
+    embedded,
+    is_sound,
+    press,
+    respond_with_markup,
+    serving,
+    write_run,
+)
 
 
 def click_through(page, data):
@@ -48,6 +39,7 @@ def click_through(page, data):
     assert f"{100 * run['holdout']['gain']:+.1f} points" in page.inner_text("#verdict")
     assert page.locator(".change .answer").first.inner_text() == MARKUP
     chosen(page, run["best"])
+    assert "promoted" in page.inner_text("#inspector header")
     assert "DIAL" in page.locator("#inspector .added").first.inner_text()
     press(page, "Code", "tab")
     assert f"# {MARKUP}" in page.inner_text("#inspector .listing")
@@ -55,19 +47,22 @@ def click_through(page, data):
     chosen(page, run["seed"])
     press(page, "Trials", "tab")
     assert page.locator("#inspector .answer").first.inner_text() == MARKUP
+    page.click(".trial summary")
+    page.locator(".trial[open] .quoted").first.wait_for()
+    opened = page.inner_text(".trial[open] .opened")
+    assert re.search(
+        r"Question\nIts word.*Expected\nw\d+x.*Likely cause\n\w.*replied", opened, re.S
+    )
     assert page.locator(".chart svg").count() == 4
     assert is_sound(page)
 
 
-def test_the_report_can_be_clicked_through(own_run, endpoint, visit):
-    overrides = {"base_url": endpoint(respond_with_markup).url}
-    ablation.store(own_run, aside(asyncio.run, ablation.explain(own_run, overrides)))
-    report = write_report(own_run)
+def test_the_report_can_be_clicked_through(finished_run, visit):
+    report = finished_run / "report.html"
     page = visit(report.as_uri())
 
     click_through(page, embedded(report))
-    page.get_by_text("The code of edit 1").click()
-    page.locator("#edit-1 .added").first.wait_for()
+    assert "is shut" not in report.read_text()  # a task's context
 
     def ground():
         return page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -162,80 +157,141 @@ def test_an_objectives_values_are_not_passed_off_as_the_original_measure(own_run
     assert "values of objective 1, a proxy" in page.inner_text("#progress")
 
 
-def test_the_live_page_shows_a_finished_run_and_its_waiting_skills(own_run, tmp_path, visit):
-    skills = [Record(id=id, kind="skill", name=id, description=MARKUP) for id in ("good", "poor")]
-    with SqliteStore(tmp_path / "store.db", "default", create=True) as store:
-        store.add(skills)
-        with Journal.writer(own_run) as journal:
-            journal.settings |= {"knowledge": str(tmp_path / "store.db")}
-        with serving(own_run.parent) as url:
-            page = visit(f"{url}/?token={TOKEN}")
-            press(page, "first", "link")
+def test_the_live_page_shows_a_finished_run_and_whole_trials(own_run, visit):
+    with serving(own_run.parent) as url:
+        page = visit(f"{url}/?token={TOKEN}", **PHONE)
+        row = page.locator("tbody tr").inner_text()
+        assert all(part in row for part in ("worker: worker", "40 tasks", "tasks.jsonl"))
+        assert time.strftime("%Y") in row
+        assert is_sound(page)
+        press(page, "first", "link")
 
-            click_through(page, embedded(own_run / "report.html"))
-            assert page.locator(".skill p").first.inner_text() == MARKUP
-            press(page, "Approve good")
-            page.get_by_text("1 skill waiting").wait_for()
-            press(page, "Reject poor")
-            page.locator("#skills").wait_for(state="hidden")
-            page.close()
-
-        assert [store.get(id).status for id in ("good", "poor")] == ["approved", "rejected"]
+        click_through(page, embedded(own_run / "report.html"))
+        opened = page.inner_text(".trial[open] .opened")
+        assert re.search(
+            r"Context\nBox \d+ is shut.*worker was asked\n.user. dial-0000", opened, re.S
+        )
+        page.close()
 
 
-def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path, visit):
-    model = endpoint(goals.models())
-    settings = {"goal": "Be right.", "review": "co-pilot", "goal_generations": 1, "generations": 9}
+def test_the_address_names_the_chosen_candidate(finished_run, visit):
+    run = embedded(finished_run / "report.html")["run"]
+    page = visit((finished_run / "report.html").as_uri())
+    page.click(f"#node-{run['seed']}")
+    press(page, "About", "link")
+    assert page.url.endswith(f"#{run['seed']}")
+    page.reload()
+    chosen(page, run["seed"])
+    page.evaluate(f"location.hash = '{run['best']}'")
+    chosen(page, run["best"])
 
-    def review_of(stage):
-        page.get_by_text(f"review of its {stage}").wait_for()
 
-    with serving(tmp_path) as url, ThreadPoolExecutor(1) as pool:
-        running = pool.submit(goals.evolve, model.url, **settings)
-        try:
-            page = visit(f"{url}/?token={TOKEN}")
-            press(page, "run", "link")
-            review_of("analysis")
-            page.fill("#hint", MARKUP)
-            press(page, "Add hint")
-            page.locator("#unread", has_text="hint").wait_for()
-            press(page, "Approve")
+def test_the_ablation_has_the_terminals_figures_and_says_what_was_kept(
+    own_run, endpoint, visit, capsys
+):
+    overrides = {"base_url": endpoint(respond_with_markup).url}
+    found = aside(asyncio.run, ablation.explain(own_run, overrides, keep=0.5))
+    found["edits"][0]["worth"] = 1 / 16  # which JavaScript rounds up, and Python to even
+    ablation.store(own_run, found)
+    _say_ablation(found, own_run)
+    page = visit(write_report(own_run).as_uri())
 
-            review_of("plan")
-            plan = page.input_value("#review-text")
-            page.fill("#review-text", "[")
-            press(page, "Send my edit")
-            page.get_by_text("not valid YAML").wait_for()
-            assert "400" in page.errors.pop()
-            page.fill("#review-text", plan.replace("more boxes", "all boxes"))
-            press(page, "Send my edit")
-            review_of("scorer")
-            press(page, "Approve")
+    printed = [re.split(r"\s{2,}", line) for line in capsys.readouterr().out.splitlines()]
+    head, first = (
+        page.locator(f"#ablation {part}").all_inner_texts()
+        for part in ("th", "tbody tr:first-child td")
+    )
+    assert head in printed
+    assert first[1] == "+6.2"
+    assert first[:-1] == printed[printed.index(head) + 1][:7]
+    assert "keeps at least 50% of the gain" in page.inner_text("#ablation")
+    page.get_by_text("The code of edit 1").click()
+    page.locator("#edit-1 .added").first.wait_for()
+    page.set_viewport_size(PHONE["viewport"])
+    assert is_sound(page)
 
-            review_of("analysis")
-            page.locator("#objectives", has_text="Get all boxes right.").wait_for()
-            press(page, "Pin")
-            press(page, "Unpin")
-            press(page, "Ban")
-            page.locator("#unread", has_text="pin, unpin, ban").wait_for()
-            press(page, "Reject")
-            page.locator("#unread").wait_for(state="detached")
-            press(page, "Stop…")
-            page.click("#sure")
-            page.locator("#verdict .gain").wait_for()
-            page.locator("#state", has_text="finished").wait_for()
-            page.locator("#objectives", has_text="The champion on the test split").wait_for()
-            assert is_sound(page)
-            page.close()
-        except BaseException:
-            inbox.send(Path("run"), "stop")  # or the run would wait for ever
-            raise
 
-    assert running.result().stop_reason == "user"
-    orders = [order["kind"] for order in goals.notes("order")]
-    assert orders == ["hint", "pin", "unpin", "ban", "stop"]
-    first, second, *_ = (round["reviews"] for round in goals.notes("round"))
-    assert [review["decision"] for review in first] == ["approve", "edit", "approve"]
-    assert [review["decision"] for review in second] == ["reject"]
-    assert any(MARKUP in call.text for call in model.calls if call.model == "architect")
-    assert world.history().finished
+def test_a_long_answer_shows_its_final_line(endpoint, visit):
+    def respond(call):
+        reply = respond_with_markup(call)
+        message = reply["choices"][0]["message"]
+        if call.model == "worker":
+            message["content"] = "Let me think.\n" * 200 + f"Answer: {message['content']}\n"
+        return reply
+
+    small = {"tasks": 24, "tasks_per_eval": 6, "population_size": 1, "generations": 1}
+    folder = aside(world.evolve, endpoint(respond).url, **small).run_dir
+    page = visit((folder / "report.html").as_uri(), **PHONE)
+
+    press(page, "Trials", "tab")
+    assert page.inner_text(".trial .answer") == f"… Answer: {MARKUP}"
+    assert re.fullmatch(r"… Answer: w\d+x", page.inner_text(".side + .side .answer"))
+
+
+def test_an_agents_turns_are_shown_and_an_outside_agents_winner_is_marked(tmp_path, visit):
+    tool = {"name": "read", "arguments": '{"path": "a"}', "result": MARKUP}
+    asked = {"generator": "agent", "notes": {"turns": [{"text": "I look.", "tools": [tool]}]}}
+    ran = {"turns": [{"text": "Edited.", "fault": "line 1: never closed", "tools": []}]}
+    steps = [
+        {"score": 0.2},
+        {"fate": "rejected", "sha": None, "fault": Fault("reply", None, "no edit"), **asked},
+        {"score": 0.6, "proposal": {"generator": "command", "notes": ran}},
+    ]
+    page = visit(write_report(write_run(tmp_path, steps, finished=True)).as_uri(), **PHONE)
+
+    assert "An outside agent wrote the winner" in page.inner_text("#verdict")
+    press(page, "Turns", "tab")
+    assert re.search("Edited.*Refused: line 1: never", page.inner_text("#inspector .turn"), re.S)
+    page.click("#proposal-1 summary")
+    assert all(text in page.inner_text("#proposal-1") for text in ("no edit", "I look.", MARKUP))
+    assert is_sound(page)
+
+
+TESTED = Holdout(
+    tasks=1, seed_accuracy=3, best_accuracy=2, gain=1, ci_low=0.5, ci_high=2, verdict="improved"
+)
+FASTER = replace(TESTED, measurements=12, ratio=1.5, ratio_low=1.2, ratio_high=1.9)
+UNCLEAR = replace(TESTED, ci_low=-1, verdict="no_clear_gain", provable_gain=2.5)
+FEW = replace(TESTED, ci_low=None, ci_high=None, verdict="no_clear_gain")
+ALONE = replace(UNCLEAR, best_accuracy=3, gain=0, ci_low=0, ci_high=0)
+
+
+@pytest.mark.parametrize(
+    ("child", "holdout", "said", "unsaid"),
+    [
+        (-2, FASTER, r"in fresh m.*1.500 times as good.*lower is better.*--allow-gpu", "sealed"),
+        (-2, UNCLEAR, r"No clear gain.*cannot prove a gain below \+2.5", "times as good"),
+        (-2, FEW, "no interval: that takes", "95%"),
+        (None, ALONE, "No child was ever scored", "interval|Champion|beat"),
+        (-4, ALONE, "No candidate beat the seed", "interval|Champion"),
+    ],
+    ids=["a speed-up", "no clear gain", "no interval", "no child", "no better child"],
+)
+def test_the_verdict_says_what_was_measured_and_no_more(
+    child, holdout, said, unsaid, tmp_path, visit
+):
+    steps = [{"score": -3.0}, {"score": child}]
+    write_run(tmp_path, steps, bounded=False, minimize=True, finished={"holdout": holdout})
+    with Journal.writer(tmp_path) as journal:
+        journal.settings = {"allow_gpu": True}
+    page = visit(write_report(tmp_path).as_uri(), **PHONE)
+
+    assert re.search(said, page.inner_text("#verdict"), re.DOTALL)
+    assert not re.search(unsaid, page.inner_text("#verdict"))
+    assert page.locator("#verdict .strips").count() == (holdout in (FASTER, UNCLEAR))
+    assert page.inner_text("#steps .number") == "3"  # the measure, not the negative that is stored
+    assert is_sound(page)
+
+
+def test_the_runs_of_format_1_give_sound_pages(tmp_path, visit):
+    for database in sorted(Path(__file__).parents[1].glob("promises/format_1/*/**/run.db")):
+        with open_run(shutil.copytree(database.parent, tmp_path / "run")) as run:
+            report, finished = write_report_of(run), run.history.finished
+        assert embedded(report)["state"]["name"] == ("finished" if finished else "stopped")
+        page = visit(report.as_uri(), **PHONE)
+        press(page, "Trials", "tab")
+        page.click(".trial summary")
+        page.locator(".trial .opened .note").wait_for()
+        assert is_sound(page), database
+        page.close()
+        shutil.rmtree(tmp_path / "run")

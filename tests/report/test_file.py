@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from archive.events import Attempt, Fault, Note
+from archive.events import Attempt, Fault, Leg, Note, Regraded, Standing
+from archive.history import History
 from archive.journal import Journal
 from evolver.cli.report import report as report_command
 from evolver.errors import BadInput
@@ -108,6 +109,20 @@ def test_scores_under_different_objectives_are_kept_apart(tmp_path):
 
     drawn = {s["objective"]: [step["score"] for step in s["champions"]] for s in stretches}
     assert drawn == {0: [0.2, 0.4], 1: [0.7, 0.9]}
+
+
+def test_scores_under_a_new_grader_are_kept_apart_and_follow_its_champion(tmp_path):
+    with Journal.writer(write_run(tmp_path, [{"score": 0.2}, {"score": 0.9}], finished=True)) as j:
+        seed, child = History(j).candidates
+        again = [Standing(sha=sha, score=s, tasks=16) for sha, s in ((seed, 0.5), (child, 0.4))]
+        j.record(Leg(number=1, first_proposal=2), 0.0)
+        j.record(Regraded(leg=1, grader="g", grading="g", standings=(*again,), champion=seed), 0.0)
+    data = data_of(tmp_path)
+
+    drawn = [[step["shown"] for step in stretch["champions"]] for stretch in data["progress"]]
+    assert drawn == [["20.0%", "90.0%"], ["50.0%"]]
+    assert (data["run"]["best"], data["run"]["leader"]) == (child[:12], seed[:12])
+    assert data["run"]["verdict"]["word"].startswith("Earlier verdict")
 
 
 def test_the_front_admits_neither_the_dominated_nor_the_barely_tried(tmp_path):

@@ -20,6 +20,7 @@ ROUTES = [
     ("GET", "/runs"),
     ("GET", "/runs/first"),
     ("GET", "/runs/first/candidates/best"),
+    ("GET", "/runs/first/trials/abc"),
     ("GET", "/runs/first/skills"),
     ("POST", "/runs/first/skills/abc"),
     ("POST", "/runs/first/messages"),

@@ -49,7 +49,7 @@ def ask(folder: Path) -> Question | None:
                 f"the run in {folder} asks for no children, since it was not started with "
                 f"--architect-model {EXTERNAL}; `evolver tell` can still hand one in"
             )
-        return _wait(folder, journal, lambda: _open_question(journal))
+        return _wait(folder, journal, lambda: open_question(journal))
 
 
 def tell(folder: Path, path: Path, intent: str) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def unclaimed(journal: Journal) -> list[int]:
     return [number for number in told if str(number) not in claims]
 
 
-def _open_question(journal: Journal) -> Question | None:
+def open_question(journal: Journal) -> Question | None:
     stored = journal.decision(QUESTION)
     if not stored or stored["proposal"] != journal.count(Proposal):
         return None
@@ -95,7 +95,7 @@ def _open_question(journal: Journal) -> Question | None:
 
 def _parent(journal: Journal) -> str | None:
     """The one that was asked about, or else the champion."""
-    if question := _open_question(journal):
+    if question := open_question(journal):
         return question.parent
     return next((made.champion for made in journal.events(Proposal)[-1:]), None)
 

@@ -54,7 +54,7 @@ function table(label, headings, rows) {
   const body = rows.map((row) =>
     html(
       "tr",
-      row.map((cell, i) => html(`td${kind(i)}`, cell)),
+      row.map((cell, i) => html(`td${kind(i)}`, { "data-heading": head[i].textContent }, cell)),
     ),
   );
   return scroller(label, html("table", html("thead", html("tr", head)), html("tbody", body)));
@@ -73,7 +73,7 @@ function facts(pairs) {
 function keepingPlace(root, change) {
   const now = (node) => (node.isConnected ? node : document.getElementById(node.id));
   const focused = root.contains(document.activeElement) && document.activeElement;
-  const kept = [...root.querySelectorAll("details, .scroller, .graph, .steps")].map((node) => {
+  const kept = [...root.querySelectorAll("details, .scroller, .graph, .steps, .entries")].map((node) => {
     const { open, scrollLeft, scrollTop } = node;
     return [node, { open, scrollLeft, scrollTop }];
   });

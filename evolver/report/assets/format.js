@@ -8,41 +8,26 @@ const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "
 const percent = (share) => `${+(100 * share).toFixed(1)}%`;
 const signed = (value, text) => (value > 0 ? "+" : value < 0 ? "−" : "") + text;
 
+const startTime = ({ began }) =>
+  began && new Date(1000 * began).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
 function plain(value) {
   const size = Math.abs(value);
   const far = size >= 1e7 || (size > 0 && size < 1e-4);
   return (far ? value.toExponential(3) : `${+value.toPrecision(6)}`).replace(/^-/, "−");
 }
 
-const dollars = (usd) => `$${usd.toFixed(usd >= 1 ? 2 : 4)}`;
-
-function duration(seconds) {
-  if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+/**
+ * The ticks of an axis of scores. Every other figure comes as text, in the terminal's own form.
+ * A run that minimizes stores the negative, so that up is better on every chart.
+ */
+function scoreTicks({ bounded, minimize }, objective = 0) {
+  if (objective) return plain;
+  return (value) => (bounded ? percent : plain)(minimize ? 0 - value : value);
 }
 
-/** How to write scores: as percentages where they lie between 0 and 1, else as they are. */
-function scoring(bounded) {
-  const score = bounded ? (value) => `${(100 * value).toFixed(1)}%` : plain;
-  const size = bounded ? (value) => (100 * value).toFixed(1) : plain;
-  const gain = (value) => signed(value, size(Math.abs(value)));
-  return {
-    noun: bounded ? "accuracy" : "score",
-    unit: bounded ? " points" : "",
-    score: (value) => (value == null ? "no score" : score(value)),
-    tick: bounded ? percent : plain,
-    gain,
-    gainTick: (value) => signed(value, plain(Math.abs(value) * (bounded ? 100 : 1))),
-    interval: (low, high) => `${gain(low)} to ${gain(high)}`,
-  };
-}
-
-/** Never percentages, so that nobody takes a train score for the test's accuracy. */
-function trainScoring({ bounded }) {
-  const format = scoring(false);
-  const score = (value) => (value == null ? "no score" : value.toFixed(3).replace("-", "−"));
-  return bounded ? { ...format, score } : format;
-}
+const gainTicks = ({ bounded }) => (value) =>
+  signed(value, plain(Math.abs(value) * (bounded ? 100 : 1)));
 
 /** From objective 1 on, the search's scores are that objective's values, so their name says so. */
 const under = (objective, name) => (objective ? `${name}, objective ${objective}` : name);

@@ -56,16 +56,17 @@ function shades(candidates) {
 }
 
 /** Returns the element, and `mark(index, follow)`, which shows a candidate as the chosen one. */
-function lineageGraph({ run, candidates }, room, choose) {
+function lineageGraph(data, room, choose) {
+  const { run, candidates } = data;
   const { places, width, height } = layOut(layers(candidates), room);
-  const [format, shade] = [trainScoring(run), shades(candidates)];
+  const [shade, marks] = [shades(candidates), decisionMarks(data)];
   const edges = candidates.flatMap((c, i) => c.parents.map((parent) => [parent, i]));
   const indexOf = (sha) => candidates.findIndex((c) => c.sha === sha);
   const nodes = candidates.map((candidate, i) => {
     const node = svg(`circle.node${candidate.in_line ? ".in-line" : ""}`, {
       id: `node-${candidate.sha}`,
       role: "option",
-      "aria-label": describe(candidate, format),
+      "aria-label": describe(candidate, marks.get(candidate.sha)),
       cx: places[i].x,
       cy: places[i].y,
       r: candidate.in_line ? 9 : 7,
@@ -74,7 +75,7 @@ function lineageGraph({ run, candidates }, room, choose) {
     const share = shade.get(candidate.score);
     if (share) node.style.setProperty("--share", `${Math.round(100 * share)}%`);
     else node.classList.add("unscored");
-    return withTip(node, () => describe(candidate, format));
+    return withTip(node, () => describe(candidate, marks.get(candidate.sha)));
   });
   const names = [
     [run.seed, "seed"],
@@ -84,6 +85,13 @@ function lineageGraph({ run, candidates }, room, choose) {
     .map(([sha, name]) => [places[indexOf(sha)], name])
     .filter(([place]) => place?.rank === 0)
     .map(([{ x, y }, name]) => svg("text.name.middle", { x, y: y - 20 }, name));
+  const signs = [...marks].map(([sha, some]) => {
+    const place = places[indexOf(sha)];
+    const sign = ([tone, , text]) => svg(`tspan.${tone}`, text);
+    const distinct = [...new Map(some.map((mark) => [mark[2], mark])).values()];
+    const at = place && { id: `signs-${sha}`, x: place.x + 9, y: place.y - 6 };
+    return at && svg("text.name.signs", at, distinct.map(sign));
+  });
   const near = svg("path.edge.near");
   const ring = svg("circle.chosen", { r: 13 });
   let current = 0;
@@ -115,7 +123,7 @@ function lineageGraph({ run, candidates }, room, choose) {
         places,
       ),
     }),
-    [near, names, nodes, ring],
+    [near, names, nodes, ring, signs],
   );
   const attributes = { id: "graph", tabindex: 0, role: "listbox", "aria-label": "Lineage graph" };
   const element = html("div.graph", { ...attributes, onkeydown }, picture);

@@ -2,7 +2,23 @@
 
 function healthView(data) {
   const cards = [failureCard(data), heatCard(data), rejectionCard(data)].filter(Boolean);
-  return cards.length ? html("div.pair", cards) : null;
+  return cards.length ? [html("div.pair", cards), deadEndCard(data)] : null;
+}
+
+function deadEndCard({ dead_ends: { count: total, shown } }) {
+  if (!total) return null;
+  const entry = ({ proposal, outcome, intent, reason, turns }) =>
+    html(
+      "details",
+      { id: `proposal-${proposal}` },
+      html("summary", `Proposal ${proposal} `, html("span.badge.warn", outcome), " ", intent),
+      html("div.opened", quoted("Why", reason), turns.length > 0 && turnsList(turns)),
+    );
+  return card(
+    `${count(total, "proposal")} gave no candidate`,
+    shown.length < total && `These are the last ${shown.length}.`,
+    html("div.entries", { id: "dead-ends" }, shown.map(entry)),
+  );
 }
 
 function generationAxis(values) {

@@ -30,38 +30,11 @@ const PANES = {
       : nothing("It has no parent in this run."),
   "Since the seed": ({ since_seed }) => diffListing(since_seed),
   Code: ({ source }) => code(source),
-  Trials: ({ trials, trial_count }, run) => {
-    if (!trial_count) return nothing("No trial of it is recorded.");
-    const format = scoring(run.bounded);
-    const row = (trial) => [
-      [trial.task_id, html("small", trial.split)],
-      html(`span.${outcome(trial, run)}`, format.score(trial.score)),
-      whole(trial.tokens),
-      answerOf(trial),
-    ];
-    return [
-      trials.length < trial_count &&
-        html(
-          "p.note",
-          `${whole(trials.length)} of ${count(trial_count, "trial")}, the worst first.`,
-        ),
-      table("Trials", ["Task", "Score#", "Tokens#", "Answer"], trials.map(row)),
-    ];
-  },
+  Turns: ({ turns }) => turnsList(turns),
+  Trials: trialsPane,
 };
 
-function outcome({ status, score }, run) {
-  if (status !== "answered" || (run.bounded && !score)) return "bad";
-  return run.bounded && score === 1 ? "good" : "plain";
-}
-
-function answerOf({ answer, status, feedback }) {
-  return [
-    status !== "answered" && html("span.badge.bad", words(status)),
-    answer ? html("div.answer", answer) : status === "answered" && html("em", "an empty answer"),
-    feedback && html("small", feedback),
-  ];
-}
+const OUTCOME_TONES = { promoted: "good", kept: "quiet", dropped: "warn" };
 
 function tabs(names, chosen, choose) {
   const onkeydown = ({ key }) => {
@@ -79,7 +52,8 @@ function tabs(names, chosen, choose) {
 }
 
 function panes(detail, run) {
-  const names = Object.keys(PANES).filter((name) => name !== "Since the seed" || detail.since_seed);
+  const absent = { "Since the seed": !detail.since_seed, Turns: !detail.turns.length };
+  const names = Object.keys(PANES).filter((name) => !absent[name]);
   const box = html("div");
   const draw = () => {
     const fallback = detail.diffs.length ? "Diff" : "Code";
@@ -96,16 +70,19 @@ function panes(detail, run) {
   return box;
 }
 
-async function inspect(box, { run, candidates, steering, over }, candidate) {
-  const showing = JSON.stringify([candidate, run.best, run.validation, steering, over]);
+async function inspect(box, data, candidate) {
+  const { run, candidates, steering, over } = data;
+  const showing = JSON.stringify([candidate, run.best, run.leader, steering, over]);
   if (page.showing === showing) return;
   page.showing = showing;
   const { sha, intent, score, tasks, tokens, parents, flags } = candidate;
   const detail = await page.host.detail(candidate);
   if (page.showing !== showing) return; // another was chosen meanwhile
   const badges = [
-    sha === run.seed && ["quiet", "seed"],
+    [OUTCOME_TONES[candidate.outcome] ?? "quiet", candidate.outcome],
     sha === run.best && ["accent", "champion"],
+    sha === run.leader && sha !== run.best && ["accent", "leads the search now"],
+    ...(decisionMarks(data).get(sha) ?? []),
     !candidate.feasible && ["bad", "breaks a requirement"],
     ...flags.map((flag) => ["warn", flag]),
   ];
@@ -114,7 +91,6 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
     html("code", `evolver archive show DIR ${sha}`),
     " prints them.",
   ];
-  const validation = run.validation[sha];
   const basis = Math.min(tasks, run.common || tasks);
   const parts = [
     html(
@@ -129,13 +105,10 @@ async function inspect(box, { run, candidates, steering, over }, candidate) {
         under(run.objective, "Train score"),
         score == null && candidate.race
           ? "none: it was dropped early"
-          : trainScoring(run).score(score) + (basis ? `, on ${count(basis, "task")}` : ""),
+          : candidate.shown + (basis ? `, on ${count(basis, "task")}` : ""),
       ],
-      ["Its race", candidate.race],
-      [
-        under(run.objective, "Validation"),
-        validation != null && scoring(run.bounded && !run.objective).score(validation),
-      ],
+      candidate.reason ? ["Why it was dropped", candidate.reason] : ["Its race", candidate.race],
+      [under(run.objective, "Validation"), candidate.validation],
       ["Tokens a task", tokens && whole(tokens)],
       ["Generation", `${candidate.generation}`],
       ["Made by", candidate.generator],

@@ -20,7 +20,6 @@ function reveal(sha) {
 function lineageView(data) {
   const { run, candidates } = data;
   if (!candidates.length) return nothing("The seed has not been scored yet.");
-  const format = trainScoring(run);
   const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
@@ -32,9 +31,9 @@ function lineageView(data) {
   page.candidates = candidates;
   const steps = new Map();
   const ancestry = candidates.filter((c) => c.in_line);
-  for (const { sha, intent, score, parents } of ancestry.slice(-MOST_STEPS)) {
+  for (const { sha, intent, shown, parents } of ancestry.slice(-MOST_STEPS)) {
     const what = intent || (sha === run.seed ? "The seed" : parents.length ? sha : `Root ${sha}`);
-    const label = [html("span", what), html("span.number", format.score(score))];
+    const label = [html("span", what), html("span.number", shown)];
     steps.set(
       sha,
       button(label, () => page.choose(sha), { id: `step-${sha}` }),
@@ -51,14 +50,20 @@ function lineageView(data) {
     if (index < 0) return;
     const moved = page.chosen !== sha;
     page.chosen = sha;
-    if (byHand) page.wanted = sha;
+    if (byHand) {
+      page.wanted = sha;
+      if (location.hash !== `#${sha}`) history.replaceState(null, "", `#${sha}`);
+    }
     graph.mark(index, moved || byHand);
     steps.forEach((step, key) => step.setAttribute("aria-current", key === sha));
     if (moved && steps.has(sha)) scrollWithin(line, steps.get(sha));
     inspect(inspector, data, candidates[index]);
   };
   const known = candidates.some((candidate) => candidate.sha === page.wanted);
-  queueMicrotask(() => page.choose(known ? page.wanted : run.best, false)); // once it is in the page
+  // A new champion must not slide under the eyes or the pointer of someone at the inspector.
+  const sha = known ? page.wanted : (isInView(inspector) && page.chosen) || run.leader;
+  queueMicrotask(() => page.choose(sha, false)); // once it is in the page
+  const marks = new Map([...decisionMarks(data).values()].flat().map((mark) => [mark[1], mark]));
 
   return [
     card(
@@ -72,6 +77,13 @@ function lineageView(data) {
         ["accent", "Higher"],
         candidates.some((c) => c.score == null) && ["unscored", "No score, or dropped early"],
       ]),
+      marks.size > 0 &&
+        html(
+          "ul.legend",
+          [...marks.values()].map(([tone, word, sign]) =>
+            html("li", html(`span.sign.${tone}`, sign), word),
+          ),
+        ),
     ),
     html(
       "div.split",
@@ -84,6 +96,11 @@ function lineageView(data) {
       inspector,
     ),
   ];
+}
+
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }
 
 /** Unlike `scrollIntoView`, this leaves the page itself where it is. */

@@ -3,4 +3,4 @@
 const embedded = JSON.parse(document.getElementById("data").textContent);
 const title = [html("strong", "Evolver"), html("span", embedded.run.name)];
 mount({ detail: ({ sha }) => embedded.details[sha] }, title)(embedded);
-if (page.wanted in embedded.details) queueMicrotask(() => reveal(page.wanted));
+revealWanted();

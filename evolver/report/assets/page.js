@@ -2,19 +2,31 @@
 
 /**
  * What outlives a redraw. `host` is the file or the server: `detail(candidate)` gives code and
- * trials, and `actions(candidate)`, if it is there, gives buttons.
+ * trials. One that is `live` also has `trial(trial)` for a whole trial, and `actions(candidate)`.
  */
 const page = { host: null, wanted: location.hash.slice(1), chosen: "", pane: "" };
 
 const SECTIONS = [
-  { id: "verdict", name: "Verdict", view: verdictView, reads: ["run", "comparison"], bare: true },
+  { id: "standing", name: "State", view: stateView, reads: ["state"], bare: true },
+  { id: "verdict", name: "Verdict", view: verdictView, reads: ["run"], bare: true },
+  { id: "decisions", name: "Decisions", view: decisionsView, reads: ["steering", "state"] },
   { id: "progress", name: "Progress", view: progressView, reads: ["progress", "candidates"] },
   { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives", "outcome"] },
-  { id: "lineage", name: "Lineage", view: lineageView, reads: ["candidates", "steering", "over"] },
-  { id: "health", name: "Search", view: healthView, reads: ["failures", "heat", "rejections"] },
+  {
+    id: "lineage",
+    name: "Lineage",
+    view: lineageView,
+    reads: ["candidates", "champions", "steering", "over"],
+  },
+  {
+    id: "health",
+    name: "Search",
+    view: healthView,
+    reads: ["failures", "heat", "rejections", "dead_ends"],
+  },
   { id: "tasks", name: "Tasks", view: tasksView, reads: ["comparison"] },
   { id: "ablation", name: "Ablation", view: ablationView, reads: ["ablation"] },
-  { id: "about", name: "About", view: aboutView, reads: ["run", "left_out"] },
+  { id: "about", name: "About", view: aboutView, reads: ["run", "state", "left_out"] },
 ];
 
 function themeSwitch() {
@@ -37,13 +49,24 @@ function frame(title, ...links) {
   return main;
 }
 
+/** Without following the link, since the address names the chosen candidate. */
+const jumpTo = (id) => (event) => {
+  event.preventDefault();
+  document.getElementById(id).scrollIntoView();
+};
+
+function revealWanted() {
+  const sha = location.hash.slice(1);
+  queueMicrotask(() => page.candidates?.some((c) => c.sha === sha) && reveal(sha));
+}
+
 /** Returns `show(data)`, to be called whenever there is news. */
 function mount(host, title, sections = SECTIONS) {
   page.host = host;
   const parts = sections.map((section) => ({
     ...section,
     element: html("section", { id: section.id, "aria-label": section.name, hidden: "" }),
-    link: html("a", { href: `#${section.id}` }, section.name),
+    link: html("a", { href: `#${section.id}`, onclick: jumpTo(section.id) }, section.name),
   }));
   put(
     frame(
@@ -52,7 +75,9 @@ function mount(host, title, sections = SECTIONS) {
     ),
     parts.map((part) => part.element),
   );
-  return (data) => {
+  addEventListener("hashchange", revealWanted);
+  return (news) => {
+    const data = { ...news, champions: [news.run.best, news.run.leader] };
     for (const part of parts) {
       const read = JSON.stringify(part.reads.map((name) => data[name]));
       if (read !== part.read) redraw(part, data);

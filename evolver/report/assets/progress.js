@@ -24,13 +24,13 @@ function scoreCaveat(run, objective = run.objective) {
   );
 }
 
-function candidateDot(candidate, kind, format, x, y, r) {
+function candidateDot(candidate, kind, x, y, r) {
   const dot = svg(`circle.dot.${kind}`, { cx: x, cy: y, r, onclick: () => reveal(candidate.sha) });
-  return withTip(dot, () => describe(candidate, format));
+  return withTip(dot, () => describe(candidate));
 }
 
-function describe({ sha, score, race, intent }, format) {
-  const results = [score != null || !race ? format.score(score) : "", race];
+function describe({ sha, outcome, score, shown, race, intent }, marks = []) {
+  const results = [outcome, score != null || !race ? shown : "", race, ...marks.map((m) => m[1])];
   return `${sha}: ${results.filter(Boolean).join("; ")}\n${intent}`.trim();
 }
 
@@ -48,14 +48,16 @@ function withoutStrays(children, champions) {
 }
 
 /** One chart for each objective, since their scores cannot be compared. */
-function stretchCard({ run, candidates, progress }, { objective, children: all, champions }) {
+function stretchCard({ run, candidates, progress }, stretch) {
+  const { objective, regraded, children: all, champions } = stretch;
   const children = run.bounded ? all : withoutStrays(all, champions);
   const byTokens = champions.at(-1)?.tokens > 0;
   const title = `Score against ${byTokens ? "tokens spent" : "proposals"}`;
-  const heading = progress.length > 1 ? `${title}, objective ${objective}` : title;
+  const numbered = progress.some((other) => other.objective);
+  const heading =
+    title + (numbered ? `, objective ${objective}` : "") + (regraded ? ", graded again" : "");
   const steps = [...children, ...champions];
   if (!steps.length) return card(heading, null, nothing("No candidate has a score."));
-  const format = trainScoring(run);
   const when = (step) => (byTokens ? step.tokens : step.number);
   const x = {
     label: byTokens ? "Tokens spent by the search" : "Proposal",
@@ -64,12 +66,12 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
     integers: true,
   };
   const label = under(objective, "Train score");
-  const y = { label, values: steps.map((step) => step.score), tick: format.tick };
+  const y = { label, values: steps.map((step) => step.score), tick: scoreTicks(run, objective) };
   const radius = children.length > 500 ? 2 : 3.5;
   const draw = (toX, toY) => {
     const dot = (step, kind, r) => {
-      const then = { ...candidates[step.candidate], score: step.score };
-      return candidateDot(then, kind, format, toX(when(step)), toY(step.score), r);
+      const then = { ...candidates[step.candidate], score: step.score, shown: step.shown };
+      return candidateDot(then, kind, toX(when(step)), toY(step.score), r);
     };
     const crowned = champions.filter((step, i) => step.candidate !== champions[i - 1]?.candidate);
     return [
@@ -83,10 +85,12 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
     ];
   };
   const strays = all.length - children.length;
-  const apart = progress.length > 1 ? " Each objective has a scale of its own." : "";
+  const apart = progress.length > 1 ? " Each objective and grader has a scale of its own." : "";
   return card(
     heading,
-    scoreCaveat(run, objective) + apart + (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
+    scoreCaveat(run, objective) +
+      apart +
+      (strays ? ` Not drawn: ${count(strays, "score")} far below.` : ""),
     chart({ label: heading, x, y }, draw),
     legend([
       ["accent", "Champion at the time"],
@@ -98,7 +102,6 @@ function stretchCard({ run, candidates, progress }, { objective, children: all, 
 function frontCard({ run, candidates, front }) {
   const title = "Score against cost";
   if (!front.members.length) return null;
-  const format = trainScoring(run);
   const priced = candidates.filter((c) => c.score != null && c.tasks);
   const members = front.members.map((index) => candidates[index]);
   const x = {
@@ -107,9 +110,9 @@ function frontCard({ run, candidates, front }) {
     tick: compact,
   };
   const label = under(run.objective, "Train score");
-  const y = { label, values: priced.map((c) => c.score), tick: format.tick };
+  const y = { label, values: priced.map((c) => c.score), tick: scoreTicks(run, run.objective) };
   const draw = (toX, toY) => {
-    const dot = (c, kind, r) => candidateDot(c, kind, format, toX(c.tokens), toY(c.score), r);
+    const dot = (c, kind, r) => candidateDot(c, kind, toX(c.tokens), toY(c.score), r);
     const named = priced.filter((c) => c.sha === run.seed || c.sha === run.best);
     const name = (c) => (c.sha === run.seed ? "seed" : "champion");
     return [
@@ -125,12 +128,7 @@ function frontCard({ run, candidates, front }) {
       ]),
     ];
   };
-  const rows = members.map((c) => [
-    shaLink(c.sha),
-    format.score(c.score),
-    whole(c.tokens),
-    c.tasks,
-  ]);
+  const rows = members.map((c) => [shaLink(c.sha), c.shown, whole(c.tokens), c.tasks]);
   return card(
     title,
     "The front holds the best train score found at each cost, among candidates that were run on " +

@@ -16,18 +16,17 @@ function tasksView({ run, comparison }) {
       `${count(fixed.count, "task")} ${run.bounded ? "fixed" : "better"}, ` +
         `${whole(broken.count)} ${run.bounded ? "broken" : "worse"}`,
       basis,
-      changeList(run, fixed, run.bounded ? "Fixed" : "Better", "good"),
-      changeList(run, broken, run.bounded ? "Broken" : "Worse", "bad"),
+      changeList(fixed, run.bounded ? "Fixed" : "Better", "good"),
+      changeList(broken, run.bounded ? "Broken" : "Worse", "bad"),
       !fixed.count && !broken.count && nothing("Seed and champion score alike on every task."),
     ),
   ];
 }
 
 function categoryCard(run, { categories }, basis) {
-  const format = scoring(run.bounded);
-  const row = ({ name, tasks, seed, best }) => ({
+  const row = ({ name, tasks, seed, best, shown }) => ({
     label: [name || "no category", html("small", count(tasks, "task"))],
-    value: `${format.score(seed)} → ${format.score(best)}`,
+    value: shown.join(" → "),
     draw: (at) => [
       seed != null && best != null && span(best < seed ? "bad" : "accent", at(seed), at(best)),
       seed != null && point("quiet", at(seed)),
@@ -42,7 +41,7 @@ function categoryCard(run, { categories }, basis) {
     strips({
       label: noun,
       values: run.bounded || !scores.length ? [0, 1] : scores,
-      tick: format.tick,
+      tick: scoreTicks(run),
       rows: categories.map(row),
     }),
     legend([
@@ -52,10 +51,9 @@ function categoryCard(run, { categories }, basis) {
   );
 }
 
-function changeList(run, { count: total, shown }, word, tone) {
-  const format = scoring(run.bounded);
+function changeList({ count: total, shown }, word, tone) {
   const side = (name, trial) =>
-    html("div.side", html("small", `${name}, ${format.score(trial.score)}`), answerOf(trial));
+    html("div.side", html("small", `${name}, ${trial.shown}`), answerOf(trial));
   const change = ({ task_id, query, expected, before, after }) =>
     html(
       "article.change",

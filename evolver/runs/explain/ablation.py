@@ -117,6 +117,7 @@ class _Study:
                 "edits": [row["edit"] for edit, row in rows.items() if edit not in removed],
                 **self._gain(seed, least),
             },
+            "keep": keep,
             "cut": bench.cut,
         }
 

@@ -35,15 +35,42 @@ function outcomeLine() {
   return { element, attempt };
 }
 
-function stateBadge({ running, review, finished, imported, error }) {
-  const states = [
-    [error, "bad", "unreadable"],
-    [review, "warn", "waits for review"],
-    [running, "accent", "running"],
-    [imported, "quiet", "imported"],
-    [finished, "quiet", "finished"],
-    [true, "warn", "stopped"],
-  ];
-  const [, tone, text] = states.find(([holds]) => holds);
-  return html(`span.badge.${tone}`, text);
+const SETTLE_MILLISECONDS = 600;
+let deciding = false;
+
+/**
+ * A handler that makes one decision of a double click. What takes the button's place, such as the
+ * next skill or a confirmation, waits until the first has been answered and could have been seen.
+ */
+function once(decide) {
+  return async (event) => {
+    event.preventDefault();
+    if (deciding || event.detail > 1) return;
+    setDeciding(true);
+    try {
+      await decide();
+    } finally {
+      setTimeout(() => setDeciding(false), SETTLE_MILLISECONDS);
+    }
+  };
 }
+
+function setDeciding(value) {
+  deciding = value;
+  for (const root of [document, steerForm]) {
+    for (const node of root.querySelectorAll("[aria-disabled]")) node.ariaDisabled = value;
+  }
+}
+
+function decisionButton(label, decide, attributes = {}) {
+  const node = button(label, once(decide), { "aria-disabled": deciding, ...attributes });
+  // Enter, held down, would press it again and again.
+  node.onkeydown = (event) => !(event.repeat && event.key === "Enter");
+  return node;
+}
+
+/** What stands in for a run's state while the server cannot be asked. */
+const outOfTouch = ({ message }) => ({
+  name: "no contact",
+  why: `This page may be out of date. ${message[0].toUpperCase()}${message.slice(1)}`,
+});

@@ -5,23 +5,30 @@ function reviewView({ review }) {
   const { element, attempt } = outcomeLine();
   const editor = html("textarea", { id: "review-text", spellcheck: false, rows: 12 }, review.text);
   const original = editor.value;
+  if (review.draft) editor.value = review.draft;
   const why = "Why you reject it (optional)";
   const reason = html("input", { placeholder: why, "aria-label": why });
   const decide = (decision) => {
     const text = { approve: "", edit: editor.value, reject: reason.value }[decision];
-    const sent = "Sent. The run goes on once the engine has read it.";
+    const sent = "Sent.";
     return attempt(() => askRun("/review", { id: review.id, decision, text }), sent);
   };
-  const approve = button("Approve", () => decide("approve"), { class: "primary" });
-  const edit = button("Send my edit", () => decide("edit"), { disabled: "" });
-  // Approving would silently drop an edit, so only one of the two is ever offered.
-  editor.addEventListener("input", () => {
-    approve.disabled = editor.value !== original;
-    edit.disabled = !approve.disabled;
+  const approve = decisionButton("Approve", () => decide("approve"), { class: "primary" });
+  const edit = decisionButton("Send my edit", () => decide("edit"));
+  const undo = button("Discard my edit", () => {
+    editor.value = original;
+    offer();
   });
+  // Approving would silently drop an edit, so only one of the two is ever offered.
+  const offer = () => {
+    approve.disabled = editor.value !== original;
+    edit.disabled = undo.hidden = !approve.disabled;
+  };
+  editor.addEventListener("input", offer);
+  offer();
   return html(
     "div.card.review",
-    html("h2", `The run waits for your review of its ${words(review.stage)}`),
+    html("h2", `Your review of its ${words(review.stage)}`),
     html(
       "div.summary",
       review.summary.split("\n").map((text) => html("p", text)),
@@ -31,7 +38,8 @@ function reviewView({ review }) {
       "div.actions",
       approve,
       edit,
-      button("Reject", () => decide("reject")),
+      undo,
+      decisionButton("Reject", () => decide("reject")),
       reason,
     ),
     element,

@@ -1,30 +1,42 @@
 // The list of runs.
 
+const RUN_COLUMNS = ["Run", "State", "Verdict", "Models", "Tasks", "Spent"];
+
 function runRow(run) {
-  const name = html("a", { href: address({ run: run.name }), id: `run-${run.name}` }, run.name);
-  if (run.error) return [run.name, stateBadge(run), html("small", run.error), "", ""];
-  const { holdout } = run;
-  const format = scoring(run.bounded);
-  const [tone, word] = holdout ? VERDICTS[holdout.verdict] : noVerdict(run);
-  const scores = holdout && [holdout.seed_accuracy, holdout.best_accuracy].map(format.score);
-  const verdict = [html(`span.badge.${tone}`, word), " ", scores?.join(" → ")];
-  return [name, stateBadge(run), verdict, whole(run.candidates), compact(run.usage.tokens)];
+  if (run.error) {
+    return [run.name, stateBadge({ name: "unreadable" }), html("small", run.error), "", "", ""];
+  }
+  const { tone, word, figures } = run.verdict;
+  const link = html("a", { href: address({ run: run.name }), id: `run-${run.name}` }, run.name);
+  const tasks = Object.values(run.splits).reduce((a, b) => a + b, 0);
+  const scores = run.holdout && figures.map((figure) => figure.value).join(" → ");
+  return [
+    [link, html("small", startTime(run))],
+    [stateBadge(run.state), run.state.name === "failed" && html("small", run.state.why)],
+    [html(`span.badge.${tone}`, word), html("small", scores)],
+    Object.entries(run.models).map(([role, model]) => html("div", `${role}: ${model}`)),
+    [count(tasks, "task"), html("small", run.tasks_file)],
+    [run.cost, html("small", count(run.candidates, "candidate"))],
+  ];
 }
 
 async function showRuns() {
   const list = html("div.card.runs");
   const { element, attempt } = outcomeLine();
   put(frame(html("strong", "Evolver")), html("section", html("h1", "Runs"), list, element));
-  const headings = ["Run", "State", "Sealed test", "Candidates#", "Tokens#"];
   let shown;
-  const update = async () => {
-    const runs = await ask("/runs");
+  const draw = (runs) => {
     if (shown === (shown = JSON.stringify(runs))) return;
     const none = nothing("There is no run in this folder yet. One that starts will show here.");
     keepingPlace(list, () =>
-      put(list, runs.length ? table("Runs", headings, runs.map(runRow)) : none),
+      put(list, runs.length ? table("Runs", RUN_COLUMNS, runs.map(runRow)) : none),
     );
   };
+  const update = () =>
+    ask("/runs").then(draw, (error) => {
+      if (shown) draw(JSON.parse(shown).map((run) => ({ ...run, state: outOfTouch(error) })));
+      throw error;
+    });
   for (;;) await paced(() => attempt(update), 2000);
 }
 

@@ -12,8 +12,8 @@ function skillsView({ skills }, update) {
       html("div", html("strong", name), html("p", description)),
       html(
         "div.actions",
-        button("Approve", () => decide("approve"), { "aria-label": `Approve ${name}` }),
-        button("Reject", () => decide("reject"), { "aria-label": `Reject ${name}` }),
+        decisionButton("Approve", () => decide("approve"), { "aria-label": `Approve ${name}` }),
+        decisionButton("Reject", () => decide("reject"), { "aria-label": `Reject ${name}` }),
       ),
       html("details", { id: `skill-${id}` }, html("summary", "All of it"), code(body)),
     );

@@ -10,43 +10,40 @@ function leave(kind, value, then) {
 const steerForm = (() => {
   const label = "A hint for the architect";
   const hint = html("input", { id: "hint", required: "", placeholder: label, "aria-label": label });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    leave("hint", hint.value, () => (hint.value = ""));
+  const add = () => {
+    const sent = hint.value;
+    return leave("hint", sent, () => hint.value === sent && (hint.value = ""));
   };
   const arm = (armed) => {
     [stop.hidden, sure.hidden] = [armed, !armed];
     (armed ? sure : stop).focus();
   };
-  const stop = button("Stop…", () => arm(true), { id: "stop" });
+  const stop = decisionButton("Stop…", () => arm(true), { id: "stop" });
   const confirmed = () => leave("stop", "", () => arm(false));
-  const sure = button("Stop the search, and test the champion", confirmed, {
+  const sure = decisionButton("Stop the search, and test the champion", confirmed, {
     id: "sure",
     class: "danger",
     hidden: "",
     onkeydown: ({ key }) => key === "Escape" && arm(false),
   });
-  return html("form.actions", { onsubmit }, hint, html("button", "Add hint"), stop, sure);
+  // Enter in the box clicks this button too.
+  const submit = decisionButton("Add hint", () => hint.reportValidity() && add(), {
+    type: "submit",
+  });
+  return html("form.actions", hint, submit, stop, sure);
 })();
 
-function steerView({ over, running, steering: { hints, pinned, banned, unread } }) {
-  if (over) return null;
-  const links = (shas) => shas.length && shas.map((sha) => [shaLink(sha), " "]);
+function steerView({ state: { steerable, alive }, steering: { unread } }) {
+  if (!steerable) return null;
   return html(
     "div.card",
     steerForm,
-    (hints.length || pinned.length || banned.length) > 0 &&
-      facts([
-        ["Hints", hints.length && hints.map((text) => html("div", text))],
-        ["Pinned", links(pinned)],
-        ["Banned", links(banned)],
-      ]),
     unread.length > 0 &&
       html(
         "p.note",
         { id: "unread" },
         `Not read yet: ${unread.join(", ")}. The engine reads messages at its next commit`,
-        running ? "." : [", once you go on with ", html("code", "evolver resume"), "."],
+        alive ? "." : ", once the run goes on.",
       ),
     steered.element,
   );
@@ -59,7 +56,7 @@ function candidateActions({ sha }, { over, steering }) {
   const toggle = (verb, already, title) => {
     const kind = already.includes(sha) ? `un${verb}` : verb;
     const send = () => attempt(() => askRun("/messages", { kind, value: sha }));
-    return button(kind[0].toUpperCase() + kind.slice(1), send, { id: verb, title });
+    return decisionButton(kind[0].toUpperCase() + kind.slice(1), send, { id: verb, title });
   };
   return html(
     "div.actions.aside",

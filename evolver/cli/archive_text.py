@@ -213,15 +213,15 @@ def _say_legend(run: Run, gap: str = "\n") -> None:
     if not run.labels:
         _note(f"{gap}The scores were imported, and have not been measured here.")
         return
-    seed = run.history.candidates.get(run.history.started.seed)
-    common = seed.standing.common if seed and seed.standing else 0
+    champion = run.history.candidates.get(run.history.champion)
+    common = champion.standing.common if champion and champion.standing else 0
     what = "Scores are the search's estimates (~: by pairing with a rival), and not test accuracy"
     if common:
         what = (
-            f"Scores are on {count(common, 'train task')} that every champion runs, and flatter; "
-            "a child dropped before it ran them all has none"
+            f"Scores are on {count(common, 'train task')} that every champion runs, and are not "
+            "test accuracy. A child that was dropped early has none"
         )
     if version := run.history.objective():
         what = f"The proxy is the score by the goal's objective {version}, and is no accuracy"
-    race = " The counts are against its rival, whose failures it ran first." * (common > 1)
+    race = "\nThe counts are against its rival, whose failures it ran first." * (common > 1)
     _note(f"{gap}{what}.{race}\nFor scores on each split: evolver archive show")

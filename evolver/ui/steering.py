@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from archive.journal import Journal
+from archive.lock import is_running
 from evolver.goals import inbox
 from evolver.inspection.scores import Row
 from evolver.inspection.state import state_of
@@ -18,7 +19,7 @@ def status(folder: Path) -> Row:
         state, review, steering = state_of(journal), inbox.open_review(journal), decisions(journal)
     texts = ("id", "stage", "summary", "text", "draft")
     return {
-        "running": state.alive,
+        "running": is_running(folder),
         "state": asdict(state) | {"why": safe(state.why)},
         "review": review and {name: safe(getattr(review, name)) for name in texts},
         "steering": steering,

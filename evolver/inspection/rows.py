@@ -128,6 +128,8 @@ def _reason(history: History, proposal: Proposal, outcome: str) -> str:
         return "it missed a hard requirement"
     rival = short(own.rival) if own.rival else "the champion"
     if tally := own.tally(bounded=history.started.bounded and not history.objective()):
-        return f"it did not beat {rival}: {tally}"
+        return "; ".join(filter(None, (f"it did not beat {rival}: {tally}", own.reason)))
+    if own.reason:
+        return own.reason
     verb = "trailed" if ((own.lead if own.common else own.gain) or 0.0) < 0 else "did not beat"
     return f"it {verb} {rival} on {own.tasks} train task{'' if own.tasks == 1 else 's'}"

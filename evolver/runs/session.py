@@ -68,6 +68,8 @@ async def resume(
         record.started(journal)
         settings = resolve(overrides or {}, saved=journal.settings)
         problem = load_problem(settings, record.saved_inputs(journal))
+        if problem.warning:
+            observe(Notice(f"Warning: {problem.warning}."))
         components = assemble(settings, problem)
         with (
             tracked(settings, journal, observe) as observe,

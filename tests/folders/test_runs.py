@@ -68,7 +68,9 @@ def test_a_run_repairs_resumes_and_explains_itself(endpoint):
     subprocess.run(["git", "apply", "../run/best.patch"], cwd="project", check=True)
     assert contents("project") == contents("run/best")
     write(".", {"project/notes.md": "Changed.", "run/best/mine": "kept"})
-    assert world.resume(generations=2).best_accuracy == 130
+    told = []
+    resumed = asyncio.run(session.resume(Path("run"), {"generations": 2}, told.append))
+    assert resumed.best_accuracy == 130 and "notes.md changed meanwhile" in str(told)
     assert Path("run/best/notes.md").read_text() == "A sum.\n" and Path("run/best/mine").exists()
 
     with evolver.open_run("run") as run:

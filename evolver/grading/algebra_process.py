@@ -6,6 +6,7 @@ import logging
 import resource
 import signal
 import sys
+from dataclasses import replace
 from typing import Any
 
 _MEMORY_BYTES = 2 * 2**30
@@ -21,6 +22,9 @@ def main() -> None:
         return
     if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    config = LatexExtractionConfig(boxed_match_priority=0)
+    # It would take the h of `\pi r^2 h` for hours, and drop it.
+    config = replace(config, normalization_config=replace(config.normalization_config, units=False))
     print("ready", file=replies, flush=True)
     for line in sys.stdin:
         *formulas, seconds = json.loads(line)
@@ -29,7 +33,7 @@ def main() -> None:
         expected, given = (
             parse(
                 f"\\boxed{{{formula}}}",
-                [LatexExtractionConfig(boxed_match_priority=0)],
+                [config],
                 fallback_mode="no_fallback",
                 extraction_mode="first_match",
                 parsing_timeout=0,

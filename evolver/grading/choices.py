@@ -26,7 +26,7 @@ _AS_A_WORD = re.compile(
     r"|I (?!(?:is|and|or|because|since)\b)[a-z]"
 )
 _BEFORE_ITS_TEXT = re.compile(r"[)\].:、*_$ -]*+[(\"]?")
-_ONLY_LETTERS = re.compile(r"(?:[\W_]|and\b|\b[A-Za-z]\b|\b[A-Z]+\b)+")
+_ONLY_LETTERS = re.compile(r"(?:[\W_]|and\b|\b[A-Za-z]\b|\b[A-Z]+\b)++")
 
 
 def options(task: Task) -> dict[str, str]:
@@ -41,7 +41,7 @@ def options(task: Task) -> dict[str, str]:
 def _last_run(text: str) -> dict[str, str]:
     """Options on lines of their own may hold what looks like a label, as `3 A.` does."""
     everywhere = list(_LABEL.finditer(text))
-    opening = [label for label in everywhere if text[: label.start()][-1:] in ("", "\n")]
+    opening = [m for m in everywhere if not m.start() or text[m.start() - 1] == "\n"]
     runs: list[list[re.Match[str]]] = []
     for labels in (everywhere, opening):
         run: list[re.Match[str]] = []

@@ -35,8 +35,8 @@ _LIST = re.compile(
 _NEGATION = re.compile(
     r"(?:\b(?:not|never|neither|nor|cannot|than|instead of|unlike|except|rules? out|ruling out"
     r"|eliminat(?:e|ing)|exclud(?:e|ing))|n't"
-    r"|anything but|doubt(?: that)?|<(?= )|(?<=\w)<|(?<=\b[a-z] )>|[≤±]"
-    r"|\\pm|不是|不选|并非|而非|排除|≠|\\neq?)"
+    r"|(?:wrong|incorrect) answers?:?|anything but|doubt(?: that)?|<(?= )|(?<=\w)<|(?<=\b[a-z] )>|[≤±]"
+    r"|\\pm|不是|不选|并非|而非|排除|≠|(?<= )!=|\\neq?)"
     r"(?: (?:be|is|it's|it|think|believe|the|answer|choose|pick|select|equals?|to|possibly))*"
     rf"{_TRIM}*+{_NOUN}{_TRIM}*+$",
     re.IGNORECASE,
@@ -63,7 +63,13 @@ _ASIDE = re.compile(
     r"|let me know|i hope|hope th|sources?:|验算|検算)",
     re.IGNORECASE | re.MULTILINE,
 )
-_GIVES_UP = re.compile(r"(?i)none\b|neither\b|unknown|not sure|i (?:do not|don't|cannot|can't)")
+_UNDECIDED = r"(?:maybe|un(?:known|certain|clear|sure|determined)|not sure)\b"
+_GIVES_UP = re.compile(
+    rf"{_UNDECIDED}|none\b|neither\b|(?:i |it )?(?:do not|don't|cannot|can't)"
+    r"|not enough|insufficient|\(?(?-i:[A-Z])\)?\.?(?:\n|$)",  # a letter that is no option
+    re.IGNORECASE,
+)
+_OPENS_UNDECIDED = re.compile(rf"(?i)\W*+{_UNDECIDED}{_TRIM}*+[.\n]")
 SENTENCE_END = re.compile(r"[.!?][*_\"')]*+(?=\s)|[。\n]")
 _OPENING = re.compile(rf"(?:{_TRIM}|[\s#>:-])*+{_NOUN}{_TRIM}*+", re.IGNORECASE)
 _PAUSE = re.compile(rf"{_TRIM}*+[.!,。\n]")
@@ -155,7 +161,7 @@ def _is_denied(text: str, claim: Claim[T]) -> bool:
 
 def _concluded(text: str, claims: Sequence[Claim[T]], *, options: bool) -> Claim[T] | None:
     """The answer of prose with no marker."""
-    if not claims:
+    if not claims or (_OPENS_UNDECIDED.match(text) and not _CONCLUDES.search(text)):
         return None
     aside = _ASIDE.search(text, claims[0].end)
     if aside and not any(cue.search(text, aside.start()) for cue in (_CORRECTS, _CONCLUDES)):

@@ -25,12 +25,13 @@ _THOUGHT_TAG = re.compile(
 )
 _ADVERBS = r"(?: (?:therefore|thus|then|clearly|definitely|actually|indeed|simply|most likely))?"
 _MARKER = re.compile(
-    r"(?P<box>\\(?:boxed|fbox) ?\{)|<(?P<tag>(?:final_)?answer)>"
+    r"(?P<box>\\(?:boxed|fbox) ?\{(?! ?\}))|<(?P<tag>(?:final_)?answer)>"
     r"|\banswer[*_]{0,2}(?: ?[:：=]| [-–—] )"
     r"|^[#*_ ]{0,8}(?:final |correct )?answer[*_ ]{0,4}$"
-    r"|^[#*_ ]{0,8}(?:final )?(?:label|class|category|classification|prediction|verdict)[*_]{0,2}:"
+    r"|(?P<field>^[#*_ ]{0,8}(?:final )?"
+    r"(?:label|class|category|classification|prediction|verdict)[*_]{0,2}:)"
     r"|(?:答案|答え|正解|解答|回答|정답|答)[*】」 ]{0,3}[:：]|【(?:答案|答え|正解)】"
-    r"|(?P<prose>(?<!this )(?<!that )(?<!your )"
+    r"|(?P<prose>(?<!this )(?<!that )"
     r"\b(?:answers?(?: to (?:the|this|your) (?:question|problem))?"
     r"|(?:correct|right|best|final) (?:option|choice)s?)"
     rf"[*_]{{0,2}} (?:is|are|(?:would|should|must) be)\b{_ADVERBS}:?"
@@ -40,6 +41,12 @@ _MARKER = re.compile(
     r"|\b(?:actually|wait|on reflection|correction|sorry)[,:]? (?:(?:no|actually),? )?"
     r"(?:it is|it's|it should be|i mean|make that|(?<=no, ))(?=[^\n.]{1,30}(?:\.\d+)?\W{0,5}\Z))",
     re.IGNORECASE | re.MULTILINE,
+)
+# What stands before "answer" where a reply talks about one, and does not give one.
+_ABOUT = re.compile(
+    r"(?:\b(?:wrong|incorrect|tempting|other|each|your)"
+    r"|(?:^|[-.!\n])[#*_ ]*+(?:to |let's |let me )?(?:check|verif|why)\w*+(?: \w++){1,4}) \Z",
+    re.IGNORECASE,
 )
 _REMARK = re.compile(
     r" (?:correct|right|helpful|clear|consistent|reasonable|verified|confirmed|based on)\b"
@@ -88,6 +95,7 @@ def find_answer(reply: str, task: Task) -> Answer:
     own = without_reasoning(reply)
     for prompt in quotable:
         own = own.replace(prompt, "\n\0\n")
+    own = own.replace("\r\n", "\n")
     whole = own.replace("\0", "").strip()
     answer = Answer(whole, tuple(_passages(whole, own.rpartition("\0")[2].strip())))
     squeezed = _squeeze(answer.final)
@@ -110,8 +118,8 @@ def without_reasoning(reply: str) -> str:
 
 
 def _passages(whole: str, unquoted: str) -> Iterator[Passage]:
-    """The last marker first. One in running prose may be a mere remark, so others follow it."""
-    markers = list(_MARKER.finditer(whole))[-_MOST_MARKERS:]
+    """The last marker first. One in running prose, or a `Category:`, may be beside the point."""
+    markers = [m for m in _MARKER.finditer(whole) if not _is_talk(m)][-_MOST_MARKERS:]
     last = markers[-1].start() if markers else -1
     hashes = after_hashes(whole)
     if hashes.strip() and last < len(whole) - len(hashes):
@@ -132,10 +140,17 @@ def _passages(whole: str, unquoted: str) -> Iterator[Passage]:
         rest = re.split(r"(?i)</(?:final_)?answer>", rest, maxsplit=1)[0].lstrip("*_: \r\n").strip()
         if not _WORKING.match(rest):
             yield Passage(rest, marked=True)
-        if not marker["prose"]:
+        if not marker["prose"] and not marker["field"]:
             yield Passage(rest, marked=False)
             return
     yield Passage(unquoted, marked=False)
+
+
+def _is_talk(marker: re.Match[str]) -> bool:
+    """As in "Wrong answer: 12" and "Checking the answer: 10 + 2 = 12"."""
+    start = marker.start()
+    about = _ABOUT.search(marker.string, max(0, start - 60), start)
+    return about is not None and marker[0].lower().startswith("answer")
 
 
 def _signed(text: str) -> str:

@@ -8,7 +8,7 @@ from evolver.grading import algebra
 from evolver.grading.claims import OR
 from evolver.grading.final_answer import Answer, Passage
 from evolver.grading.text import gold, plain
-from evolver.grading.units import without_unit
+from evolver.grading.units import without_label, without_unit
 from evolver.tasks.task import Task
 
 _MAX_CHARS = 1000
@@ -18,7 +18,8 @@ _WORD = re.compile(
 )
 _NOTATION = re.compile(r"\\[a-zA-Z]{2}|\\\{|[\w)}]\^[\w({\\-]|[√π∞]|sqrt\(")
 _ALGEBRA = re.compile(
-    r"(?=.*\b\d*[a-z]\b)(?=.*\d|.*[+=<>*]|[a-z][-/][a-z]$)"  # a variable, and not as in e-mail
+    # A variable, and not as in e-mail or n/a.
+    r"(?!n/a$)(?=.*\b\d*[a-z]\b)(?=.*\d|.*[+=<>*]|[a-z][-/][a-z]$)"
     r"[-(]*+[\w.]++(?:(?: ?[-+*/=<>≤≥(),])++ ?[\w.]++)++\)*+"
     r"|-?\d{1,3}[abinxyz]{1,2}|-[a-z]"  # 2x, but not 1990s
     r"|[(\[{] ?-?[\d./]+(?:, ?-?[\d./]+)+ ?[)\]}]"  # a point, an interval or a set
@@ -38,6 +39,7 @@ _TO_LATEX = (
     (r"∞|(?<![\\a-z])inf(?:inity)?\b", r"\\infty "),
     (r"≤|<=|\\leq\b", r"\\le "),
     (r"≥|>=|\\geq\b", r"\\ge "),
+    (r"≠| !=|\\neq\b", r"\\ne "),
     (r"∪", r"\\cup "),
     (r"±", r"\\pm "),
     (r"\*\*", "^"),
@@ -47,6 +49,7 @@ _TO_LATEX = (
     (r" and ", ", "),
 )
 _FRACTION = re.compile(r"\\frac\{((?:[^{}]|\{[^{}]*\})*)\}\{((?:[^{}]|\{[^{}]*\})*)\}")
+_VARIABLE = re.compile(r"(?<![\\A-Za-z])[A-Za-z]")
 _NAMED = re.compile(r"[A-Za-z](?:\([a-z]\))? ?(?:=|\\in\b|∈)")
 
 
@@ -67,7 +70,8 @@ def score(answer: Answer, task: Task) -> bool:
 def same_formula(expected: str, given: str) -> bool:
     if len(given) > _MAX_CHARS:
         return False
-    expected, given = _latex(expected), _latex(given)
+    expected = _latex(without_label(expected))
+    given = _latex(given, constant=not _VARIABLE.search(expected))
     sides = [(expected, given)]
     if "=" not in expected and not re.search(f"[,;]|{OR}", given.rpartition("=")[0]):
         sides.append((expected, _NAMED.sub("", given.rpartition("=")[2], count=1)))
@@ -101,8 +105,8 @@ def _stated(passage: Passage) -> str:
     return ""
 
 
-def _latex(formula: str) -> str:
-    formula = without_unit(plain(formula).replace("$", "").strip(" ."))
+def _latex(formula: str, *, constant: bool = False) -> str:
+    formula = without_unit(plain(formula).replace("$", "").strip(" ."), letters=constant)
     for written, latex in _TO_LATEX:
         formula = re.sub(written, latex, formula)
     return formula

@@ -13,7 +13,7 @@ from evolver.grading.final_answer import Answer
 from evolver.grading.formulas import same_formula
 from evolver.grading.number_words import SCALES, spelt_numbers
 from evolver.grading.text import gold, plain
-from evolver.grading.units import unit_at
+from evolver.grading.units import unit_at, without_label
 from evolver.tasks.task import Task
 
 _DIGITS = r"(?:\d{1,3}(?:,\d\d){0,5}(?:[, _']\d{3})++(?!\d)|\d++)(?:\.\d++|,\d\d?(?![\d,]))?|\.\d++"
@@ -22,9 +22,10 @@ _NUMBER = re.compile(
     r"(?<![A-Za-z\d.])"
     r"(?P<sign>(?<![)}])-|(?:(?<=[=$({])|(?<== ))- |(?<!\d )[Mm]inus |[Nn]egative |负|マイナス)?"
     r"(?P<currency>[$€£¥₹] ?)?(?P<late_sign>-)?"
-    rf"(?:(?P<whole>\d++) ?(?=\\[dt]?frac|(?<= )\d++/\d))?"
+    rf"(?:(?P<whole>\d++)(?: and)? ?(?=\\[dt]?frac|(?<= )\d++/\d))?"
     rf"(?:\\[dt]?frac ?(?P<top>{_PART}) ?(?P<bottom>{_PART})"
     rf"|(?P<digits>{_DIGITS})(?: ?/ ?(?P<below>\d++)(?!\.\d))?)"
+    r"(?:(?:(?<=\d)\.)?\\overline\{(?P<repeats>\d++)\})?"
     r"(?:[eE](?P<exponent>[-+]?\d{1,3})(?!\d)"
     r"| ?(?:[x×*·]|\\times|\\cdot) ?10 ?(?:\^|\*\*) ?[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
     r"(?P<half> and a half)?"
@@ -40,10 +41,14 @@ _OPERATOR = (
     rf"|(?<=[a-z]{{2}}) (?=\d)| (?={_SYMBOL})|:(?=\d)"  # as in `\log 2`, `3 \pi` and `3:1`
 )
 # Operands that operators or mere contact hold together. A lone number is one too.
-_EXPRESSION = re.compile(rf"{_OPERAND}(?:[(){{}}\[\]]*+(?:{_OPERATOR})?{_OPERAND})*+(?:\}}++!?)?")
+_EXPRESSION = re.compile(
+    r"[(\[](?:[^()\[\],]{1,30}, ?\+?(?:\\infty|∞)|-(?:\\infty|∞),[^()\[\],]{1,30}) ?[)\]]"  # a ray
+    rf"|{_OPERAND}(?:[(){{}}\[\]]*+(?:{_OPERATOR})?{_OPERAND})*+(?:\}}++!?)?"
+)
 _EQUALS = re.compile(r"[)}$ ]*+(?:[a-z]++ ){0,2}(?:=|≈|\\approx)")
 _BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
 _IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")
+_ASKS_FOR_A_YEAR = re.compile(r"(?i)\b(?:what|which) year\b|(?:^|\n|: )when (?:did|was|were)\b")
 _CODE = re.compile(r"(?i)\b(?:code|zip|pin|id)\b")
 _ASKED_CHARS = 1500  # of the query, at its end
 _MAX_DIGITS = 300
@@ -58,8 +63,7 @@ class Quantity(NamedTuple):
 
 def as_number(answer: str, query: str = "") -> Quantity | None:
     """Of a gold answer that is one number, with or without its unit."""
-    labelled = re.sub(r"(?<=[\d}])(?:\\[, ]| )*\\(?:text|mbox)\{ [a-z .]+\}(?:\^\d)?$", "", answer)
-    for text in (plain(answer[:1000]), plain(labelled[:1000])):
+    for text in (plain(answer[:1000]), plain(without_label(answer[:1000]))):
         text = (text.strip("$ ") if text.endswith("$") else text).lstrip("+").removesuffix(".")
         match = _NUMBER.match(text)
         if not match or not (found := _quantity(match)) or found[1] != len(text):
@@ -74,7 +78,8 @@ def as_number(answer: str, query: str = "") -> Quantity | None:
 def score(answer: Answer, task: Task) -> bool:
     asked = plain(task.query[-_ASKED_CHARS:])
     given = {m.value.value for m in _mentions(asked) if isinstance(m.value, Quantity)}
-    claim = claimed(answer, partial(_mentions, given=frozenset(given)), options=False)
+    find = _years if _ASKS_FOR_A_YEAR.search(asked) else _mentions
+    claim = claimed(answer, partial(find, given=frozenset(given)), options=False)
     golds = (as_number(gold(text)) for text in task.answers)
     if claim is None:
         return False
@@ -139,6 +144,13 @@ def _mentions(text: str, given: frozenset[Fraction] = frozenset()) -> list[Menti
     return kept
 
 
+def _years(text: str, given: frozenset[Fraction]) -> list[Mention[Quantity | str]]:
+    """Beside a year, the 20 of "July 20, 1969" and the 11 of "Apollo 11" are no second guesses."""
+    found = _mentions(text, given)
+    kept = [m for m in found if not re.fullmatch(r"\d\d?", text[m.start : m.end])]
+    return kept if any(not mention.weak for mention in kept) else found
+
+
 def _in_digits(text: str) -> Iterator[Mention[Quantity | str]]:
     """A number that is part of an expression is none by itself: the mention is the expression."""
     spans = [match.span() for match in _EXPRESSION.finditer(text)]
@@ -164,6 +176,9 @@ def _quantity(match: re.Match[str]) -> tuple[Quantity, int] | None:
         value /= _decimal(match["bottom"] or match["below"] or "1")
     except (ValueError, ZeroDivisionError):
         return None
+    if repeats := match["repeats"]:
+        places = len((match["digits"] or "").partition(".")[2])
+        value += Fraction(int(repeats), 10**places * (10 ** len(repeats) - 1))
     value += int(match["whole"] or 0) + Fraction(bool(match["half"]), 2)
     value *= Fraction(10) ** int(match["exponent"] or match["power"] or 0)
     scale = {"k": "thousand"}.get(word := (match["scale"] or "").lower(), word)

@@ -35,6 +35,7 @@ _UNIT = re.compile(
     + "|".join(f"({ways})" for ways in _UNITS.values())
     + r")(?:/[a-z]{1,3})?(?:\^\{?[23]\}?)?(?![A-Za-z])"
 )
+_LABEL = re.compile(r"(?:(?<=[\d}])|(?<=\\pi))(?:\\[, ]| )*+\\(?:text|mbox)\{ [a-z .]+\}(?:\^\d)?$")
 
 
 def unit_at(text: str, position: int) -> tuple[str, int]:
@@ -45,9 +46,14 @@ def unit_at(text: str, position: int) -> tuple[str, int]:
     return list(_UNITS)[match.lastindex - 1], match.end()
 
 
-def without_unit(formula: str) -> str:
-    """A single letter may be a variable, so it stays."""
-    for space in re.finditer(r" (?=[a-z]{2})", formula):
+def without_label(latex: str) -> str:
+    """Without what a gold answer counts, as in `18\\text{ apples}`."""
+    return _LABEL.sub("", latex)
+
+
+def without_unit(formula: str, *, letters: bool = False) -> str:
+    """A single letter may be a variable, so it stays, unless `letters` says that it is none."""
+    for space in re.finditer(r" (?=[a-z])" if letters else r" (?=[a-z]{2})", formula):
         if unit_at(formula, space.start())[1] == len(formula):
             return formula[: space.start()]
     return formula

@@ -156,6 +156,10 @@ def test_what_cannot_be_graded_is_refused_beforehand(asked, grader, cause):
         choose(asked, grader=grader)
 
 
+def test_a_gold_of_many_letters_and_then_a_word_is_a_text():
+    assert choose(task("A B C " * 20 + "done", query=COLOURS)).name == "f1"
+
+
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "count", "kind"),

@@ -133,7 +133,8 @@ def _power(problem: Problem, tasks: int) -> str:
         return ""
     test, among = sample(problem.splits.test, tasks), problem.splits.all
     groups = ([task.group for task in some] for some in (test, among))
-    return describe_power(*groups, bounded=problem.bounded)
+    metric = problem.metric.name if problem.metric else ""
+    return describe_power(*groups, bounded=problem.bounded, metric=metric)
 
 
 def _prompt_bytes(problem: Problem, task_bytes: float) -> int:

@@ -27,7 +27,9 @@ _NO_LARGER_LOSS = "no unseen task loses more than the largest loss, or the usual
 _ONLY_NOISE = "a machine and inputs like these: the interval covers only the noise of measuring"
 
 
-def describe_power(test: Sequence[str], among: Sequence[str] = (), *, bounded: bool = True) -> str:
+def describe_power(
+    test: Sequence[str], among: Sequence[str] = (), *, bounded: bool = True, metric: str = ""
+) -> str:
     """One sentence on what a test can prove, given the group of each of its tasks."""
     tasks = f"{len(test):,} task{'s' * (len(test) != 1)}"
     share = provable_gain(test, among)
@@ -39,6 +41,11 @@ def describe_power(test: Sequence[str], among: Sequence[str] = (), *, bounded: b
             f"that takes at least {FEWEST_GROUPS} that do not depend on one another"
         )
     mended = round(share * len(test))
+    if metric not in ("", "accuracy"):  # what a task is worth then depends on its label
+        return (
+            f"The test has {tasks}: to prove a gain in {metric}, at least {mended} of them must be "
+            "mended, and more if their labels are common or any break"
+        )
     if not bounded:
         return f"The test has {tasks}: to prove a gain, at least {mended} of them must improve"
     return (

@@ -119,6 +119,11 @@ def test_a_test_knows_how_large_a_gain_it_can_prove(groups, share, said):
     assert said in describe_power(groups)
 
 
+def test_under_a_set_metric_it_promises_no_points_of_accuracy():
+    said = describe_power([""] * 20, metric="macro_f1")
+    assert "gain in macro_f1, at least 6" in said and "points" not in said
+
+
 def macro_f1(golds, given):
     hits = Counter(gold for gold, label in zip(golds, given, strict=True) if gold == label)
     labels = Counter(golds)

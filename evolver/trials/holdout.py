@@ -32,12 +32,13 @@ def describe_power(
 ) -> str:
     """One sentence on what a test can prove, given the group of each of its tasks."""
     tasks = f"{len(test):,} task{'s' * (len(test) != 1)}"
-    share = provable_gain(test, among)
-    if share is None or not Groups.of(test).enough:
-        groups = len(Groups.of(test).members)
-        within = f" in {groups} group{'s' * (groups != 1)}" if groups < len(test) else ""
+    share, groups, remedy = provable_gain(test, among), len(Groups.of(test).members), ""
+    if groups < len(test):
+        tasks += f" in {groups} group{'s' * (groups != 1)}"
+        remedy = ". The number of groups sets this limit: more of them, by --test-share, lower it"
+    if share is None or groups < FEWEST_GROUPS:
         return (
-            f"The test has {tasks}{within}, too few to prove any gain: "
+            f"The test has {tasks}, too few to prove any gain: "
             f"that takes at least {FEWEST_GROUPS} that do not depend on one another"
         )
     mended = round(share * len(test))
@@ -50,7 +51,7 @@ def describe_power(
         return f"The test has {tasks}: to prove a gain, at least {mended} of them must improve"
     return (
         f"The test has {tasks}: it can prove a gain of {100 * share:.3g} points "
-        f"({mended} tasks mended, none broken), and needs more if any break"
+        f"({mended} tasks mended, none broken), and needs more if any break{remedy}"
     )
 
 

@@ -43,6 +43,13 @@ def test_tasks_of_one_group_are_not_independent_evidence():
     assert (alone.verdict, grouped.verdict) == ("improved", "no_clear_gain")
 
 
+def test_one_large_group_does_not_make_a_test_unwinnable():
+    groups = ["large"] * 40 + [f"g{n // 4}" for n in range(92)]
+    leads = [float(n % 4 == 0) for n in range(132)]
+    assert gain_interval(leads, groups, bounded=True, among=groups).verdict == "improved"
+    assert "132 tasks in 24 groups: it can prove a gain of 1" in describe_power(groups, groups)
+
+
 def test_a_few_agreeing_pairs_prove_nothing():
     assert gain_interval([1, 1, 1], [""] * 3, bounded=True).verdict == "no_clear_gain"
     assert gain_interval([1] * 60, ["a", "b", "c"] * 20, bounded=True).verdict == "no_clear_gain"

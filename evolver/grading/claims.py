@@ -35,7 +35,8 @@ _LIST = re.compile(
 _NEGATION = re.compile(
     r"(?:\b(?:not|never|neither|nor|cannot|than|instead of|unlike|except|rules? out|ruling out"
     r"|eliminat(?:e|ing)|exclud(?:e|ing))|n't"
-    r"|(?:wrong|incorrect) answers?:?|anything but|doubt(?: that)?|<(?= )|(?<=\w)<|(?<=\b[a-z] )>|[≤±]"
+    r"|(?:wrong|incorrect) answers?:?"
+    r"|anything but|doubt(?: that)?|<(?= )|(?<=\w)<|(?<=\b[a-z] )>|[≤±]"
     r"|\\pm|不是|不选|并非|而非|排除|≠|(?<= )!=|\\neq?)"
     r"(?: (?:be|is|it's|it|think|believe|the|answer|choose|pick|select|equals?|to|possibly))*"
     rf"{_TRIM}*+{_NOUN}{_TRIM}*+$",

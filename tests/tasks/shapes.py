@@ -319,7 +319,47 @@ NO_HEADER = {
     ),
 }
 
+BIRD = "Which bird swims?"
+AS_SAVED = {
+    "option columns from Excel": table(
+        "\ufeffid;Question;Option A;Option B;Option C;Correct Answer\r\n"
+        f"1;{BIRD};Crow;Penguin;Owl;B\r\n",
+        answers=("Penguin",),
+    ),
+    "choice_1 with a text as gold": table(
+        f"question,choice_1,choice_2,choice_3,answer\n{BIRD},Crow,Penguin,Owl,Penguin\n",
+        answers=("Penguin",),
+    ),
+    "null and blank options": lines(
+        {"question": BIRD, "options": [None, "crow", " ", "penguin", "owl"], "answer": "D"},
+        answers=("penguin",),
+    ),
+    "objects with numbered labels": lines(
+        {
+            "question": BIRD,
+            "choices": [{"label": "1", "text": "penguin"}, {"label": "2", "text": "owl"}],
+            "answer": "1",
+        },
+        answers=("penguin",),
+    ),
+    "blood groups": lines(
+        {"question": "Only the B antigen?", "choices": ["B", "AB", "O", "A"], "answer": "A"},
+        {"question": "No antigens?", "choices": ["B", "AB", "O", "A"], "answer": "C"},
+        answers=("B",),
+    ),
+    "several letters in a cell": table(
+        'question,A,B,C,D,answer\nWhich are mammals?,whale,shark,bat,trout,"A,C"\n',
+        answers=("whale", "bat"),
+    ),
+    "instruction, context and response": table(
+        "instruction,context,response\nWho came first?,Ada came before Bo.,Ada\n",
+        shown=("Who came first?", "Ada came before Bo."),
+        answers=("Ada",),
+    ),
+}
+
 KINDS = {
+    "as saved": AS_SAVED,
     "option columns": OPTION_COLUMNS,
     "blank choices": BLANK_CHOICES,
     "own labels": OWN_LABELS,

@@ -78,7 +78,8 @@ def tasks(
         ]
     )
     if splits.test:
-        power = describe_power([t.group for t in splits.test], [t.group for t in every])
+        groups = ([task.group for task in some] for some in (splits.test, every))
+        power = describe_power(*groups, metric=settings.metric)
         say(f"\n{power}.")
     for task in splits.train[:_SAMPLES]:  # never the sealed ones
         parts = {

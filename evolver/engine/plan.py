@@ -29,6 +29,7 @@ _BAD_LUCK = 3  # standard deviations
 _FIRST_GUESS = 1 / 8  # of the most that a call of the architect can cost
 _MOST_TRIALS_A_CHILD = 500.0  # a trial that is free still takes time
 _SHORTEST_CAP = 2.5  # times the architect's usual reply
+_UNSPENT = 0.1  # of a budget; to use the last of it is not worth a lower cap
 _BYTES_A_TOKEN = 4  # the ledger sets a token aside for each byte of a prompt
 _WIDENS_AT = 60  # proposals in a run; its lookahead is the square of how many times that it has
 _DEPTH_A_LOSS = 4  # further proposals under way, for each that loses between two promotions
@@ -218,20 +219,26 @@ class Plan:
         return min(sent.plus(reply), whole, key=self.share)
 
     def _least_headroom(self, view: RunView) -> Usage:
-        return self._headroom(view, round(_SHORTEST_CAP * view.writing.completion_tokens))
+        return self._headroom(view, self._caps(view).start)
+
+    def _caps(self, view: RunView) -> range:
+        """Those that the architect may be given. A low one may cut a reply off, so it must pay."""
+        usual, whole = view.writing.completion_tokens, self.architect_headroom.completion_tokens
+        caps = range(round(_SHORTEST_CAP * usual), whole + 1)
+        if self.share(self.architect_headroom) <= _UNSPENT:
+            return range(whole, whole + 1)
+        fit = bisect(caps, _UNSPENT, key=lambda cap: self.share(self._headroom(view, cap)))
+        return caps[max(0, fit - 1) :]
 
     def _reply_tokens(self, view: RunView, number: int) -> int | None:
         """Near the budget's end, the architect's whole cap would keep the last dollars unspent."""
         spent = self._spoken_for(view, number).minus(self._held_back(view))
         taken = total((spent, self.test_cost(view, view.champion), view.writing))
-        caps = range(
-            round(_SHORTEST_CAP * view.writing.completion_tokens),
-            self.architect_headroom.completion_tokens,
-        )
-        if not (caps and caps.start) or self.share(taken.plus(self.architect_headroom)) <= 1:
+        if not view.writing.tokens or self.share(taken.plus(self.architect_headroom)) <= 1:
             return None
+        caps = self._caps(view)
         fit = bisect(caps, False, key=lambda n: self.share(taken.plus(self._headroom(view, n))) > 1)
-        return caps[max(0, fit - 1)]
+        return caps[max(0, fit - 1)] if caps else None
 
     def _shares(self, usage: Usage) -> dict[str, float]:
         caps = {

@@ -90,6 +90,11 @@ def test_the_architects_cap_shrinks_to_what_is_left_but_not_near_its_usual_reply
     assert caps[-1] == 2.5 * WRITING.completion_tokens
 
 
+def test_a_larger_budget_keeps_more_of_the_cap():
+    assert plan(budget_usd=4).allowance(view(37), 38).reply_tokens == pytest.approx(12_800, abs=2)
+    assert plan(budget_usd=12).allowance(view(116), 117).reply_tokens == CAP
+
+
 def test_dear_validation_takes_a_sample_and_leaves_the_test_whole():
     assert plan(60, budget_usd=12).fit_final(Usage(usd=0.0004)) == (60, 60)
     assert plan(60, budget_usd=12).fit_final(Usage(usd=0.006)) == (26, 60)

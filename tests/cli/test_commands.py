@@ -26,11 +26,13 @@ def test_every_help_has_an_example(name):
         assert f"Example:\n    evolver {name}" in help_of(member)
 
 
-def test_evolve_has_every_flag_with_the_main_ones_first():
-    first, _, rest = help_of(load_command("evolve")).partition("\nOptions:")[2].partition("\nRun:")
+def test_help_shows_the_main_flags_and_help_all_every_one():
+    short, whole = (evolver("evolve", flag).stdout for flag in ("--help", "--help-all"))
     for setting in catalogue().values():
         if setting.option.flag and setting.group not in ("program", "prompt"):
-            assert f"\n  {setting.flag} " in (first if setting.option.main else rest)
+            assert f"\n  {setting.flag} " in whole
+            assert (f"\n  {setting.flag} " in short) == setting.option.main
+    assert short.count("\n  --") <= 16
 
 
 def test_help_imports_nothing_heavy():

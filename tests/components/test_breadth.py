@@ -32,20 +32,20 @@ def test_map_elites_breeds_from_the_best_of_each_cell(endpoint):
 
 def test_a_feature_may_be_any_metric(endpoint):
     run = search(
-        endpoint(scripted("abcdefgh", "a")).url,
+        endpoint(scripted("abcdefg", "a")).url,
         24,
         parents="map-elites",
         feature=("score",),
         **WHOLE,
     )
-    assert parents_after(run, 3) == {"abcdefgh", "a", ""}
+    assert parents_after(run, 3) == {"abcdefg", "a", ""}
 
 
 def test_a_long_plateau_starts_a_fresh_line_from_the_seed(endpoint):
     flags = {"checkpoint": "sota-jump", "jump_window": 3}
-    run = search(endpoint(scripted("ab", "", "", "", "efg")).url, 6, **flags)
-    assert [run.parents(number) for number in (4, 5, 6)] == [["ab"], [""], ["efg"]]
-    assert run.solves[run.finished.best] == "efg"
+    run = search(endpoint(scripted("ab", "", "", "", "bcdefg")).url, 6, **flags)
+    assert [run.parents(number) for number in (4, 5, 6)] == [["ab"], [""], ["bcdefg"]]
+    assert run.solves[run.finished.best] == "bcdefg"
 
 
 def test_further_seeds_compete_and_each_starts_an_island(endpoint):

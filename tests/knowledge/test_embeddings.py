@@ -41,7 +41,7 @@ async def test_its_own_endpoint_gets_no_shared_key_and_is_waited_for(endpoint):
 @pytest.mark.parametrize("data", [None, [], [{"embedding": [0, 0]}], [{"embedding": "AAAA"}], [1]])
 async def test_a_reply_without_a_vector_is_an_error(endpoint, data):
     with pytest.raises(RunInterrupted, match="does not hold 1 vector"):
-        await embed(endpoint(lambda call: {"data": data}), ["fox"])
+        await embed(endpoint(lambda call: {"data": data}), ["fox"], outage_timeout=0.05)
 
 
 async def test_minilm_finds_meaning_and_cannot_tell_opposites():

@@ -34,12 +34,16 @@ _CERTIFICATES = (
 )
 _SILENT = logging.Logger("door", logging.CRITICAL)  # or a client could write to our terminal
 
+# Answers a request that is not the host's, given whether it has the door's key. None refuses it.
+Elsewhere = Callable[["web.BaseRequest", bool], Awaitable["web.StreamResponse | None"]]
+
 
 class Door:
     """Its key works only during `admit`. Use as `async with Door() as door`."""
 
-    def __init__(self, key: str | None = None) -> None:
+    def __init__(self, key: str | None = None, elsewhere: Elsewhere | None = None) -> None:
         self._fixed_key = key
+        self._elsewhere = elsewhere
         self.key = key or _new_key()
         self._visit: Visit | None = None
 
@@ -88,9 +92,14 @@ class Door:
         finally:
             self._visit = None
 
-    async def _handle(self, request: web.BaseRequest) -> web.Response:
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         from aiohttp import web
 
+        if self._elsewhere and self._visit:
+            has_key = self._visitor(request) is not None
+            is_ours = has_key and request.method == "POST" and request.path in _APIS
+            if not is_ours and (passed := await self._elsewhere(request, has_key)) is not None:
+                return passed
         try:
             reply = await self._reply(request)
         except Over:
@@ -126,10 +135,13 @@ class Door:
 
 
 async def behind_door(
-    visit: Visit, work: Callable[[Door], Awaitable[Outcome]], key: str | None = None
+    visit: Visit,
+    work: Callable[[Door], Awaitable[Outcome]],
+    key: str | None = None,
+    elsewhere: Elsewhere | None = None,
 ) -> Outcome:
     """With an address for this visit alone, and a new key unless one is given."""
-    async with Door(key) as door:
+    async with Door(key, elsewhere) as door:
         return await door.admit(visit, work)
 
 

@@ -54,7 +54,8 @@ class Dialect:
             return api, body
         if self._most_tokens and length >= self._most_tokens[0]:
             cap = min(cap, self._most_tokens[1])
-        body["max_output_tokens" if api == "responses" else self._cap_name] = cap
+        if request.max_tokens or not request.own_cap:
+            body["max_output_tokens" if api == "responses" else self._cap_name] = cap
         if (hottest := self._most_temperature.get(frozenset(request.fields), 2.0)) is None:
             body.pop("temperature", None)
         elif isinstance(temperature := body.get("temperature"), int | float):

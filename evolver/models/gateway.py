@@ -6,6 +6,7 @@ import asyncio
 import itertools
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Self
 
@@ -48,7 +49,8 @@ class Gateway:
         self._notify = notify
         self._replay = replay
         self._prices = Prices(settings.price)
-        self._backends = Backends(settings, once := cache(notify))
+        self._say_once = once = cache(notify)
+        self._backends = Backends(settings, once)
         self.ledger = Ledger(calls, self._budget)
         self._delivery = Delivery(settings, self.ledger, Billing(self._prices, once), notify)
         self._flights: dict[str, Flight] = {}
@@ -83,7 +85,13 @@ class Gateway:
             return reply_of(key, *found, None if request.plain else self._calls.received(key))
         if self._replay:
             raise Diverged(f"the journal holds no reply to a {request.role} call ({key})")
-        return await self._join(parcel, model, is_check=False)
+        reply = await self._join(parcel, model, is_check=False)
+        if reply.finish == "length" and request.own_cap != parcel.request.own_cap:
+            self._say_once(
+                f"A reply to the agent was cut at {parcel.cap:,} tokens, since a budget needs a "
+                f"cap and the agent named none: raise --{request.role}-max-tokens."
+            )
+        return reply
 
     async def check(self, role: Role, model: str | None = None) -> None:
         """Send one small call, and fail at once if the key, the model or the address is wrong."""
@@ -162,6 +170,12 @@ class Gateway:
 
     def _parcel(self, request: Request, model: str) -> Parcel:
         cap = self._cap(request.role, request.max_tokens)
+        if request.own_cap and request.max_tokens:
+            cap = request.max_tokens
+        elif request.own_cap and (
+            self._budget.budget_tokens or self._budget.budget_usd is not None
+        ):
+            request = replace(request, own_cap=False)
         extra = self._settings.extra_fields(request.role)
         return Parcel(key_of(request, model, cap, extra), request, cap)
 

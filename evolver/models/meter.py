@@ -71,7 +71,13 @@ class Meter:
         )
 
     async def forward(
-        self, api: Api, body: Json, *, role: Role = "worker", model: str | None = None
+        self,
+        api: Api,
+        body: Json,
+        *,
+        role: Role = "worker",
+        model: str | None = None,
+        own_cap: bool = False,
     ) -> Reply:
         """Pass a client's request on. The reply has the provider's `body` and `status`.
 
@@ -93,6 +99,7 @@ class Meter:
             salt=salt,
             model=model,
             max_tokens=min(caps, default=None),
+            own_cap=own_cap and api != "embeddings",
             fields=fields,
             raw=api,
         )

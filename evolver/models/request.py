@@ -25,6 +25,7 @@ class Request:
     model: str | None = None  # in place of the role's own, on the role's endpoint
     priority: int = 0  # lower goes first when calls must wait
     max_tokens: int | None = None  # the role's cap holds where this is higher
+    own_cap: bool = False  # then `max_tokens` holds, and None is no cap unless a budget needs one
     fields: Json = field(default_factory=dict)  # tools, tool_choice, response_format and so on
     raw: Api | None = None  # then `fields` is a whole body for this API, and is not translated
 

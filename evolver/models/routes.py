@@ -13,7 +13,7 @@ from evolver.errors import BadInput
 from evolver.models.request import Role
 from evolver.settings.models import ModelSettings, without_credentials
 
-_OPENAI = "https://api.openai.com/v1"
+OPENAI = "https://api.openai.com/v1"
 _AZURE = re.compile(r"\.azure(-api)?\.\w+|/openai/(deployments/|v1)|[?&]api-version=")
 _HIDDEN = "[redacted]"
 _LONGEST_CAUSE = 400
@@ -30,7 +30,7 @@ class Route:
 
 def address(settings: ModelSettings, role: Role) -> str:
     """Who bills the role's calls. Safe to show."""
-    return without_credentials((_endpoint(settings, role)[0] or _OPENAI).strip())
+    return without_credentials((_endpoint(settings, role)[0] or OPENAI).strip())
 
 
 def _endpoint(settings: ModelSettings, role: Role) -> tuple[str | None, str | None, bool]:
@@ -48,7 +48,7 @@ def route(settings: ModelSettings, role: Role) -> Route:
             f"the {role} model {settings.model(role)} has no endpoint: "
             "give --base-url, or set OPENAI_API_KEY"
         )
-    url, key = (url or _OPENAI).strip(), (key or "none").strip()
+    url, key = (url or OPENAI).strip(), (key or "none").strip()
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"the {role}'s API key holds a character that no key has: copy it again")
     try:

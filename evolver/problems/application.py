@@ -11,11 +11,10 @@ from evolver.grading.choose import choose_grader
 from evolver.grading.failures.analyst import FailureAnalyst
 from evolver.problems.folder import FolderExport, open_folder
 from evolver.problems.inputs import leak_flags, load_splits, valid_seed
-from evolver.problems.offer import allowed_models, door_warnings
+from evolver.problems.offer import door_warnings, model_offer
 from evolver.settings.groups import Settings
 from evolver.settings.run import SandboxSettings
 from evolver.tasks.sources import task_files
-from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 from loaders.folders.application import ApplicationContract
 from loaders.folders.snapshot import Snapshot
@@ -48,9 +47,9 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
     hidden = [str(path) for path in task_files(settings.tasks)]
     stored = saved if saved and saved.stored else None  # else only the tasks are given
     opened = open_folder(settings, stored, command, sandbox.protocol_timeout, hidden, _likely_files)
-    models = allowed_models(settings)
+    offer = model_offer(settings)
     contract = ApplicationContract(
-        **opened.parts, models=tuple(models), calls=sandbox.max_calls, stay_up=program.stay_up
+        **opened.parts, models=tuple(offer.models), calls=sandbox.max_calls, stay_up=program.stay_up
     )
     seed = valid_seed(contract.seed, contract, run.initial, saved)
     splits = load_splits(settings, saved)
@@ -69,7 +68,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         analyst=FailureAnalyst(settings.analysis, run.seed),
         description=run.description,
         warning=". Also, ".join(warnings),
-        offer=Offer(models=models),
+        offer=offer,
         runtime="agent",
         flags=leak_flags(seed, splits.train),
         references=contract.references(),

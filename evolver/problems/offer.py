@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from evolver.errors import BadInput
 from evolver.models.prices import Prices
 from evolver.models.routes import Redactor, address
 from evolver.settings.groups import Settings
-from evolver.settings.models import ModelSettings
+from evolver.settings.models import ModelSettings, is_local
 from evolver.trials.host import Offer
 from evolver.trials.tools import Tool
 from sandbox import SandboxError, door
@@ -18,7 +20,15 @@ def offer_of(settings: Settings) -> Offer:
         tool = Tool(spelt, settings.sandbox.sandbox_timeout, Redactor(settings.models).text)
         if tools.setdefault(tool.name, tool) is not tool:
             raise BadInput(f"two tools are called {tool.name}: rename one")
-    return Offer(models=allowed_models(settings), tools=tools)
+    return replace(model_offer(settings), tools=tools)
+
+
+def model_offer(settings: Settings, *, trusted: bool = False) -> Offer:
+    worker, embedder = settings.models.worker_model, settings.models.embedding_model
+    named = {entry.partition("=")[0].strip() for entry in settings.sandbox.allow_model}
+    own = {name for name in {worker} ^ {embedder} if name and not is_local(name)}
+    embeds = {name: name == embedder for name in own - named}
+    return Offer(models=allowed_models(settings), embeds=embeds, trusted=trusted)
 
 
 def allowed_models(settings: Settings) -> dict[str, str]:

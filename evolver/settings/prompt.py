@@ -53,9 +53,6 @@ class PromptSettings:
     )
     agent_dir: str | None = option(None, "Where a command runs. [default: the current folder]")
     agent_timeout: float = option(300.0, "Seconds for a command or a function.", minimum=0.01)
-    agent_gateway: bool = option(
-        True, "Send a command's model calls through the gateway. [default: on]", resumable=True
-    )
     answer_path: str | None = option(
         None, "Take the answer from a command's last JSON object, at a path like result.text."
     )

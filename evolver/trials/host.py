@@ -36,6 +36,7 @@ class Offer:
     """What candidates may ask for beside the worker model."""
 
     models: Mapping[str, str] = field(default_factory=dict)  # for each name, the model it means
+    embeds: Mapping[str, bool] = field(default_factory=dict)  # of the names whose kind we know
     trusted: bool = False  # the caller is the user's own code, and may ask for anything
     tools: Mapping[str, Tool] = field(default_factory=dict)
     examples: Examples = field(default_factory=Examples)
@@ -77,11 +78,13 @@ class TrialHost:
         try:
             if not body.get("model"):
                 raise CallRefused("the request names no model")
-            model = self._permitted(body)
+            model = self._permitted(body, embeds=api == "embeddings")
         except CallRefused as refusal:
             error = wire.error_body("invalid_request_error", str(refusal))
             return _http(400, error) | {"refusal": str(refusal)}
-        reply = await self._meter.forward(cast(Api, api), body, model=model)
+        reply = await self._meter.forward(
+            cast(Api, api), body, model=model, own_cap=self._offer.trusted
+        )
         whole = reply.body or {}
         answer = _http(reply.status, whole) | {"delayed": reply.delayed}
         if reply.status == 200 and body.get("stream") and api != "embeddings":
@@ -111,7 +114,7 @@ class TrialHost:
     async def examples(self, count: int, like: str) -> list[dict[str, str]]:
         return self._offer.examples.pick(self._task, count, like)
 
-    def _permitted(self, body: Json) -> str | None:
+    def _permitted(self, body: Json, *, embeds: bool = False) -> str | None:
         """The model to call, or None for the worker. Raises `CallRefused`."""
         offer, name = self._offer, body.get("model")
         if not offer.trusted and (hosted := _hosted(body)):
@@ -125,6 +128,10 @@ class TrialHost:
                 f"the model {name[:80]} is not among those allowed ({', '.join(offer.models)}); "
                 "--allow-model adds one"
             )
+        # A provider refuses even a plain request of that kind, which would stop the run.
+        if offer.embeds.get(name, embeds) != embeds and not offer.trusted:
+            flag = "--embedding-model" if embeds else "--worker-model"
+            raise CallRefused(f"the model {name} is not for this kind of call; {flag} names one")
         return offer.models.get(name, name)
 
 

@@ -1,21 +1,30 @@
 """Agents whose calls pass the gateway, several prompts at once, and demonstrations."""
 
+import asyncio
 import json
 import re
 import shlex
 import sys
 from pathlib import Path
 
+import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from openai import OpenAI
 
 import evolver
 from evolver.errors import BadInput
 from evolver.problems import load_problem
+from evolver.problems.prompt.relay import Relay
 from evolver.settings.merge import resolve
+from evolver.settings.models import ModelSettings
+from loaders.contract import Outcome
+from loaders.door import behind_door
+from loaders.visit import Visit
 from tests.support import prompts, world
 from tests.support.applications import CLIENT, trials
-from tests.support.endpoint import completion
+from tests.support.endpoint import Raw, completion
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 
@@ -45,14 +54,74 @@ def test_a_commands_calls_join_the_bill_and_the_trace_whatever_their_model(endpo
     assert trial.status == "refused"
 
 
-@pytest.mark.parametrize("elsewhere", [True, False])
-def test_a_command_keeps_another_provider_or_may_be_told_to(endpoint, monkeypatch, elsewhere):
+def test_a_command_keeps_another_provider(endpoint, monkeypatch):
     its_own = endpoint(lambda call: "Ann")
     monkeypatch.setenv("OPENAI_BASE_URL", its_own.url)
     monkeypatch.setenv("OPENAI_API_KEY", "its-key")
-    url = endpoint(lambda call: "Bob").url if elsewhere else its_own.url
-    [(_, evidence, calls)] = trials(flags(url, command("print(ask('a'))"), agent_gateway=elsewhere))
+    url = endpoint(lambda call: "Bob").url
+    [(_, evidence, calls)] = trials(flags(url, command("print(ask('a'))")))
     assert (evidence.answer, calls) == ("Ann", [])
+
+
+def test_an_agents_other_apis_reach_the_endpoint_outside_the_bill(endpoint, caplog):
+    model = endpoint(lambda call: Raw(b"RIFF", 201) if "audio" in call.path else "Ann")
+    agent = command("print(post({}, 'audio/speech?a=1'), post({}, 'audio/speech')[0], ask('a'))")
+    given = flags(model.url, agent, api_key="sk-the-users-1")
+    [(_, evidence, [_])] = trials(given)
+    assert evidence.answer == "(201, 'RIFF') 201 Ann"
+    assert model.calls[0].path == "/v1/audio/speech?a=1"
+    assert model.calls[0].headers["authorization"] == "Bearer sk-the-users-1"
+    assert caplog.text.count("outside the budget") == 1
+
+    [(_, evidence, _)] = trials(given | {"allow_model": ["worker"]})
+    assert evidence.answer.startswith("(404, ")
+
+
+@pytest.mark.parametrize("is_meant", [True, False])
+def test_an_agents_own_key_goes_only_where_it_was_meant_for(endpoint, monkeypatch, is_meant):
+    model = endpoint(lambda call: "Ann")
+    if is_meant:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    agent = command("print(post(chat('a'), key='its-own')[0])")
+    [(_, evidence, _)] = trials(flags(model.url, agent, api_key="sk-the-users-1"))
+    assert evidence.answer == ("200" if is_meant else "401")
+    assert [call.headers["authorization"] for call in model.calls] == ["Bearer its-own"] * is_meant
+
+
+def test_uploads_downloads_and_websockets_are_relayed():
+    async def provider(request):
+        if request.path != "/v1/realtime":
+            said = await request.read()
+            return web.Response(body=b"%s %s" % (request.method.encode(), said))
+        line = web.WebSocketResponse()
+        await line.prepare(request)
+        await line.send_str((await line.receive_str()).upper())
+        await line.close()
+        return line
+
+    async def agent(door):
+        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {door.key}"}) as http:
+            upload = await http.post(f"{door.url}/files", data=b"\xff" * 300_000)
+            assert await upload.read() == b"POST " + b"\xff" * 300_000
+            assert await (await http.get(f"{door.url}/files/1")).text() == "GET "
+            async with http.ws_connect(f"{door.url}/realtime") as line:
+                await line.send_str("hi")
+                return Outcome(status="answered", answer=await line.receive_str())
+
+    async def run():
+        async with RawTestServer(provider) as server:
+            relay = Relay(ModelSettings(base_url=str(server.make_url("/v1"))))
+            return await behind_door(Visit(None, "the agent", 60), agent, None, relay)
+
+    assert asyncio.run(run()).answer == "HI"
+
+
+@pytest.mark.parametrize(("budget", "unnamed"), [(None, None), (10**6, 200)])
+def test_an_agents_cap_holds_and_it_gets_ours_only_for_a_budget(endpoint, budget, unnamed):
+    model = endpoint(lambda call: "Ann")
+    agent = command("print(ask('a', max_tokens=9000), ask('b'))")
+    trials(flags(model.url, agent, worker_max_tokens=200, budget_tokens=budget))
+    assert [call.body.get("max_tokens") for call in model.calls] == [9000, unnamed]
 
 
 def test_a_function_gets_an_address_and_a_key_of_its_own(endpoint):

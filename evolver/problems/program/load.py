@@ -16,13 +16,12 @@ from evolver.models.meter import Meter
 from evolver.models.routes import Redactor
 from evolver.problems.folder import FolderExport, grants_of, open_folder
 from evolver.problems.inputs import SEED_BYTES, valid_seed
-from evolver.problems.offer import allowed_models, door_warnings
+from evolver.problems.offer import allowed_models, door_warnings, model_offer
 from evolver.problems.program.instances import read_instances
 from evolver.settings.groups import Settings
 from evolver.tasks.splits import split
 from evolver.tasks.task import Splits, Task
 from evolver.text.files import load_text
-from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 from loaders.contract import Outcome
 from loaders.folders.contract import CommandContract
@@ -146,7 +145,7 @@ def _problem(
         runtime="evaluator",
         bounded=False,
         roles=("worker",) if contract.models and settings.models.worker_model else (),
-        offer=Offer(models=allowed_models(settings)),
+        offer=model_offer(settings),
         warning=". Also, ".join(door_warnings(settings) if contract.models else ()),
         parallel_trials=settings.program.parallel_evaluations or _cores(),
         grants=grants_of(settings, saved).flags(),

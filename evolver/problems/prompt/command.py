@@ -23,7 +23,7 @@ from evolver.settings.prompt import PromptSettings
 from evolver.text.strings import encodable
 from evolver.text.terminal import one_line
 from loaders.contract import Host, Outcome
-from loaders.door import UNTIMED, Door, behind_door
+from loaders.door import UNTIMED, Door, Elsewhere, behind_door
 from loaders.visit import Visit
 
 _SHELL_SYNTAX = {"|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"}
@@ -39,10 +39,15 @@ class CommandAgent:
     brief = "A program of the user's runs the prompt on each task."
 
     def __init__(
-        self, settings: PromptSettings, redact: Callable[[str], str], models: ModelSettings | None
+        self,
+        settings: PromptSettings,
+        redact: Callable[[str], str],
+        models: ModelSettings | None,
+        elsewhere: Elsewhere | None = None,
     ) -> None:
         """With `models`, it is given the gateway's address."""
         self._models = models
+        self._elsewhere = elsewhere
         self._settings = settings
         self._redact = redact
         self.arguments = _arguments(settings.agent)
@@ -69,7 +74,7 @@ class CommandAgent:
         visit = Visit(host, "the agent", self._settings.agent_timeout)
         # It keeps the user's key, which it may read from a file or send to an address of its own.
         key = (os.environ.get("OPENAI_API_KEY") or self._models.api_key or "").strip()
-        return await behind_door(visit, partial(self._run, turn), key or None)
+        return await behind_door(visit, partial(self._run, turn), key or None, self._elsewhere)
 
     async def _run(self, turn: Turn, door: Door | None) -> Outcome:
         settings = self._settings

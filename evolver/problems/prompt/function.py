@@ -18,7 +18,7 @@ from evolver.text.terminal import one_line
 from evolver.user_file import UserFile, on_own_thread
 from loaders.calls import checked_options
 from loaders.contract import CallRefused, Host, Message, Outcome
-from loaders.door import Door, behind_door
+from loaders.door import Door, Elsewhere, behind_door
 from loaders.visit import Visit
 
 _PARAMETERS = VALUES | {"messages", "ask"}
@@ -49,7 +49,14 @@ def names_function(agent: str) -> bool:
 class FunctionAgent:
     brief = "A function of the user's runs the prompt on each task."
 
-    def __init__(self, name: str, seconds: float, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        seconds: float,
+        redact: Callable[[str], str],
+        elsewhere: Elsewhere | None = None,
+    ) -> None:
+        self._elsewhere = elsewhere
         self._seconds = seconds
         self._redact = redact
         self.identity = name
@@ -66,7 +73,7 @@ class FunctionAgent:
     async def answer(self, turn: Turn, host: Host) -> Outcome:
         visit = Visit(host, "the agent", self._seconds)
         if self.takes & _ADDRESS:
-            return await behind_door(visit, partial(self._run, turn, visit))
+            return await behind_door(visit, partial(self._run, turn, visit), None, self._elsewhere)
         return await visit.run(partial(self._run, turn, visit, None))
 
     async def _run(self, turn: Turn, visit: Visit, door: Door | None) -> Outcome:

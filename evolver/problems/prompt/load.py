@@ -11,20 +11,20 @@ from evolver.grading.choose import choose_grader
 from evolver.grading.leaks import PromptLeaks
 from evolver.models.routes import Redactor
 from evolver.problems.inputs import SEED_BYTES, load_splits, valid_seed
-from evolver.problems.offer import allowed_models
+from evolver.problems.offer import model_offer
 from evolver.problems.prompt import dolphin, named
 from evolver.problems.prompt.agent import Agent, ModelAgent
 from evolver.problems.prompt.command import CommandAgent
 from evolver.problems.prompt.contract import PromptContract
 from evolver.problems.prompt.function import FunctionAgent, names_function
 from evolver.problems.prompt.regions import Regions
+from evolver.problems.prompt.relay import Relay, own_url
 from evolver.problems.prompt.rules import Pair, Rules
 from evolver.problems.prompt.staging import FILE_VALUES, Stage
 from evolver.settings.groups import Settings
-from evolver.settings.models import OFFLINE, is_local
+from evolver.settings.models import OFFLINE, ModelSettings, is_local
 from evolver.settings.prompt import Execution
 from evolver.text.files import read_text
-from evolver.trials.host import Offer
 from evolver.trials.problem import Inputs, Problem
 
 _CODE_SUFFIXES = (".py", ".sh", ".js", ".ts", ".rb", ".pl")
@@ -74,7 +74,7 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         description=settings.run.description,
         warning=". Also, ".join(splits.warnings),
         roles=("worker",) if "ask" in agent.takes or has_address else (),
-        offer=Offer(models=allowed_models(settings), trusted=not settings.sandbox.allow_model),
+        offer=model_offer(settings, trusted=not settings.sandbox.allow_model),
         has_seen=leaks.has_seen if own.demonstrations else None,
         parallel_trials=None if is_model else settings.models.concurrency,
         runtime="agent",
@@ -119,28 +119,33 @@ def _agent(settings: Settings, *, fresh: bool) -> Agent:
     own, redact = settings.prompt, Redactor(settings.models).text
     if own.agent == "model":
         return ModelAgent()
+    models = settings.models
+    is_remote = any(_workers_endpoint(models))
+    relay = Relay(models) if is_remote and not settings.sandbox.allow_model else None
     if names_function(own.agent):
-        return FunctionAgent(own.agent, own.agent_timeout, redact)
+        return FunctionAgent(own.agent, own.agent_timeout, redact, relay)
     if own.agent.endswith(".py") and " " not in own.agent:
         raise BadInput(f"--agent {own.agent} needs the name of a function, as in file.py:answer")
     if redact(own.agent) != own.agent:
         raise BadInput("--agent holds an API key, and is saved with the run: use the environment")
-    command = CommandAgent(own, redact, settings.models if _joins_gateway(settings) else None)
+    command = CommandAgent(own, redact, models if _joins_gateway(models) else None, relay)
     if fresh:  # a replay does without it
         command.require_program()
     return command
 
 
-def _joins_gateway(settings: Settings) -> bool:
-    """Unless the command's environment leads it to another provider than the worker's."""
-    models = settings.models
-    url = models.worker_base_url or models.base_url
+def _workers_endpoint(models: ModelSettings) -> tuple[str | None, str | None]:
     key = models.worker_api_key or (None if models.worker_base_url else models.api_key)
-    own_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or url
+    return models.worker_base_url or models.base_url, key
+
+
+def _joins_gateway(models: ModelSettings) -> bool:
+    """Unless the command's environment leads it to another provider than the worker's."""
+    url, key = _workers_endpoint(models)
     own_key = os.environ.get("OPENAI_API_KEY") or key
-    ends = [(text or "").strip().rstrip("/") for text in (own_url, own_key, url, key)]
+    ends = [(text or "").strip().rstrip("/") for text in (own_url() or url, own_key, url, key)]
     has_worker = bool(url or key or is_local(models.worker_model))
-    return settings.prompt.agent_gateway and has_worker and ends[:2] == ends[2:]
+    return has_worker and ends[:2] == ends[2:]
 
 
 def _execution(settings: Settings, takes: frozenset[str]) -> Execution:

@@ -83,6 +83,7 @@ def open_folder(
         snapshot=snapshot,
         command=command,
         grants=grants,
+        hidden=tuple(private),
         seconds=seconds,
         memory_mb=settings.sandbox.memory_mb,
     )

@@ -29,6 +29,7 @@ class Workspace:
     snapshot: Snapshot
     command: str
     grants: Grants = field(default_factory=Grants)
+    hidden: tuple[Path, ...] = ()  # such as the tasks, which may lie in a package that it imports
     seconds: float = 300.0
     memory_mb: int = 4096
 
@@ -66,6 +67,7 @@ class Workspace:
                 workspace=copy.root,
                 origin=snapshot.origin,
                 command=self.command,
+                hidden=self.hidden,
             )
             readable = (*profile.readable, *(snapshot.origin / path for path in snapshot.borrowed))
             variables = {**profile.environment, **(environment or {})}

@@ -325,3 +325,30 @@ def test_bad_input_names_its_cause(endpoint, change, said):
     flags = application(endpoint(echo).url, "") | change
     with pytest.raises(BadInput, match=said):
         trials({name: value for name, value in flags.items() if value})
+
+
+@pytest.mark.parametrize(("path", "name"), [("embeddings", "worker"), ("chat/completions", "e")])
+def test_a_model_of_the_wrong_kind_is_a_result_and_stops_no_run(endpoint, path, name):
+    model = endpoint(lambda call: Raw({"error": {"message": "not for this model"}}, 403))
+    code = f"print(post(chat('a', {name!r}, input='a'), {path!r})[0])"
+    [(trial, evidence, _)] = trials(application(model.url, code, embedding_model="e"))
+    assert (trial.status, model.calls) == ("refused", [])
+    assert "not for this kind of call" in evidence.feedback
+
+
+def test_tasks_that_lie_in_an_importable_package_stay_closed(endpoint, monkeypatch):
+    Path("src/shop").mkdir(parents=True)
+    Path("src/shop/__init__.py").write_text("NAME = 'shop'")
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))
+    tasks = Path("src/shop/tasks.jsonl").resolve()
+    code = f"""
+    import shop
+    try:
+        print(open({str(tasks)!r}).read())
+    except PermissionError:
+        print(shop.NAME, "closed")
+    """
+    flags = application(endpoint(lambda call: "").url, code)
+    Path("app/tasks.jsonl").rename(tasks)
+    [(_, evidence, _)] = trials(flags | {"tasks": str(tasks)})
+    assert evidence.answer == "shop closed"

@@ -159,6 +159,10 @@ class History:
                 return int(note.data["version"])
         return 0
 
+    def measure(self, score: float | None) -> float | None:
+        """A stored score as the user measures it: a run that minimizes stores the negative."""
+        return -score if score and self.started.minimize else score
+
     def source(self, sha: str) -> str:
         return self.journal.database.text(sha)
 

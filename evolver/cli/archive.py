@@ -19,6 +19,7 @@ from evolver.text.numbers import count
 from evolver.text.terminal import one_line
 
 if TYPE_CHECKING:
+    from evolver.inspection.run import Run
     from evolver.inspection.scores import Row
 
 _NAME = "The start of a hash, `best` or `seed`."
@@ -152,7 +153,7 @@ def lineage(
             text.say_tree(run, rows, trunk)
         else:
             family = {row["sha"]: row["parents"] for row in rows}
-            labels = {row["sha"]: _label(row, run.bounded) for row in rows}
+            labels = {row["sha"]: _label(run, row) for row in rows}
             say((dot if form == "dot" else mermaid)(family, labels, trunk))
 
 
@@ -183,7 +184,7 @@ def diff(
     if as_json:
         say_json(found)
     else:
-        text.say_comparison(found, run.bounded, limit)
+        text.say_comparison(run, found, limit)
 
 
 @app.command()
@@ -272,7 +273,7 @@ def _sorted(rows: list[Row], order: Order) -> list[Row]:
     return sorted(rows, key=lambda row: (row[column] is None, sign * (row[column] or 0)))
 
 
-def _label(row: Row, bounded: bool) -> list[str]:
-    score = f"{'proxy ' if row['objective'] else ''}{text.train_score(row, bounded)}"
+def _label(run: Run, row: Row) -> list[str]:
+    score = f"{'proxy ' if row['objective'] else ''}{text.train_score(run, row)}"
     title = f"{short(row['sha'])} {score}"
     return [title, one_line(row["intent"], 40)] if row["intent"] else [title]

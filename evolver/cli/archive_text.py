@@ -25,10 +25,20 @@ _ANSWER = 200
 _note = partial(say, err=True)
 
 
-def train_score(row: Row, bounded: bool) -> str:
+def train_score(run: Run, row: Row) -> str:
     """A run from before there were common tasks stored estimates, which are marked as such."""
     mark = "~" if row["rival"] and not row["common"] and row["score"] is not None else ""
-    return mark + score(row["score"], bounded=bounded and not row["objective"])
+    if row["objective"]:
+        return mark + score(row["score"], bounded=False)
+    return mark + score(run.history.measure(row["score"]), bounded=run.bounded)
+
+
+def _as_measured(run: Run, row: Row) -> Row:
+    """A split's score and interval. Under --minimize the ends change places."""
+    mean, low, high = (run.history.measure(row[name]) for name in ("score", "ci_low", "ci_high"))
+    if run.history.started.minimize:
+        low, high = high, low
+    return row | {"score": mean, "ci_low": low, "ci_high": high}
 
 
 def _score_title(run: Run) -> str:
@@ -38,7 +48,7 @@ def _score_title(run: Run) -> str:
 def _results(run: Run, row: Row) -> tuple[str, ...]:
     """Under the headings of `_result_titles`."""
     counts = (row["compared"] or row["tasks"] or None, row["fixed"], row["broken"])
-    return (train_score(row, run.bounded), *("-" if n is None else str(n) for n in counts))
+    return (train_score(run, row), *("-" if n is None else str(n) for n in counts))
 
 
 def _result_titles(run: Run) -> tuple[str, ...]:
@@ -121,11 +131,11 @@ def say_facts(run: Run, shown: Row) -> None:
         if shown["score"] is not None:
             on = f" on {count(shown['common'], 'common task')}" * (shown["common"] > 1)
             by = f" by objective {shown['objective']}" * bool(shown["objective"])
-            facts[_score_title(run)] = train_score(shown, bounded) + by + on
+            facts[_score_title(run)] = train_score(run, shown) + by + on
         standing = run.history.candidates[shown["sha"]].standing
         if standing and (tally := standing.tally(bounded=bounded and not shown["objective"])):
             facts["race"] = f"against {short(shown['rival'])}, {tally}"
-        for row in shown["scores"]:
+        for row in map(partial(_as_measured, run), shown["scores"]):
             facts[row["split"]] = (
                 f"{score(row['score'], bounded=bounded)} ({interval(row, bounded)}) "
                 f"on {count(row['tasks'], 'task')}"
@@ -155,7 +165,8 @@ def say_exchanges(exchanges: Sequence[Row]) -> None:
             say(f"--- rejected at {fault['stage']}: {fault['message']}", colour="red")
 
 
-def say_comparison(found: Row, bounded: bool, most: int) -> None:
+def say_comparison(run: Run, found: Row, most: int) -> None:
+    bounded, measure = run.bounded, run.history.measure
     say_diff(found["diff"])
     if not found["splits"]:
         _note("\nThe two have no task in common.")
@@ -164,8 +175,8 @@ def say_comparison(found: Row, bounded: bool, most: int) -> None:
         (
             row["split"],
             row["tasks"],
-            score(row["before"], bounded=bounded),
-            score(row["after"], bounded=bounded),
+            score(measure(row["before"]), bounded=bounded),
+            score(measure(row["after"]), bounded=bounded),
             change(row["gain"], bounded),
             interval(row, bounded, signed=True),
             row["fixed"],

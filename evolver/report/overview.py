@@ -35,11 +35,11 @@ def overview(run: Run) -> Row:
     history = run.history
     places = {sha: place for place, sha in enumerate(history.candidates)}
     line = {candidate.sha for candidate in history.ancestry(history.best)}
-    seed = history.candidates.get(history.started.seed)
+    leader = history.candidates.get(history.champion)
     compared, state = comparison(run), state_of(history.journal, Path("DIR"))
     more = {
         "objective": history.objective(),
-        "common": seed.standing.common if seed and seed.standing else 0,
+        "common": leader.standing.common if leader and leader.standing else 0,
         "leader": short(history.best if history.finished else history.champion),
     }
     return {

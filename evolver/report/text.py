@@ -18,11 +18,10 @@ _PATH = re.compile(r"(?<![\w/])~?/(?:[^\s/:]+/)+")
 
 
 def own_score(history: History, value: float | None) -> str:
-    """Of a trial, or a mean of some. A run that minimizes stores the negative."""
+    """Of a trial, or a mean of some."""
     if value is None:
         return "no score"
-    started = history.started
-    return score(-value if value and started.minimize else value, bounded=started.bounded)
+    return score(history.measure(value), bounded=history.started.bounded)
 
 
 def train_score(history: History, value: float | None, objective: int | None = None) -> str:

@@ -14,12 +14,13 @@ from evolver.report.text import answer_texts, excerpt, own_score
 _CHARS = 400
 _WHOLE_CHARS = 20_000
 _CALLS, _WHOLE_CALLS = 8, 200
+_SHOWN_ELSEWHERE = ("score", "fitness", "tokens")
 
 
 def trial_row(run: Run, trial: Trial, *, traced: bool = False) -> Row:
     """With no prompt, since a prompt holds the task's context and the file is passed on."""
     row = _row(run, trial, _CHARS)
-    return row | {"trace": _trace(run.history.journal, trial, whole=False)} if traced else row
+    return row | _opened(run.history.journal, trial, whole=False) if traced else row
 
 
 def whole_trial(run: Run, key: str) -> Row:
@@ -27,8 +28,8 @@ def whole_trial(run: Run, key: str) -> Row:
     if (trial := journal.trials.get(key)) is None:
         raise NotFound(f"this run has no trial {key!r:.80}")
     context = excerpt(journal.tasks.get(trial.task).get("context", ""), _WHOLE_CHARS)
-    trace = _trace(journal, trial, whole=True)
-    return _row(run, trial, _WHOLE_CHARS) | {"context": context, "trace": trace}
+    opened = _opened(journal, trial, whole=True)
+    return _row(run, trial, _WHOLE_CHARS) | opened | {"context": context}
 
 
 def mode_name(mode: str) -> str:
@@ -54,6 +55,12 @@ def _row(run: Run, trial: Trial, chars: int) -> Row:
         "feedback": excerpt(evidence.feedback, chars // 2),
         "cause": excerpt(": ".join(map(str, filter(None, cause))), chars),
     }
+
+
+def _opened(journal: Journal, trial: Trial, *, whole: bool) -> Row:
+    shown = {name: value for name, value in trial.metrics.items() if name not in _SHOWN_ELSEWHERE}
+    metrics = ", ".join(f"{name} {value:.6g}" for name, value in shown.items())
+    return {"trace": _trace(journal, trial, whole=whole), "metrics": excerpt(metrics, _CHARS)}
 
 
 def _trace(journal: Journal, trial: Trial, *, whole: bool) -> list[list[str]]:

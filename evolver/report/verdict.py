@@ -91,7 +91,7 @@ def _untested(history: History, result: RunResult, comparison: Row | None) -> Ro
     scale = f"Scores on the {split} split."
     before: str | None = None
     if best not in history.candidates:
-        after, scale = "no score", "The seed has not been scored."
+        after, scale = "no score yet", "The seed's step has not been committed."
     elif ending and history.objective():  # the seed's stored scores are the objective's
         after = score(result.best_accuracy, bounded=bounded)
         scale = f"Scores by the original measure, on {split} tasks."

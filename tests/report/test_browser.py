@@ -13,6 +13,7 @@ import pytest
 from archive import importer
 from archive.events import Fault, Holdout, Note
 from archive.journal import Journal
+from evolver.cli.archive_text import train_score
 from evolver.cli.explain import _say_ablation
 from evolver.inspection.run import open_run
 from evolver.report.page import write_report, write_report_of
@@ -280,6 +281,8 @@ def test_the_verdict_says_what_was_measured_and_no_more(
     assert not re.search(unsaid, page.inner_text("#verdict"))
     assert page.locator("#verdict .strips").count() == (holdout in (FASTER, UNCLEAR))
     assert page.inner_text("#steps .number") == "3"  # the measure, not the negative that is stored
+    with open_run(tmp_path) as run:
+        assert train_score(run, run.candidates()[0]) == "3"
     assert is_sound(page)
 
 
@@ -291,7 +294,7 @@ def test_the_runs_of_format_1_give_sound_pages(tmp_path, visit):
         page = visit(report.as_uri(), **PHONE)
         press(page, "Trials", "tab")
         page.click(".trial summary")
-        page.locator(".trial .opened .note").wait_for()
+        page.locator(".trial .opened .quoted").first.wait_for()
         assert is_sound(page), database
         page.close()
         shutil.rmtree(tmp_path / "run")

@@ -147,9 +147,9 @@ def test_the_observer_hears_of_each_state_and_no_test_share_is_named(endpoint, v
             if progress.state == "waiting for an agent":
                 waiting.set()
 
-    settings = SMALL | {"architect_model": "external", "test_share": 0, "observe": observe}
+    settings = SMALL | {"architect_model": "external", "lookahead": 1, "test_share": 0}
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(world.evolve, endpoint(world.respond).url, **settings)
+        running = pool.submit(world.evolve, endpoint(world.respond).url, "run", observe, **settings)
         try:
             assert waiting.wait(90)
             with Journal.reader(Path("run")) as journal:

@@ -30,7 +30,7 @@ function chart({ label, x, y, height = 260 }, draw) {
     const across = axis(x.values, { ...x, steps: Math.max(3, width / 110) });
     const up = axis(y.values, y);
     const left = 14 + 7 * Math.max(...up.ticks.map((tick) => y.tick(tick).length));
-    const [right, top, bottom] = [width - 18, 32, height - 44];
+    const [right, top, bottom] = [width - 18, 44, height - 44];
     const toX = (value) => left + 8 + across.share(value) * (right - left - 8);
     const toY = (value) => bottom - up.share(value) * (bottom - top);
     const grid = up.ticks.map((tick) => [

@@ -89,7 +89,7 @@ function lineageGraph(data, room, choose) {
     const place = places[indexOf(sha)];
     const sign = ([tone, , text]) => svg(`tspan.${tone}`, text);
     const distinct = [...new Map(some.map((mark) => [mark[2], mark])).values()];
-    const at = place && { id: `signs-${sha}`, x: place.x + 9, y: place.y - 6 };
+    const at = place && { id: `signs-${sha}`, x: place.x + 13, y: place.y - 4 };
     return at && svg("text.name.signs", at, distinct.map(sign));
   });
   const near = svg("path.edge.near");

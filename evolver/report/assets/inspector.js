@@ -14,9 +14,10 @@ function code(source) {
 }
 
 function diffListing(lines) {
-  const kinds = { "+": "added", "-": "removed", "@": "hunk" };
+  const kinds = { "+": "added", "-": "removed" };
+  const heading = /^(@@|--- a\/|\+\+\+ b\/|(---|\+\+\+) \/dev\/null)/;
   const row = (text) =>
-    text[0] === "@" ? ["hunk", "", text] : [kinds[text[0]] ?? "same", text[0], text.slice(1)];
+    heading.test(text) ? ["hunk", "", text] : [kinds[text[0]] ?? "same", text[0], text.slice(1)];
   return listing("Diff", lines.map(row));
 }
 

@@ -19,7 +19,7 @@ function reveal(sha) {
 
 function lineageView(data) {
   const { run, candidates } = data;
-  if (!candidates.length) return nothing("The seed has not been scored yet.");
+  if (!candidates.length) return nothing("No step has been committed yet.");
   const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.

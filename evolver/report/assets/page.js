@@ -9,7 +9,6 @@ const page = { host: null, wanted: location.hash.slice(1), chosen: "", pane: "" 
 const SECTIONS = [
   { id: "standing", name: "State", view: stateView, reads: ["state"], bare: true },
   { id: "verdict", name: "Verdict", view: verdictView, reads: ["run"], bare: true },
-  { id: "decisions", name: "Decisions", view: decisionsView, reads: ["steering", "state"] },
   { id: "progress", name: "Progress", view: progressView, reads: ["progress", "candidates"] },
   { id: "objectives", name: "Objectives", view: objectivesView, reads: ["objectives", "outcome"] },
   {
@@ -18,6 +17,7 @@ const SECTIONS = [
     view: lineageView,
     reads: ["candidates", "champions", "steering", "over"],
   },
+  { id: "decisions", name: "Decisions", view: decisionsView, reads: ["steering", "state"] },
   {
     id: "health",
     name: "Search",

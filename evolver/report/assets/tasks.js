@@ -3,7 +3,7 @@
 const FIRST_CHANGES = 4;
 
 function tasksView({ run, comparison }) {
-  if (!comparison) return null;
+  if (!comparison || comparison.tasks === 1) return null; // the verdict has said it all
   const { split, tasks, fixed, broken } = comparison;
   const basis =
     split === "test"
@@ -52,8 +52,8 @@ function categoryCard(run, { categories }, basis) {
 }
 
 function changeList({ count: total, shown }, word, tone) {
-  const side = (name, trial) =>
-    html("div.side", html("small", `${name}, ${trial.shown}`), answerOf(trial));
+  const side = (name, trial, query) =>
+    html("div.side", html("small", `${name}, ${trial.shown}`), answerOf(trial, query));
   const change = ({ task_id, query, expected, before, after }) =>
     html(
       "article.change",
@@ -63,8 +63,8 @@ function changeList({ count: total, shown }, word, tone) {
         html("div.query", query),
         expected && html("small", `Expected: ${expected}`),
       ),
-      side("Seed", before),
-      side("Champion", after),
+      side("Seed", before, query),
+      side("Champion", after, query),
     );
   const rest = shown.slice(FIRST_CHANGES);
   const more = `${whole(rest.length)} more ${word.toLowerCase()}`;

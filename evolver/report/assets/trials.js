@@ -26,7 +26,7 @@ function trialEntry(trial, run) {
   const summary = html(
     "summary",
     html(`span.${tone}`, trial.shown),
-    ` ${trial.task_id}, ${trial.split}`,
+    ` on ${trial.task_id}, ${trial.split}`,
     trial.tokens > 0 && `, ${count(trial.tokens, "token")} `,
     statusBadge(trial),
     answer && html("div.answer", last ? `… ${last}` : answer),
@@ -35,7 +35,7 @@ function trialEntry(trial, run) {
   return html("details.trial", { id: `trial-${trial.key}`, ontoggle }, summary, body);
 }
 
-function openedTrial({ query, context, expected, answer, last, cause, trace }) {
+function openedTrial({ query, context, expected, answer, last, cause, trace, metrics, tokens }) {
   const parts = [
     ["Question", query],
     ["Context", context],
@@ -43,12 +43,12 @@ function openedTrial({ query, context, expected, answer, last, cause, trace }) {
     ["The whole answer", last && answer],
     ["Likely cause", cause],
     ...(trace ?? []),
+    ["Metrics", metrics],
   ];
-  const rest = trace ? "The prompts and the context are" : "Its trace is";
+  const rest = trace ? tokens > 0 && "its prompts and context" : "its trace";
   return [
     parts.map(([title, text]) => text && quoted(title, text)),
-    !page.host.live &&
-      html("p.note", `${rest} not in this file; `, html("code", "evolver ui"), " shows them."),
+    !page.host.live && rest && html("p.note", html("code", "evolver ui"), ` also shows ${rest}.`),
   ];
 }
 
@@ -61,13 +61,13 @@ function statusBadge({ status }) {
 }
 
 /** A long answer shows its final line, which is where it concludes. */
-function answerOf(trial) {
+function answerOf(trial, isAsked) {
   const { answer, last, status, feedback } = trial;
   return [
     statusBadge(trial),
     answer
       ? html("div.answer", last ? `… ${last}` : answer)
-      : status === "answered" && html("em", "an empty answer"),
+      : isAsked && status === "answered" && html("em", "an empty answer"),
     last && html("details", html("summary", "The whole answer"), html("div.answer", answer)),
     feedback && html("small", feedback),
   ];

@@ -166,10 +166,12 @@ def test_the_finalists_that_traces_pin_are_not_shown_as_a_persons_pins(tmp_path)
 
 
 def test_the_command_prints_an_address_that_works_and_ends_on_ctrl_c(finished_run):
-    process = cli.start("ui", finished_run, "--port", "0")
+    process = cli.start("ui", "--port", "0")
     try:
         url, _, token = process.stdout.readline().strip().partition("/?token=")
         assert url.startswith("http://127.0.0.1:")
+        assert ask(url, "/runs", token=token) == (200, [])  # it waits for runs/ to be made
+        shutil.copytree(finished_run, "runs/first")
         assert [run["name"] for run in ask(url, "/runs", token=token)[1]] == ["first"]
         with listen(url, f"token={token}") as socket:
             until_status(socket)

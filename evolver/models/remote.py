@@ -35,6 +35,7 @@ _NEVER_SENT = (
 class Remote:
     def __init__(self, route: Route, *, concurrency: int, deadline: float) -> None:
         self._deadline = deadline
+        self._url = route.url
         headers: dict[str, Any] = dict.fromkeys(route.withheld, openai.omit)
         try:
             self._client = openai.AsyncOpenAI(
@@ -61,7 +62,8 @@ class Remote:
             said = "the request holds NaN or an infinity"
             error = error_body("invalid_request_error", said)
             return Answer(said, "refused", Tokens(), body=error, status=400)
-        response = await self._post(_PATHS[api], data)
+        # Whole, since the SDK takes longer to join a path to its base than to parse a URL.
+        response = await self._post(self._url + _PATHS[api], data)
         if isinstance(response, Trouble):
             return response
         body = _parse(response)
@@ -87,11 +89,11 @@ class Remote:
     async def close(self) -> None:
         await self._client.close()
 
-    async def _post(self, path: str, body: dict[str, Any]) -> httpx2.Response | Trouble:
+    async def _post(self, url: str, body: dict[str, Any]) -> httpx2.Response | Trouble:
         try:
             # The SDK's own timeout starts again with every byte that arrives.
             async with asyncio.timeout(self._deadline):
-                return await self._client.post(path, body=body, cast_to=httpx2.Response)
+                return await self._client.post(url, body=body, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             return error.response
         except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError) as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evolver.architect.evidence import Evidence
-from evolver.architect.wording import count
+from evolver.text.numbers import count
 
 # By the children since the last gain. Many models refuse or ignore a temperature, but all read.
 _BOLDNESS = (
@@ -32,9 +32,7 @@ def _goal(evidence: Evidence) -> str:
     dossier = evidence.dossier
     if dossier.marks(evidence.sha) and not dossier.failed(evidence.sha):
         return "The parent has no known failure. Write a child that is as right, for fewer tokens."
-    return (
-        "Work out from the evidence what holds the parent's score down, and write a better child."
-    )
+    return "Work out from the evidence what holds the parent back, and write a better child."
 
 
 def _boldness(evidence: Evidence) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from evolver.text.sections import Quote, clip
 
 T = TypeVar("T")
 
-_CALLS, _STEPS = 3, 5  # shown of one trial
+_CALLS, _STEPS = 3, 5  # of one trial, in a prompt
 _METRICS = 24
 _OURS = ("fitness", "tokens", "calls", "score")  # not an evaluator's findings
 _LONG_CONTEXT = 120  # characters; a call that repeats a longer one only refers to it
@@ -31,7 +32,9 @@ _OPINIONS = {"root_cause": "The judge's diagnosis", "repair_actions": "The judge
 
 def summary(dossier: Dossier, case: Case) -> str:
     trial = case.trial
-    text = f"Score {number(trial.score)}."
+    text = f"Score {number(dossier.problem.measured(trial.score))}."
+    if dossier.remeasured(trial.candidate) is not None:
+        text = f"One of its measurements: {number(dossier.problem.measured(trial.score))}."
     if trial.status != "answered":
         text = f"It {kind(case)}."
     # Only a program can trade time for score. Elsewhere the clock would just change the lineage.
@@ -42,7 +45,9 @@ def summary(dossier: Dossier, case: Case) -> str:
     return f"{text} Metrics: {shown}." if shown else text
 
 
-def in_full(dossier: Dossier, case: Case, most: int, *, context: bool = True) -> list[Quote]:
+def in_full(
+    dossier: Dossier, case: Case, most: int, *, context: bool = True, every_call: bool = False
+) -> list[Quote]:
     """No text that grows with the task's context has over `most` characters."""
     task, evidence, detail = case.task, case.evidence, case.evidence.detail
     unmet = _plain(detail.get("unsatisfied_rubrics"))
@@ -51,8 +56,8 @@ def in_full(dossier: Dossier, case: Case, most: int, *, context: bool = True) ->
     quotes = [
         Quote("Question", task.query, weight=2),
         Quote("Context" if task.query else "Input", task.context * context, _focus(case), 4, most),
-        *_calls(dossier, case, most),
-        *_steps(case, most),
+        *_calls(dossier, case, most, sys.maxsize if every_call else _CALLS),
+        *_steps(case, most, sys.maxsize if every_call else _STEPS),
         Quote("The candidate's answer", evidence.answer, weight=2, most=most),
         Quote("Expected" + " (any one line)" * (len(task.answers) > 1), expected),
         Quote("Rubrics", "" if unmet else _plain(task.rubrics), weight=2),
@@ -67,7 +72,8 @@ def briefly(case: Case, said: set[str]) -> Quote:
     task, evidence = case.task, case.evidence
     passage = task.context
     if len(passage) > 2 * _PASSAGE:  # a cut that saves little is not worth what it may hide
-        passage = Quote("", passage, _focus(case)).cut(_PASSAGE)
+        quote = Quote("", passage, _focus(case))
+        passage = quote.cut(max(_PASSAGE, quote.least))
     unmet = evidence.detail.get("unsatisfied_rubrics") or ()
     answered = case.trial.status == "answered"
     fields = {
@@ -97,9 +103,9 @@ def _focus(case: Case) -> str:
     return "\n".join((task.query, *task.answers, unmet or "\n".join(task.rubrics)))
 
 
-def _calls(dossier: Dossier, case: Case, most: int) -> Iterator[Quote]:
+def _calls(dossier: Dossier, case: Case, most: int, shown: int) -> Iterator[Quote]:
     calls = dossier.calls(case)
-    for place, call in _ends(calls, _CALLS):
+    for place, call in _ends(calls, shown):
         asked = "\n".join(f"[{message['role']}] {message['content']}" for message in call.messages)
         yield Quote(f"Worker call {place}", _abridged(asked, case), weight=2, most=most)
         ending = "" if call.finish == "stop" else f" (ended by: {call.finish})"
@@ -107,8 +113,8 @@ def _calls(dossier: Dossier, case: Case, most: int) -> Iterator[Quote]:
             yield Quote(f"The worker's reply{ending}", call.reply or "[empty]", most=most)
 
 
-def _steps(case: Case, most: int) -> Iterator[Quote]:
-    for place, (title, text) in _ends(case.evidence.steps, _STEPS):
+def _steps(case: Case, most: int, shown: int) -> Iterator[Quote]:
+    for place, (title, text) in _ends(case.evidence.steps, shown):
         yield Quote(f"Step {place}, {one_line(title)[:60]}", _abridged(text, case), most=most)
 
 

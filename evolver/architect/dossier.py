@@ -2,7 +2,7 @@
 
 A prompt is an excerpt of this, an agent's tools read it, and an outside agent gets it as a folder.
 The seal is kept here: every result is reached through the view's marks, which are of train tasks,
-and no standing's score is passed on, since that is the search's estimate and not a measurement.
+and of a standing only what was measured is passed on, never the search's estimate.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from archive.events import Proposal
 from evolver.engine.slot import Case, Slot
 from evolver.engine.view import Marks
 from evolver.tasks.task import Task
+from evolver.text.numbers import score
 from evolver.trials.objective import Mark
 
 Outcome = Literal["champion", "kept", "dropped", "duplicate", "rejected"]
@@ -58,6 +59,7 @@ class Dossier:
         self.view = slot.view
         self.problem = slot.problem
         self.tasks: Mapping[str, Task] = slot.problem.train_tasks
+        self.lower_is_better = slot.problem.minimize and not slot.view.objective.version
         self._tried: dict[str, dict[str, Mark]] = {}
 
     def name(self, sha: str) -> str:
@@ -84,7 +86,19 @@ class Dossier:
 
     def marks(self, sha: str) -> Marks:
         committed = self.view.marks.get(sha, {})
+        if (typical := self.remeasured(sha)) is not None:
+            return {task: mark._replace(value=typical) for task, mark in committed.items()}
         return {**committed, **self._tried[sha]} if sha in self._tried else committed
+
+    def remeasured(self, sha: str) -> float | None:
+        """Where the score on a lone task varies: the figure from its repeats, as the log has it."""
+        standing = self.view.standings.get(sha)
+        if len(self.tasks) > 1 or not (self.problem.may_vary and standing and standing.exact):
+            return None
+        first = next((mark.value for mark in self.view.marks.get(sha, {}).values()), None)
+        if first is None or standing.measured is None or not _order(first, standing.measured):
+            return None
+        return float(score(standing.measured, bounded=False))
 
     async def run(self, sha: str, tasks: Sequence[str]) -> None:
         """Measure `sha` on these tasks too. It is paid for by this proposal."""

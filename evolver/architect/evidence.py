@@ -14,6 +14,7 @@ from evolver.architect import cases, history, likeness, wording
 from evolver.architect.dossier import Dossier
 from evolver.engine.slot import Case, Slot
 from evolver.settings.architect import ArchitectSettings
+from evolver.text.numbers import count
 from evolver.text.sections import Quote, Section
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class Evidence:
         """Without `tasks`, no text of a task is shown."""
         dossier = self.dossier
         if not dossier.problem.bounded:
-            shown = [*self._results(), *history.strong_others(dossier, self.sha)]
+            shown = [*self._results(), *history.other_approaches(dossier, self.sha)]
         else:
             shown = [*self._overview(), *self._failures(), *self._successes()]
         scores = Section("How it scores", self.scores(self.sha))
@@ -61,17 +62,15 @@ class Evidence:
         return f"{text} Beside the champion: {wording.versus(dossier, sha, champion)}."
 
     @cached_property
-    def groups(self) -> dict[str, likeness.Group]:
-        """By letter, which is empty for the failures that are like no others."""
+    def groups(self) -> list[tuple[str, likeness.Group]]:
+        """Each with its letter, which is empty where nothing can be said of it."""
         dossier, sha = self.dossier, self.sha
         failed = dossier.failed(sha)
         self._slot.shared_rng(f"failures/{sha}").shuffle(failed)
         passed = [dossier.tasks[task] for task in dossier.passed(sha)]
         found = likeness.group([dossier.case(sha, task) for task in failed], passed)
-        return {
-            letter if group.shared else "": group
-            for letter, group in zip(ascii_uppercase, found, strict=False)
-        }
+        letters = iter(ascii_uppercase)
+        return [(next(letters) if group.shared else "", group) for group in found]
 
     @cached_property
     def chosen(self) -> list[tuple[str, Case]]:
@@ -81,7 +80,7 @@ class Evidence:
         step = (self._slot.number - 1) * max(_IN_FULL, most // _CLUSTERS_SHOWN)
         queues = [
             [(letter, case) for case in _rotated(cluster, step)]
-            for letter, group in self.groups.items()
+            for letter, group in self.groups
             for cluster in likeness.clusters(group.cases, run)
         ]
         queues = _rotated(queues, self.turn)
@@ -93,19 +92,19 @@ class Evidence:
         return [item for queue in queues for item in queue if item[1].task.digest in digests]
 
     def _overview(self) -> list[Section]:
-        failed = [case for group in self.groups.values() for case in group.cases]
+        failed = [case for _, group in self.groups for case in group.cases]
         labels = Counter(wording.kind(case) for case in failed if case.trial.status == "answered")
         guessed = ", ".join(f"{n} {wording.explained(k)}" for k, n in labels.most_common() if k)
         alike = "\n".join(
-            f"{letter}: {wording.count(len(group.cases), 'failure')} where {group.shared}"
-            for letter, group in self.groups.items()
+            f"{letter}: {count(len(group.cases), 'failure')} where {group.shared}"
+            for letter, group in self.groups
             if letter
         )
         quotes = [
             Quote("Groups of like failures", alike, weight=6),
             Quote("Labels of the wrong answers, which are guesses", guessed, weight=2),
         ]
-        text = f"It falls short on {wording.count(len(failed), 'task')}."
+        text = f"It falls short on {count(len(failed), 'task')}."
         if (run := len(self.dossier.marks(self.sha))) > len(self.dossier.view.common) > 0:
             text = f"It has run {run:,} tasks in all, and falls short on {len(failed):,}."
         quotes = [quote for quote in quotes if quote.text]
@@ -114,7 +113,7 @@ class Evidence:
     def _failures(self) -> Iterator[Section]:
         said: set[str] = set()
         for place, (letter, case) in enumerate(self.chosen, 1):
-            about = ", ".join(filter(None, (letter and f"group {letter}", wording.kind(case))))
+            about = ", ".join(filter(None, (letter and f"group {letter}", wording.label(case))))
             title = f"Failure on {self.dossier.task_name(case.task.digest)}"
             title += f" ({about})" * bool(about)
             if place <= _IN_FULL:
@@ -151,8 +150,9 @@ class Evidence:
             yield self._in_full(title, dossier.case(self.sha, task), optional=place > 0)
         if len(tasks) > _IN_FULL:
             table = "\n".join(
-                f"{names[task]}: {wording.number(marks[task].value)}"
-                + f" (best so far {wording.number(best[task])})" * (best[task] != marks[task].value)
+                f"{names[task]}: {wording.score(dossier, marks[task].value)}"
+                + f" (best so far {wording.score(dossier, best[task])})"
+                * (best[task] != marks[task].value)
                 for task in tasks
             )
             yield Section("Its scores by task", quotes=[Quote("", table, weight=8)])

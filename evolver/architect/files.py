@@ -62,8 +62,8 @@ class Files:
     def trace(self, sha: str, task: str, *, context: bool = False) -> str:
         dossier = self._dossier
         case = dossier.case(sha, task)
-        quotes = cases.in_full(dossier, case, _TEXT_CHARS, context=context)
-        title = ", ".join(filter(None, (dossier.task_name(task), wording.kind(case))))
+        quotes = cases.in_full(dossier, case, _TEXT_CHARS, context=context, every_call=True)
+        title = ", ".join(filter(None, (dossier.task_name(task), wording.label(case))))
         return Section(title, cases.summary(dossier, case), quotes).render(_TEXT_CHARS)
 
     def _history(self) -> str:
@@ -75,6 +75,10 @@ class Files:
         return "\n".join([head, "", *entries])
 
     def _tasks(self) -> str:
+        tasks = self._dossier.tasks.values()
+        if len(tasks) == 1 and not any(task.query or task.context for task in tasks):
+            return "There is one task, t1, and it has no text: the evaluator scores the candidate."
+
         def sections() -> Iterator[Section]:
             for digest, task in self._dossier.tasks.items():
                 texts = {
@@ -109,8 +113,9 @@ class Files:
 
     def _results(self, sha: str) -> str:
         name, marks = self._dossier.task_name, self._dossier.marks(sha)
+        score = partial(wording.score, self._dossier)
         rows = (
-            f"{name(task)}\t{wording.number(marks[task].value)}\t{marks[task].tokens:.0f}\n"
+            f"{name(task)}\t{score(marks[task].value)}\t{marks[task].tokens:.0f}\n"
             for task in self._dossier.in_order(marks)
         )
         return "task\tscore\ttokens\n" + "".join(rows)

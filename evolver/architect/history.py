@@ -53,7 +53,7 @@ def entry(dossier: Dossier, made: Proposal, *, lines: bool = False, brief: bool 
     return "\n    ".join([*told, f"=> {wording.fate(dossier, made, causes=not brief)}"])
 
 
-def strong_others(dossier: Dossier, sha: str) -> list[Section]:
+def other_approaches(dossier: Dossier, sha: str) -> list[Section]:
     """The best-scoring candidates that are off the parent's line and not much like it."""
     view, line, parent = dossier.view, set(dossier.view.line(sha)), dossier.source(sha)
     tasks = dossier.marks(sha).keys()
@@ -75,8 +75,10 @@ def strong_others(dossier: Dossier, sha: str) -> list[Section]:
             quote = Quote("Its diff from the parent", diff, weight=8)
             if len(source) < len(diff):
                 quote = Quote("Its source", source, weight=8)
-            title = f"Another strong candidate, {dossier.name(other)}"
-            how = f"It differs from the parent: {wording.versus(dossier, other, sha)}."
+            title = f"Another approach, {dossier.name(other)}"
+            how = f"Beside the parent: {wording.versus(dossier, other, sha)}."
+            if dossier.remeasured(other) is not None:
+                how = f"Its race: {wording.fate(dossier, view.candidates[other])}."
             sections.append(Section(title, how, [quote], optional=True))
     return sections
 

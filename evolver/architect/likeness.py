@@ -20,11 +20,12 @@ _MOST_GROUPS, _MOST_CLUSTERS = 8, 12
 _FEWEST_IN_CLUSTER = 3
 _FEWEST = 4  # failures that make a group
 _STANDS_OUT = 2  # standard errors above the failure rate of all tasks
+_LUCK = 0.05  # that any of the traits is named although none matters
 
 
 @dataclass(frozen=True)
 class Group:
-    shared: str  # in words; empty for the failures that are like no others
+    shared: str  # in words; empty where they share nothing, or luck could explain it
     cases: Sequence[Case]
 
 
@@ -48,6 +49,7 @@ def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
     owned = {case.task.digest: traits(case.task) for case in failures}
     failing = Counter(trait for own in owned.values() for trait in own)
     passing = Counter(trait for task in passed for trait in traits(task))
+    tried = sum(times >= _FEWEST for times in (failing + passing).values())
     rate = len(failures) / max(1, len(failures) + len(passed))
     while len(found) < _MOST_GROUPS and rate < 1:
         open_ = Counter(trait for case in left for trait in owned[case.task.digest])
@@ -56,7 +58,10 @@ def group(failures: Sequence[Case], passed: Sequence[Task]) -> list[Group]:
         if best is None or excess[best] < _STANDS_OUT:
             break
         tally = f"{failing[best]} of the {failing[best] + passing[best]} such tasks run fail"
-        take(f"{best} ({tally})", [case for case in left if best in owned[case.task.digest]])
+        # Among so many words, some stand out by chance.
+        telling = tried * _luck(failing[best], passing[best], len(failures), len(passed)) <= _LUCK
+        cases = [case for case in left if best in owned[case.task.digest]]
+        take(f"{best} ({tally})" * telling, cases)
 
     tasks = (*passed, *(case.task for case in failures))
     expected = {answer.strip().casefold() for task in tasks for answer in task.answers}
@@ -105,6 +110,13 @@ def _traits(category: str, question: str) -> frozenset[str]:
     return frozenset(
         found | {f"the category is {one_line(category)[:60]!r}"} if category else found
     )
+
+
+def _luck(failed: int, passed: int, all_failed: int, all_passed: int) -> float:
+    """The chance that so many fail, or more, of as many tasks drawn blindly."""
+    run = failed + passed
+    ways = (math.comb(all_failed, run - k) * math.comb(all_passed, k) for k in range(passed + 1))
+    return sum(ways) / math.comb(all_failed + all_passed, run)
 
 
 def _excess(failed: int, passed: int, rate: float) -> float:

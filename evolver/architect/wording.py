@@ -8,6 +8,7 @@ from archive.events import Proposal
 from evolver.architect.dossier import Comparison, Dossier, Result, outcome
 from evolver.architect.reply import one_line
 from evolver.engine.slot import Case
+from evolver.text.numbers import count
 
 _NO_ANSWER = {
     "error": "raised an error",
@@ -23,7 +24,6 @@ _LABELS = {
     "F3": "the reasoning broke down",
     "F4": "a rule was not induced",
     "format": "the form is wrong",
-    "ungraded": "the grader gave no verdict",
 }
 _OUTCOMES = {"champion": "became the champion", "kept": "kept", "dropped": "dropped"}
 
@@ -33,8 +33,9 @@ def number(value: float | None) -> str:
     return "none" if value is None else f"{value:.15g}"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+def score(dossier: Dossier, value: float | None) -> str:
+    """A mark's value, or a mean of them, in the user's own sign."""
+    return number(-value if value and dossier.lower_is_better else value)
 
 
 def kind(case: Case) -> str:
@@ -44,8 +45,14 @@ def kind(case: Case) -> str:
     return one_line(case.trial.failure_mode)[:40]
 
 
+def label(case: Case) -> str:
+    """Its kind, for a title. The failure analysis only guesses."""
+    found = kind(case)
+    return f"perhaps {found}" if found in _LABELS else found
+
+
 def explained(label: str) -> str:
-    return f"{label} ({_LABELS[label]})" if label in _LABELS else label
+    return f"{label} (perhaps {_LABELS[label]})" if label in _LABELS else label
 
 
 def standing(dossier: Dossier, sha: str) -> str:
@@ -54,17 +61,19 @@ def standing(dossier: Dossier, sha: str) -> str:
     whole = common and all(task in dossier.marks(sha) for task in common)
     result = dossier.result(sha, common if whole else None)
     who = "every champion runs" if whole else "it has run"
-    run = f"the {result.tasks:,} training tasks that {who}, of {train:,}"
+    tasks = "distinct " * (train < len(dossier.problem.splits.train)) + "training tasks"
+    run = f"the {result.tasks:,} {tasks} that {who}, of {train:,}"
     if result.tasks == train:
-        run = f"the {train:,} training tasks"
+        run = f"the {train:,} {tasks}"
     if not result.tasks:
         return "It has not been run."
     if result.mean is None:
         text = "It has no score"
     elif train == 1:
-        text = f"Its score is {number(result.mean)}"
+        text = f"Its score is {score(dossier, result.mean)}"
+        text += ", from repeated measurements" * (dossier.remeasured(sha) is not None)
     elif result.right is None:
-        text = f"Its mean score is {number(result.mean)} on {run}"
+        text = f"Its mean score is {score(dossier, result.mean)} on {run}"
     else:
         text = f"It is right on {result.right:,} of {run}"
     text += f", at {result.tokens:,.0f} tokens a task." if result.tokens else "."
@@ -78,11 +87,11 @@ def versus(dossier: Dossier, sha: str, other: str) -> str:
     if not both.common:
         return f"no task in common with {name}"
     if len(dossier.tasks) == 1:
-        return _scores(both, name)
+        return _scores(dossier, both, name)
     text = f"against {name} on {count(len(both.common), 'task')}, "
     if both.own.right is None or both.other.right is None:
         text += f"better on {len(both.fixed)} and worse on {len(both.broken)}, mean "
-        text += _scores(both, name)
+        text += _scores(dossier, both, name)
     else:
         text += f"fixed {len(both.fixed)} and broke {len(both.broken)}"
     return text + _thrift(both.own, both.other)
@@ -98,8 +107,10 @@ def fate(dossier: Dossier, made: Proposal, *, causes: bool = True) -> str:
     if not made.parents:
         return "the seed"
     told = f"{_OUTCOMES[outcome(made)]}: {versus(dossier, made.sha, made.parents[0])}"
-    if made.standing and made.standing.reason:
-        told += f"; {made.standing.reason}"
+    if made.standing and (reason := made.standing.reason):
+        # Figures that were measured at different times would say less than the pairs do.
+        paired = dossier.remeasured(made.sha) is not None
+        told = f"{_OUTCOMES[outcome(made)]}: {reason}" if paired else f"{told}; {reason}"
     flags = (f"flagged: {one_line(flag)}" for flag in made.flags)
     if trim := made.notes.get("trimmed"):
         told += f"; cut down to the {trim['kept']} of its {trim['edits']} edits that helped"
@@ -124,14 +135,15 @@ def _cause(detail: str) -> str:
     return one_line(line if len(line) <= 200 else f"{line[:70]} … {line[-125:]}")
 
 
-def _scores(both: Comparison, name: str) -> str:
+def _scores(dossier: Dossier, both: Comparison, name: str) -> str:
     own, other = both.own.mean, both.other.mean
     if own is None:
         return "no score"
     if other is None:
-        return f"score {number(own)}, where {name} has none"
-    gap = f"{own - other:+.3g} from" if both.lead else "a tie with"
-    return f"score {number(own)}, {gap} {name}"
+        return f"score {score(dossier, own)}, where {name} has none"
+    change = other - own if dossier.lower_is_better else own - other
+    gap = f"{change:+.3g} from" if both.lead else "a tie with"
+    return f"score {score(dossier, own)}, {gap} {name}"
 
 
 def _thrift(own: Result, other: Result) -> str:

@@ -19,6 +19,8 @@ from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
 from evolver.goals import outcome
 from evolver.goals.inbox import Asked, Review
 from evolver.inspection.state import STOP_IS_SENT, phase_line
+from evolver.settings.architect import COMMAND
+from evolver.settings.models import EXTERNAL
 from evolver.text.numbers import cost, count, duration, score
 from evolver.text.terminal import console, one_line
 
@@ -51,6 +53,7 @@ class Display:
         self._bounded = True
         self._minimize = False
         self._has_test = True
+        self._outside = False  # writes the children, at its own temperature and pace
         self._pulse: Pulse | None = None
         self._last: Proposal | None = None
         self._temperature = 0.0
@@ -80,6 +83,7 @@ class Display:
                 )
             case Started():
                 self._bounded, self._minimize = progress.bounded, progress.minimize
+                self._outside = progress.components.get("generator") in (EXTERNAL, COMMAND)
                 self._has_test = bool(progress.splits.get("test"))
                 splits = ", ".join(f"{size:,} {name}" for name, size in progress.splits.items())
                 reason = f" ({progress.grader_reason})" if progress.grader_reason else ""
@@ -211,12 +215,14 @@ class Display:
             f"generation {generation}",
             f"best {self._best()}",
             f"rejected {rejections or 0}",
-            f"temperature {self._temperature:.2f}",
         ]
+        if not self._outside:
+            parts.append(f"temperature {self._temperature:.2f}")
         if pulse := self._pulse:
-            parts.append(cost(pulse.spent))
-            if pulse.seconds_left is not None:
-                parts.append(f"{duration(pulse.seconds_left)} left")
+            if pulse.spent.calls:
+                parts.append(cost(pulse.spent))
+            if pulse.seconds_left is not None and not self._outside:
+                parts.append(f"about {duration(pulse.seconds_left)} left")
         return parts
 
     def _draw(self, pulse: Pulse, status: list[str]) -> None:

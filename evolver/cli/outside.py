@@ -26,6 +26,8 @@ def ask(folder: RunFolder, as_json: Json = False) -> None:
     from evolver.cli.summary import say_result
     from evolver.inspection.result import result_of
 
+    if not folder.is_dir():
+        say(f"There is no {folder}. Waiting a little, in case a run is starting there.", err=True)
     if question := exchange.ask(folder):
         if as_json:
             say_json({"finished": False, **asdict(question)})

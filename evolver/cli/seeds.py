@@ -38,7 +38,9 @@ def check(given: Given, seed: Seed, as_json: Json = False) -> None:
         say(one_line(f"{place}: {fault.stage}: {fault.message}"), colour="red")
     else:
         mended = " (a run mends its harmless lint)" if checked.source != source else ""
-        say(one_line(f"{seed}: ok, a valid {contract.name} seed{mended}"), colour="green")
+        say(
+            one_line(f"{seed}: ok, a valid seed for --mode {contract.name}{mended}"), colour="green"
+        )
     if fault:
         raise typer.Exit(1)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from archive.events import Holdout, Started
 from evolver.inspection.scores import Row
-from evolver.text.numbers import change, count, interval, points, score
+from evolver.text.numbers import change, count, interval, points, ratio, score
 from evolver.trials.statistics import FEWEST_GROUPS
 
 EDIT_COLUMNS = ("edit", "worth", "95% interval", "fixes", "breaks", "verdict", "minimal", "change")
@@ -15,8 +15,8 @@ EARLIER_VERDICT = (
     "and is in the cost"
 )
 OUTSIDE = (
-    "an outside agent wrote the winner. It was not confined, so the verdict holds only if it left "
-    "the tasks' file and run.db alone"
+    "an outside agent wrote the winner. It was not confined, so this result holds only if it kept "
+    "to the brief and the dossier"
 )
 
 
@@ -40,10 +40,10 @@ def holdout_words(holdout: Holdout, begun: Started) -> HoldoutWords:
     span = f"95% interval {change(holdout.ci_low, bounded)} to {change(holdout.ci_high, bounded)}"
     if holdout.ci_low is None:
         span = f"no interval: that takes at least {FEWEST_GROUPS} results on each side"
-    ratio, cautions = "", []
-    if holdout.ratio_low and holdout.ratio_high:
-        ends = f"{holdout.ratio_low:.3f} to {holdout.ratio_high:.3f}"
-        ratio = f"{holdout.ratio:.3f} times as good as the seed (95% interval {ends})"
+    times, cautions = "", []
+    if holdout.ratio and holdout.ratio_low and holdout.ratio_high:
+        ends = f"{ratio(holdout.ratio_low)} to {ratio(holdout.ratio_high)}"
+        times = f"{ratio(holdout.ratio)} times as good as the seed (95% interval {ends})"
     if (holdout.best_failures or holdout.seed_failures) and not bounded:
         cautions.append(
             f"the champion failed {count(holdout.best_failures, 'time')} and the seed "
@@ -60,7 +60,7 @@ def holdout_words(holdout: Holdout, begun: Started) -> HoldoutWords:
         basis=_basis(holdout, begun),
         gain=points(holdout.gain, bounded),
         interval=span,
-        ratio=ratio,
+        ratio=times,
         power=_power(holdout, bounded) if holdout.verdict == "no_clear_gain" else "",
         assumes=holdout.assumes,
         cautions=cautions,

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
     from evolver.settings.groups import Settings
     from evolver.trials.problem import Inputs, Problem
 
-_LOWER = (
-    "The evaluator's measure is to be made as small as possible. Each score shown is its negative."
-)
+_LOWER = "The evaluator's measure is to be made as small as possible."
 _KINDS = {
     "protocol": "evolver.problems.protocol:load",
     "program": "evolver.problems.program.load:load",

@@ -11,7 +11,7 @@ from archive.usage import Usage
 def score(value: float | None, *, bounded: bool = True) -> str:
     if value is None:
         return "-"
-    return f"{value:.1%}" if bounded else f"{value:.6g}"
+    return f"{value:.1%}" if bounded else f"{value:.9g}"
 
 
 def change(value: float | None, bounded: bool) -> str:
@@ -19,6 +19,11 @@ def change(value: float | None, bounded: bool) -> str:
     if value is None:
         return "-"
     return f"{100 * value:+.1f}" if bounded else f"{value:+.6g}"
+
+
+def ratio(value: float) -> str:
+    """Four digits, or all that stand before the point."""
+    return f"{value:,.{max(0, 4 - len(str(int(value))))}f}"
 
 
 def points(gain: float, bounded: bool) -> str:

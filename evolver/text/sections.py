@@ -15,7 +15,11 @@ from evolver.text.fences import fence
 
 _GAP = "\n[…]\n"
 _LEAST_USEFUL = 240  # characters of a quote; rather than go below, a section is left out
-_PASSAGE = re.compile(r"[^\n]{1,200}(?:\n+|\Z)|[^\n]{1,200}[.。!?] ?|[^\n]{1,200}|\n+")
+# A short line, a few sentences, one long sentence, or else any piece.
+_PASSAGE = re.compile(
+    r"[^\n]{1,200}(?:\n+|\Z)|[^\n]{1,200}(?:[.!?] |。)|[^\n]{1,600}?(?:[.!?] |。|\n+|\Z)"
+    r"|[^\n]{1,200}|\n+"
+)
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
@@ -48,7 +52,14 @@ class Quote:
             return self.text
         return self._excerpt(limit) or clip(self.text, limit)
 
+    @property
+    def least(self) -> int:
+        """The limit within which a cut keeps the most relevant passage whole."""
+        return sum(len(passage) + 2 * len(_GAP) for _, passage in self._passages[:1])
+
     def _excerpt(self, limit: int) -> str:
+        if limit < self.least:
+            return clip(self._passages[0][1], limit)
         chosen = []
         for at, passage in self._passages:
             limit -= len(passage) + len(_GAP)

@@ -1,8 +1,14 @@
 """What the architect is told, in whole runs whose true results are known."""
 
 import re
+from types import SimpleNamespace
 
+import pytest
+
+from evolver.architect.likeness import group
+from evolver.tasks.task import Task
 from evolver.text.fences import fence
+from evolver.text.numbers import ratio, score
 from tests.support import programs, topics, world
 from tests.support.topics import source, train
 
@@ -76,6 +82,25 @@ def test_like_failures_stand_together_and_siblings_start_from_different_ones(end
     assert sum("at the same time" in prompt for prompt in siblings) == 2
 
 
+@pytest.mark.parametrize(("failing", "named"), [(7, False), (10, True)])
+def test_a_word_names_a_group_only_if_luck_cannot_explain_it(failing, named):
+    """Ten words, each in ten of 100 questions. A third of the other questions fail."""
+    failures, passed = [], []
+    for n in range(100):
+        task = Task(task_id=str(n), query=f"word{n // 10}", context=str(n), answers=(str(n),))
+        trial, evidence = SimpleNamespace(status="answered"), SimpleNamespace(answer=str(-n))
+        if n < failing or (n >= 10 and n % 3 == 0):
+            failures.append(SimpleNamespace(task=task, trial=trial, evidence=evidence))
+        else:
+            passed.append(task)
+    assert ["word0" in g.shared for g in group(failures, passed) if g.shared] == [True] * named
+
+
+def test_figures_keep_the_digits_that_matter():
+    assert [score(v, bounded=False) for v in (2.6359774, 2.63598308)] == ["2.6359774", "2.63598308"]
+    assert [ratio(v) for v in (1.2034, 101.038, 12345.6)] == ["1.203", "101.0", "12,346"]
+
+
 def test_boldness_rises_on_a_plateau_and_falls_with_a_gain(endpoint):
     children = [*(source("apples", "x" * n) for n in range(1, 7)), source("apples", "boats")]
     asked = prompts(endpoint, children, tasks=12, temp_base=0.9)
@@ -108,4 +133,4 @@ def test_a_program_gets_every_digit_its_time_and_its_rivals(endpoint):
     assert "a tie with #0" in fates[0] and "score 2.6, -0.036 from" in fates[1]
     assert re.search("no score; raised an error .*ZeroDivisionError", fates[2])
     assert "The last 3 attempts brought no gain" in last
-    assert "b = 0.6" in last.partition("## Another strong candidate, #2")[2].partition("##")[0]
+    assert "b = 0.6" in last.partition("## Another approach, #2")[2].partition("##")[0]

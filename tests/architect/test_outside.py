@@ -1,6 +1,7 @@
 """Children from outside: `ask` and `tell`, and `--architect-command`."""
 
 import asyncio
+import json
 import re
 import shlex
 import shutil
@@ -17,12 +18,16 @@ import pytest
 from archive import inbox
 from archive.journal import Journal
 from evolver.architect.outside.exchange import ask, tell
+from evolver.cli import outside as commands
+from evolver.cli.display import Display
+from evolver.engine.progress import Pulse
 from evolver.errors import BadInput, EvolverError, RunInterrupted
 from evolver.goals.inbox import send
 from evolver.problems.program.defaults import read_either
 from evolver.runs.replay import replay
 from evolver.text.fences import fence
 from tests.engine.test_crashes import kill, running
+from tests.engine.test_noise import TIMER
 from tests.support import cli, programs, prompts, topics, world
 from tests.support.topics import source, train
 
@@ -74,22 +79,26 @@ def told(text):
     return tell(RUN, Path("child.py"), "an idea")
 
 
-def learn(question, topic):
+def learnt(dossier, topic):
     shutil.rmtree("mine", ignore_errors=True)
-    for file in shutil.copytree(Path(question["dossier"], "parent"), Path("mine")).iterdir():
+    for file in shutil.copytree(Path(dossier, "parent"), Path("mine")).iterdir():
         file.write_text(file.read_text().replace("knows:", f"knows: {topic}"))
-    return cli.evolver("tell", RUN, "mine", "--intent", f"learn {topic}", "--json").json
+    return Path("mine")
 
 
 @each_kind
-def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind):
+def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind, capsys):
+    def printed(command, *arguments):
+        command(RUN, *arguments, as_json=True)
+        return json.loads(capsys.readouterr().out)
+
     server = endpoint(topics.worker)
     process = cli.start(*topics.command(given(server, 2, architect_model="external"), kind))
     try:
-        first = cli.evolver("ask", RUN, "--json").json
+        first = printed(commands.ask)
         assert "knows: apples." in first["brief"] and first["dossier"] in first["brief"]
         assert not Path(first["dossier"]).is_relative_to(Path.cwd())
-        receipt = learn(first, "boats")
+        receipt = printed(commands.tell, learnt(first["dossier"], "boats"), "learn boats")
         assert (receipt["outcome"], receipt["broken"]) == ("champion", 0)
         assert receipt["fixed_tasks"] == (list(train("boats")) if kind == "protocol" else ["t1"])
         assert ask(RUN).parent == receipt["sha"]
@@ -98,23 +107,57 @@ def test_ask_and_tell_improve_survive_a_kill_and_replay(endpoint, kind):
     with pytest.raises(EvolverError, match="evolver resume"):
         told(source())
 
-    process = cli.start("resume", RUN)
-    try:
-        second = vars(ask(RUN))
-        assert "learn boats" in Path(second["dossier"], "history.md").read_text()
-        best = learn(second, "doors")["sha"]
-        ending = cli.evolver("ask", RUN, "--json").json
-    finally:
-        summary = cli.finish(process).stdout
-    assert ending["finished"] and "outside agent" in summary
+    with going(world.resume):
+        dossier = ask(RUN).dossier
+        assert "learn boats" in Path(dossier, "history.md").read_text()
+        best = tell(RUN, learnt(dossier, "doors"), "learn doors")["sha"]
+        ending = printed(commands.ask)
+    commands.ask(RUN)
+    assert ending["finished"] and "outside agent" in capsys.readouterr().out
     assert world.history().proposals[-1].champion == best
     assert {call.model for call in server.calls} <= {"worker"}
     assert asyncio.run(replay(RUN)).best_sha == ending["result"]["best_sha"]
 
 
+def test_a_brief_shows_a_few_failures_and_the_dossier_every_call(endpoint):
+    flags = given(endpoint(topics.worker), 1, tasks=20, architect_model="external")
+    again = "[self._call_llm([{'role': 'user', 'content': str(n)}]) for n in range(4)]"
+    Path("seed.py").write_text(source("apples", first=again))
+    with going(flags):
+        question = ask(RUN)
+        traces = Path(question.dossier, "candidates/0/traces.md").read_text()
+    failures = len(train()) - len(train("apples"))
+    assert 4 <= question.brief.count("## Failure on") <= 8 < failures
+    assert all(traces.count(f"Worker call {n} of 5") == len(train()) for n in range(1, 6))
+    assert "perhaps F" in traces and not re.search(r"(?<!perhaps )\bF\d\b", traces)
+
+
+def test_a_noisy_cost_is_one_figure_everywhere_and_a_drop_has_its_reason(capsys):
+    evaluator, seed = TIMER.format(noise=0.03), programs.program("return 6")
+    more = {"architect_model": "external", "generations": 3, "population_size": 1}
+    flags = programs.task(evaluator, seed, minimize=True, measurements=8, **more)
+    with going(lambda: world.start(flags, Display())):
+        ask(RUN)
+        won, lost = (told(programs.program(f"return {cost}"))["message"] for cost in (3, 9))
+        question = ask(RUN)
+        results = Path(question.dossier, "candidates/1/results.tsv").read_text()
+        assert "no text" in Path(question.dossier, "tasks.md").read_text()
+    log = capsys.readouterr().err
+    figure = re.search(r"New best \w+: ([\d.]+) on train", log)[1]
+    assert won.startswith(f"#1 became the champion: score {figure}, -") and figure in results
+    assert f"Its score is {figure}, from repeated measurements" in question.brief
+    assert "Lower scores are better" in question.brief and "strong" not in question.brief
+    span = r"([\d.]+) \([\d.]+ to [\d.]+\)"
+    pairs = rf"#2 dropped: in 2 pairs of .* had {span} and its rival {span}; that is no gain"
+    assert [*map(float, re.fullmatch(pairs, lost).groups())] == pytest.approx([9, 3], rel=0.1)
+    assert lost.removeprefix("#2 ") in question.brief
+    assert "generation" in log and not re.search(r"temperature|\| 0 calls|left", log)
+
+
 def test_tell_says_what_became_of_each_child_and_no_time_passes_in_between(endpoint):
     flags = given(endpoint(topics.worker), 9, tasks=40, architect_model="external")
-    with going(flags) as run:
+    seen = []
+    with going(lambda: world.start(flags, seen.append)) as run:
         ask(RUN)
         rejected = told(source("apples", first="return verdict"))
         assert rejected["outcome"] == "rejected"
@@ -127,15 +170,15 @@ def test_tell_says_what_became_of_each_child_and_no_time_passes_in_between(endpo
             with pytest.raises(BadInput):
                 tell(RUN, Path(path), intent)
         assert ask(RUN).proposal == 4
-        began = time.monotonic()
-        time.sleep(0.5)
+        seen.clear()
+        while len(clock := [p.seconds for p in seen if isinstance(p, Pulse)]) < 3:
+            time.sleep(0.05)
+        assert clock[1] == clock[2]
         assert told(source("apples", "boats"))["outcome"] == "champion"
-        waited = time.monotonic() - began
         send(RUN, "stop")
         assert ask(RUN) is None
-    result, journal = run.result(), world.history().journal
+    result = run.result()
     assert (result.stop_reason, result.proposals, result.outside) == ("user", 4, True)
-    assert journal.decision("clock/4")[0] - journal.decision("clock/3")[0] < waited - 0.3
     with pytest.raises(BadInput, match="has ended"):
         told(source())
 

@@ -23,6 +23,13 @@ def test_a_cut_keeps_the_passage_that_matters():
     assert "paper 699 in the office.\nThe vault code is quartz.\n" in text
 
 
+def test_a_long_sentence_that_matters_is_not_cut_in_two():
+    sentence = f"The poet, {'who wrote 4.5 books a year, ' * 12}was Fontane. "
+    quote = Quote("", f"{'It rained. ' * 18}{sentence}{'It snowed. ' * 99}", "Which poet?")
+    assert sentence.strip() in quote.cut(quote.least)
+    assert quote.cut(100).startswith("The poet") and len(quote.cut(100)) <= 100
+
+
 def test_optional_sections_go_before_quotes_become_useless():
     cases = [Section(f"Case {n}", "", [Quote("Text", "x" * 5000)], optional=True) for n in range(9)]
     text = fit(cases, 1000)

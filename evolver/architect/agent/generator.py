@@ -11,7 +11,6 @@ from evolver.architect.files import LAYOUT
 from evolver.architect.meta import MetaArchitect
 from evolver.architect.prompt import NONCE_BYTES, Prompt, Prompts
 from evolver.architect.reply import summarise
-from evolver.architect.wording import count
 from evolver.engine.interfaces import Draft, Parents, RunView, Slot
 from evolver.errors import BadInput
 from evolver.models.messages import fields, objects
@@ -19,6 +18,7 @@ from evolver.models.request import Json, Reply
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE
 from evolver.text.fences import fence
+from evolver.text.numbers import count
 from evolver.text.sections import Quote, Section
 from evolver.text.strings import truncate
 

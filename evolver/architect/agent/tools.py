@@ -16,6 +16,7 @@ from evolver.architect.files import Files
 from evolver.architect.reply import one_line
 from evolver.engine.interfaces import Draft, Slot
 from evolver.text.forms import FormError, form_of
+from evolver.text.numbers import count
 from evolver.text.sections import clip
 from evolver.text.strings import truncate
 
@@ -120,8 +121,9 @@ class Tools:
         sha, rival = await self._candidate(candidate), await self._candidate(other)
         both, own, theirs = dossier.compare(sha, rival), dossier.marks(sha), dossier.marks(rival)
         rows = (
-            f"{dossier.task_name(task)}: {wording.number(own[task].value)} against "
-            f"{wording.number(theirs[task].value)}  {one_line(dossier.tasks[task].query)[:80]}"
+            f"{dossier.task_name(task)}: {wording.score(dossier, own[task].value)} against "
+            f"{wording.score(dossier, theirs[task].value)}  "
+            f"{one_line(dossier.tasks[task].query)[:80]}"
             for task in (*dossier.in_order(both.fixed), *dossier.in_order(both.broken))
         )
         return "\n".join([f"{dossier.name(sha)}: {wording.versus(dossier, sha, rival)}", *rows])
@@ -151,7 +153,7 @@ class Tools:
         sha = await self._candidate("draft")
         new = [task for task in digests if task not in dossier.marks(sha)]
         if len(new) > self._trials_left:
-            raise Refused(f"you have {wording.count(self._trials_left, 'trial')} left")
+            raise Refused(f"you have {count(self._trials_left, 'trial')} left")
         if new and not self._slot.affords(sha, len(new)):
             raise Refused("the run's budget has no room for so many trials")
         self._trials_left -= len(new)
@@ -160,7 +162,7 @@ class Tools:
         told, before = [], dossier.marks(self._parent)
         for task in digests:
             case = dossier.case(sha, task)
-            was = wording.number(before[task].value) if task in before else "not run"
+            was = wording.score(dossier, before[task].value) if task in before else "not run"
             now = cases.summary(dossier, case)
             told.append(f"{dossier.task_name(task)}: {now} The parent: {was}.")
             if dossier.falls_short(dossier.marks(sha)[task]):

@@ -20,7 +20,7 @@ def brief(
     prompts: Prompts, dossier: str, handing_in: str, limit: int
 ) -> tuple[str, tuple[str, ...]]:
     """The text, and the digests of the failures that it shows."""
-    where = f"All that the run knows is in the folder {dossier}, to read and search:"
+    where = f"Every candidate and its training results are in {dossier}, to read and search:"
     request = [
         *_thinned(prompts.material()),
         Section("The dossier", f"{where}\n{fence(LAYOUT)}\n{_SEAL}"),

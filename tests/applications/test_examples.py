@@ -1,4 +1,4 @@
-"""The example applications, unchanged, from the seed to the verdict."""
+"""The frameworks' examples, unchanged, from the seed to the verdict. A tutorial runs `rag`."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,6 @@ import evolver
 from archive.usage import Usage
 from evolver.models.wire import responses_body
 from tests.support import ROOT
-from tests.support.applications import PYTHON, trials
 from tests.support.endpoint import completion
 
 EXAMPLES = ROOT / "examples"
@@ -50,43 +48,6 @@ def evolve(endpoint, folder, command, tasks, worker, reply):
     assert result.to_json()["holdout"]["verdict"] == "improved"
     assert (result.usage.calls, result.usage.tokens) == (len(model.calls), 15 * len(model.calls))
     return result, [call.text for call in model.calls if call.model == "big"][-1]
-
-
-def hiker(call):
-    """It finds the fact only in its notes, and gives it only when told how."""
-    system, question = (message["content"] for message in call.messages)
-    hut, topic = re.search(r"\w+ Hut", question)[0], re.search("warden|beds|power", question)[0]
-    if "search terms" in system:
-        return hut
-    notes = [line for line in system.splitlines() if hut in line and topic in line]
-    return (
-        re.search(r"(\w+)( beds)?\.$", notes[0])[1] if notes and BRIEF in system else "Who knows."
-    )
-
-
-def test_the_rag_application_improves_in_a_prompt_and_in_its_code(endpoint):
-    reply = edit("prompts/answer.txt", "{notes}", f"{{notes}}\n{BRIEF}")
-    reply += edit("retrieval.py", "TOP = 1", "TOP = 3")
-    tasks = EXAMPLES / "rag/tasks.jsonl"
-    _, shown = evolve(endpoint, "rag", f"{PYTHON} app.py", tasks, hiker, reply)
-    assert re.search(
-        r"Use these notes:\s+[\w ]+ Hut", shown
-    )  # only a trace has the notes filled in
-    assert "* prompts/search.txt" in shown and "* docs/huts.txt" not in shown
-    assert re.findall(r"\+\+\+ b/(.*)", Path("run/best.patch").read_text()) == [
-        "prompts/answer.txt",
-        "retrieval.py",
-    ]
-    assert "TOP = 3" in Path("run/best/retrieval.py").read_text()
-    assert not Path("run/best/tasks.jsonl").exists()
-
-
-def test_the_rag_application_also_runs_once_for_each_task(endpoint):
-    Path("one.jsonl").write_text('{"question": "Who is the warden of Elm Hut?", "answer": "?"}')
-    flags = {"initial": str(EXAMPLES / "rag"), "run": f"{PYTHON} app.py", "tasks": "one.jsonl"}
-    [(_, evidence, calls)] = trials(flags | {"base_url": endpoint(hiker).url, "worker_model": "m"})
-    assert evidence.answer == "Who knows."
-    assert "The warden of Elm Hut is" in calls[1].messages[0]["content"]
 
 
 def product(text):

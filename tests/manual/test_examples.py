@@ -69,13 +69,16 @@ def test_a_grader_grades(endpoint):
     assert [row["score"] for row in done.json["results"]] == [1, 0]
 
 
-def test_a_selector_and_a_generator_join_a_run(endpoint):
+def test_an_evaluator_and_a_generator_join_a_run(endpoint):
     server = endpoint(world.respond)
     Path("mine.py").write_text(example("components") + example("architect"))
-    own = {"selector": "mine.py:Cheapest", "generators": "mine.py:WithLessons"}
-    world.evolve(server.url, tasks=12, **own, **SHORT)
+    own = {"evaluator": "mine.py:MendsOne", "generators": "mine.py:WithLessons"}
+    world.evolve(server.url, tasks=30, **own, generations=1, population_size=6)
     assert any("Quote the rule." in call.text for call in server.calls)
-    assert world.history().generations
+    seed, *children = (made for made in world.history().proposals if made.fate == "accepted")
+    ran = {each.tasks for child in children for each in child.standings if each.sha == child.sha}
+    assert ran == {4, seed.standings[0].tasks}
+    assert children[-1].champion != seed.sha
 
 
 def test_a_scorer_is_adopted(endpoint):

@@ -45,7 +45,7 @@ def test_command_lines_use_real_commands_and_flags(page):
         if hasattr(command, "commands"):
             command = command.commands[words[0]]
         used = {word.strip("[]") for word in words if word.lstrip("[").startswith("-")}
-        assert used <= flags_of(command), [name, *words]
+        assert used <= flags_of(command) | {"--help"}, [name, *words]
 
 
 def test_the_readme_lists_every_page_and_the_manual_every_command():

@@ -141,6 +141,8 @@ def _http(status: int, body: Json) -> dict[str, Any]:
 
 def _hosted(body: Json) -> str | None:
     found = [name for name in _HOSTED_FIELDS if body.get(name) not in (None, False)]
+    if body.get("service_tier") not in (None, "auto", "default", "flex"):  # above the known price
+        found.append("service_tier")
     kinds = (tool.get("type", "function") for tool in objects(body.get("tools")))
     found += (f"the tool {kind!s:.80}" for kind in kinds if kind not in _OWN_TOOLS)
     pending = [*objects(body.get("messages")), *objects(body.get("input"))]

@@ -160,11 +160,12 @@ def test_it_may_ask_only_what_the_user_allows(endpoint):
         chat("a"), chat("b", "other"), chat("c", "gpt"), chat("d", "dear"), chat("e", ["worker"]),
         chat("f", tools=[{"type": "web_search"}]), chat("g", models=["dear"]), chat(file), {}, [],
         chat("h", temperature=float("nan")), chat("h", temperature=10**400),
+        chat("j", service_tier="priority"),
     ]
     print([post(body)[0] for body in bodies], post(chat("i"), "files")[0])
     """
     _, evidence, _ = only(application(model.url, code, allow_model=["other", "gpt=worker"]))
-    assert evidence.answer == f"{[200] * 3 + [400] * 9} 404"
+    assert evidence.answer == f"{[200] * 3 + [400] * 10} 404"
     assert [call.model for call in model.calls] == ["worker", "other", "worker"]
     assert "dear is not among those allowed" in dict(evidence.steps)["the gateway refused"]
 

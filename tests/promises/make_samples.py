@@ -105,8 +105,8 @@ class Stalling:
         with self._lock:
             self.last_call = time.monotonic()
             self._children += samples.asks_for_a_child(call)
-            self._since += self._children >= 7
-            # The seventh child never comes. A few more calls are answered, and then none.
+            self._since += self._children >= self._sample.stalls_at
+            # That child never comes. A few more calls are answered, and then none.
             silent = self._since == 1 or self._since > 10
         if silent:
             self.stalled.set()

@@ -78,6 +78,7 @@ class Sample:
     seed: str = PROTOCOL
     state: str = "killed"  # or "finished", or "review": killed while one waits
     generations: int = 5
+    stalls_at: int = 7  # the child that a killed run waits for, which must come before it is solved
     has_test: bool = True
     hint: str = ""  # that a committed step gave the architect
 
@@ -172,12 +173,16 @@ SAMPLES = {
         state="review",
         hint=HINT,
     ),
-    "knowledge": Sample(f"{_EVOLVE} --knowledge knowledge.db --embedding-model embedder"),
+    "knowledge": Sample(
+        f"{_EVOLVE} --knowledge knowledge.db --embedding-model embedder", stalls_at=2
+    ),
     "judge": Sample("evolve seed.py --tasks rubrics.jsonl --judge-model judge", WARM_PROTOCOL),
     "user_files": Sample(
         f"{_EVOLVE} --grader grader.py:grade --controller controller.py:Coach", hint=HINT
     ),
-    "option_columns": Sample("evolve seed.py --tasks option_columns.csv", has_test=False),
+    "option_columns": Sample(
+        "evolve seed.py --tasks option_columns.csv", stalls_at=3, has_test=False
+    ),
 }
 
 

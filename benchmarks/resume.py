@@ -29,7 +29,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, simulation.serve(lifetime=7200) as server:
         inputs = Path(scratch)
         simulation.files(inputs, tasks=200)
-        wide = {"evaluator": "sample", "tasks_per_eval": 2, "selection_tau": 5, "elite_count": 8}
+        wide = {"evaluator": "sample", "tasks_per_eval": 2, "selection_tau": 5, "elite_count": 500}
         began = children_cpu()
         made = simulation.evolve(inputs, inputs / "run", server, generations=generations, **wide)
         making = children_cpu() - began

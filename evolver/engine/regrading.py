@@ -13,6 +13,7 @@ from evolver.engine.state import State
 from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
 from evolver.engine.workspace import Workspace
+from evolver.errors import BudgetExhausted
 
 
 async def regrade(services: Services, components: Components, plan: Plan, state: State) -> None:
@@ -29,7 +30,14 @@ async def regrade(services: Services, components: Components, plan: Plan, state:
     number = len(before.proposals) - 1
     slot = Workspace(number, state.view, services, Timeline(1), Allowance(), components)
     tasks = {sha: [problem.train_tasks[task] for task in before.marks.get(sha, ())] for sha in shas}
-    await asyncio.gather(*(slot.measure(sha, tasks[sha]) for sha in shas))
+    try:
+        async with services.clock.until(plan.leg.budget_seconds):
+            await asyncio.gather(*(slot.measure(sha, tasks[sha]) for sha in shas))
+    except TimeoutError:
+        raise BudgetExhausted(
+            f"--budget-seconds ran out before the new {what} had graded the stored answers: "
+            "raise it"
+        ) from None
     cost, standings = await state.regrade(slot)
     event = Regraded(
         leg=plan.leg.number,

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from archive.events import Fate, Proposal, Standing
 from archive.trials import Trial
 from archive.usage import Usage, total
 from evolver.engine.interfaces import Directive, Evaluation
-from evolver.engine.scoring import compared, estimate, paired_gain, summarize
 from evolver.engine.services import Services
 from evolver.engine.slot import Slot
+from evolver.engine.standings import Standings
 from evolver.engine.step import Step, difference
 from evolver.engine.temperature import next_temperature
 from evolver.engine.values import Child
 from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
 from evolver.trials.objective import Objective, mark_repeats
 
-_TRUSTED_TASKS = 32
-_OF_ITS_RACE = ("compared", "missed", "fixed", "broken", "lead", "reason")
 _LATELY = 12  # children, over which the cost of writing one is averaged
+
+
+def directed(directive: Directive) -> dict[str, Any]:
+    """The fields of a view that a directive sets outright."""
+    names = ("hints", "pinned", "provisional", "banned", "repeats")
+    return {name: value for name in names if (value := getattr(directive, name)) is not None}
 
 
 class State:
@@ -55,7 +60,7 @@ class State:
         recent = (*self.view.recent[1 - RECENT_COMMITS :], await self._news(slot))
         cost, standings = await self._absorb(slot, child)
         self._change(seconds=seconds, recent=recent, writing=self._writing(slot))
-        if not self.view.common:  # at the seed, or where a run began before there were any
+        if not self.view.common:  # at the seed
             named = attempt.evaluation.common if attempt.evaluation else ()
             self._change(common=named or tuple(sorted(self.view.marks.get(self.view.champion, ()))))
         if child and attempt.fingerprint and attempt.evaluation:
@@ -65,7 +70,7 @@ class State:
                 fingerprints={**self.view.fingerprints, attempt.fingerprint: child},
                 population=(*self.view.population, child),
             )
-            if not attempt.flags and self._dethrones(standing):
+            if not attempt.flags and self._standings.dethrones(standing):
                 self._change(champion=child)
         visits = dict(self.view.visits)
         visits.update({parent: visits.get(parent, 0) + 1 for parent in draft.parents})
@@ -99,9 +104,7 @@ class State:
         banned = self.view.banned
         cost, standings = await self._absorb(slot, None)
         if directive:
-            names = ("hints", "pinned", "provisional", "banned", "repeats")
-            given = {n: value for n in names if (value := getattr(directive, n)) is not None}
-            self._change(notes=(*self.view.notes, *directive.notes), **given)
+            self._change(notes=(*self.view.notes, *directive.notes), **directed(directive))
             if directive.stop and not self.view.stop:
                 self._change(stop=(slot.number, directive.stop))
             if directive.objective:
@@ -120,14 +123,18 @@ class State:
         trials = self.view.trials
         cost, _ = await self._absorb(slot, None)
         self._change(trials=trials, spent=self.view.spent.plus(cost))
-        stale = [standing for standing in self._rank_anew() if standing.sha not in self.view.marks]
-        if stale:
-            self._store(*(replace(standing, won=False, exact=False) for standing in stale))
+        self._rank_anew(Standings.regraded)
         self._crown()
         return cost, list(self.view.standings.values())
 
     def keep(self, survivors: tuple[str, ...]) -> None:
         self._change(survivors=survivors, population=survivors)
+
+    @property
+    def _standings(self) -> Standings:
+        problem, panel = self._services.problem, self._services.settings.search.tasks_per_eval
+        train = len(problem.train_tasks)
+        return Standings(view=self.view, bounded=problem.bounded, train=train, panel=panel)
 
     def _change(self, **fields: object) -> None:
         self.view = replace(self.view, **fields)  # type: ignore[arg-type]
@@ -176,7 +183,7 @@ class State:
         moved = []
         for sha, by_task in by_candidate.items():
             if await self._add_marks(sha, by_task) and sha != child:
-                moved.append(self._refresh(sha))
+                moved.append(self._store(self._standings.refreshed(sha)))
         return total(new.values()), moved
 
     async def _add_marks(self, sha: str, by_task: list[Sequence[Trial]]) -> bool:
@@ -203,112 +210,32 @@ class State:
 
     def _place(self, sha: str, evaluation: Evaluation, judged_by: int) -> Standing:
         """A newcomer's standing."""
-        view = self.view
-        if judged_by != view.objective.version:  # it changed while this was under way
-            evaluation = self._by_marks(sha, evaluation.won, evaluation.exact)
-        return self._store(self._standing(sha, evaluation))
-
-    def _standing(self, sha: str, evaluation: Evaluation) -> Standing:
-        view, rival = self.view, evaluation.rival
-        marks = view.marks.get(sha, {})
-        own = summarize(sha, list(marks.values()))
-        gain, rival_score = evaluation.gain, None
-        if rival:
-            gain = paired_gain(marks, view.marks.get(rival, {})) if gain is None else gain
-            rival_score = view.standings[rival].score
-        score = estimate(own, evaluation, gain, rival_score)
-        if score is not None and self._services.problem.bounded and view.objective.version == 0:
-            score = min(1.0, max(0.0, score))
-        won, exact = evaluation.won, evaluation.exact
-        standing = replace(own, score=score, rival=rival, gain=gain, won=won, exact=exact)
-        standing = replace(standing, common=len(view.common), mean=self._mean(standing, evaluation))
-        if not won:
-            standing = replace(standing, reason=evaluation.reason)
-        if rival is None:
-            return standing
-        bounded = self._services.problem.bounded and not view.objective.version
-        return compared(standing, marks, view.marks.get(rival, {}), bounded=bounded)
-
-    def _mean(self, own: Standing, evaluation: Evaluation) -> float | None:
-        """The score that may be shown, since it was measured."""
-        if len(self._services.problem.train_tasks) == 1:  # which may have been run many times
-            return own.score
-        if (mean := self._on_common(own.sha)) is not None:
-            return mean
-        return own.score if evaluation.rival is None and evaluation.score is None else None
-
-    def _on_common(self, sha: str) -> float | None:
-        marks, common = self.view.marks.get(sha, {}), self.view.common
-        whole = all(task in marks for task in common)
-        return summarize(sha, [marks[task] for task in common]).score if whole else None
-
-    def _refresh(self, sha: str) -> Standing:
-        """An older candidate's standing, after it was run on further tasks."""
-        old = self.view.standings[sha]
-        score = old.score if old.rival else self._on_common(sha)
-        evaluation = Evaluation(
-            rival=old.rival, won=old.won, gain=old.gain, score=score, exact=old.exact
-        )
-        # What it fixed and broke stays as it was in its own race.
-        race = {name: getattr(old, name) for name in _OF_ITS_RACE}
-        return self._store(replace(self._standing(sha, evaluation), **race))
+        if judged_by != self.view.objective.version:  # it changed while this was under way
+            return self._store(self._standings.reranked(sha, evaluation))
+        return self._store(self._standings.of(sha, evaluation))
 
     def _store(self, *standings: Standing) -> Standing:
         self._change(standings={**self.view.standings, **{s.sha: s for s in standings}})
         return standings[-1]
 
-    def _dethrones(self, child: Standing) -> bool:
-        champion = self.view.standings[self.view.champion]
-        fit = child.won and child.exact and child.score is not None
-        if not fit or child.feasible < champion.feasible:
-            return False
-        return child.rival == champion.sha or child.rank > champion.rank
-
     def _crown(self) -> None:
-        """Choose the champion anew, among those that have seen enough tasks to be trusted."""
-        view = self.view
-        flagged = {proposal.sha for proposal in view.proposals if proposal.flags}
-        pool = [s for s in view.ranked() if s.sha not in flagged]
-        trusted = [s for s in pool if s.won or s.sha == view.seed]
-        if not (trusted and trusted[0].feasible):
-            # One that lost to a champion who has since proved unfit gets its turn.
-            trusted = [s for s in pool if s in trusted or self._has_seen_enough(s.sha)]
-        self._change(champion=next((standing.sha for standing in trusted or pool), view.seed))
-
-    def _has_seen_enough(self, sha: str) -> bool:
-        view, panel = self.view, self._services.settings.search.tasks_per_eval or _TRUSTED_TASKS
-        seen, champion = (len(view.marks.get(who, ())) for who in (sha, view.champion))
-        return seen >= min(_TRUSTED_TASKS, panel, champion)
-
-    def _by_marks(self, sha: str, won: bool, exact: bool) -> Evaluation:
-        """An evaluation against the champion from stored marks alone."""
-        view = self.view
-        gain = paired_gain(view.marks.get(sha, {}), view.marks.get(view.champion, {}))
-        level = view.standings[view.champion].score
-        score = None if level is None or gain is None else level + gain
-        # Given as a score and not as a win over the champion, so that rank decides.
-        return Evaluation(won=won or self._has_seen_enough(sha), score=score, exact=exact)
+        self._change(champion=self._standings.best())
 
     async def _rerank(self, objective: Objective) -> list[Standing]:
         marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
         self._change(objective=objective, marks=marks, recent=())
         self._touched = None
-        anchor, *others = self._rank_anew()
+        anchor, *others = self._rank_anew(Standings.reranked)
         # Those that the old objective let die may be the best under the new one.
         revived = (standing.sha for standing in others if standing.won)
         self._change(population=tuple(dict.fromkeys((*self.view.population, *revived))))
         return [anchor, *others]
 
-    def _rank_anew(self) -> list[Standing]:
+    def _rank_anew(self, anew: Callable[[Standings, str, Standing], Standing]) -> list[Standing]:
         """Every standing, from the marks alone. The champion's comes first."""
-        view = self.view
-        exact = view.standings[view.champion].exact
-        anchor = self._store(self._standing(view.champion, Evaluation(exact=exact)))
-        others = [
-            self._standing(sha, self._by_marks(sha, old.won, old.exact))
-            for sha, old in view.standings.items()
-            if sha != view.champion
-        ]
+        champion, old = self.view.champion, self.view.standings
+        anchor = self._store(anew(self._standings, champion, old[champion]))
+        others = [anew(self._standings, sha, old[sha]) for sha in old if sha != champion]
         self._store(anchor, *others)
         return [anchor, *others]
 

@@ -1,14 +1,19 @@
 """When the grader changes, stored answers are graded again, and two graders never meet."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import evolver
+from archive.events import Standing
 from evolver.engine.progress import Notice
-from evolver.errors import EvolverError
+from evolver.engine.standings import Standings
+from evolver.engine.view import RunView
+from evolver.errors import BudgetExhausted, EvolverError
 from evolver.runs import session
+from evolver.trials.objective import GradedScore, Mark
 from tests.promises.samples import SAMPLES, restore
 from tests.support import world
 
@@ -72,6 +77,46 @@ def test_a_grader_that_raises_after_the_search_can_be_mended(endpoint):
     result, _ = resume()
     assert (result.proposals, result.stop_reason) == (fair.proposals, fair.stop_reason)
     assert result.holdout.seed_accuracy == fair.holdout.seed_accuracy
+
+
+def test_a_new_grader_that_hangs_meets_the_time_limit_and_leaves_the_verdict(endpoint):
+    server = endpoint(world.respond)
+    Path("mine.py").write_text(FAIR)
+    first = world.evolve(server.url, grader="mine.py:grade", generations=1)
+    Path("mine.py").write_text("import time\ndef grade(task, answer):\n    time.sleep(600)\n")
+
+    with pytest.raises(BudgetExhausted, match="--budget-seconds ran out before the new grader"):
+        resume(generations=2, budget_seconds=world.history().journal.decision("clock") + 2)
+
+    with evolver.open_run("run") as run:
+        assert run.summary()["holdout"]["gain"] == first.holdout.gain
+
+
+@pytest.mark.parametrize(
+    ("child", "champion"),
+    [
+        ("1" * 10 + "0" * 25, "old"),  # dropped among the champion's failures, where it cannot lose
+        ("1" * 10 + "0" * 30 + "1" * 40 + "0" * 20, "old"),
+        ("1" * 10 + "0" * 30 + "1" * 60, "child"),
+    ],
+)
+def test_only_all_the_common_tasks_overturn_a_lost_race(child, champion):
+    results = {"old": "0" * 40 + "1" * 60, "child": child}
+    view = RunView(
+        seed="old",
+        champion="old",
+        objective=GradedScore(),
+        temperature=0,
+        common=tuple(map(str, range(100))),
+        marks={
+            sha: {str(task): Mark("", float(right), 0, 0) for task, right in enumerate(found)}
+            for sha, found in results.items()
+        },
+        standings={sha: Standing(sha=sha, score=0.6, tasks=0, won=sha == "old") for sha in results},
+    )
+    before = Standings(view=view, bounded=True, train=100)
+    anew = {sha: before.regraded(sha, was) for sha, was in view.standings.items()}
+    assert replace(before, view=replace(view, standings=anew)).best() == champion
 
 
 def test_where_grading_costs_only_the_candidates_that_still_matter_are_graded(endpoint):

@@ -14,6 +14,7 @@ from evolver.engine.fold import Commit, Fold, commits
 from evolver.engine.plan import Allowance
 from evolver.engine.recovery import empty_view, objective_at, steering_slot
 from evolver.engine.services import Services
+from evolver.engine.state import directed
 from evolver.engine.step import Step
 from evolver.engine.temperature import next_temperature
 from evolver.engine.values import Directive
@@ -21,7 +22,6 @@ from evolver.engine.view import RunView
 from evolver.goals.commands import carried_out
 from evolver.trials.objective import mark_repeats
 
-_STEERED = ("hints", "pinned", "provisional", "banned", "repeats")
 _GOAL_STOPS = {"the goal is met on train": "goal_met", "the search has converged": "converged"}
 
 
@@ -57,6 +57,10 @@ class _Steps:
             marks = {sha: {**view.marks.get(sha, {}), **new} for sha, new in step.marks.items()}
             await self._steered(commit, step, replace(view, marks={**view.marks, **marks}))
             self._fold.take_step(commit, step)
+        # Format 1 had no common tasks. The next children need them, from whichever view they start.
+        last = self._fold.view()
+        for step in list(steps.values())[:1]:
+            step.whole["common"] = sorted(last.marks.get(last.champion, ()))
         return steps
 
     async def _measured(self, commit: Commit, proposal: Proposal, view: RunView) -> Step:
@@ -116,7 +120,7 @@ class _Steps:
 
 
 def _directed(directive: Directive, view: RunView) -> dict[str, Any]:
-    changes = {name: value for name in _STEERED if (value := getattr(directive, name)) is not None}
+    changes = directed(directive)
     return changes | ({"stop": (len(view.proposals) - 1, directive.stop)} if directive.stop else {})
 
 

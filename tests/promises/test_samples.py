@@ -116,6 +116,8 @@ def test_it_goes_on_to_a_verdict_and_pays_for_no_committed_call(stored_in, name,
     later = now[len(earlier) :]
     assert now[: len(earlier)] == earlier
     assert later or result.stop_reason == "solved"  # which an earlier release did not notice
+    # Each new child meets the common tasks, which the earlier release did not have.
+    assert all(made.standing.mean is not None for made in later if made.sha == made.champion)
     assert rows(folder, "SELECT split || digest FROM tasks ORDER BY position") == tasks
     assert paid and not paid & set(map(request, model.calls))
     # Under new wording a committed child would be asked for in other words, so count them too.

@@ -47,8 +47,9 @@ class Search:
         self._plan = plan
         self._timeline = timeline
         self._state = state
-        # A new leg decides afresh what to start.
-        self._last = last if len(state.view.proposals) > plan.leg.first_proposal else Step()
+        # A new leg decides afresh what to start, as does a run whose lookahead has since shrunk.
+        same_leg = len(state.view.proposals) > plan.leg.first_proposal
+        self._last = last if same_leg and len(last.under_way) < components.lookahead else Step()
         self._under_way: deque[_UnderWay] = deque()
         self._refusal = self._last.refusal
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from archive.events import Proposal
 from evolver.errors import BadInput, Diverged, RunInterrupted
 from evolver.runs import session
 from tests.support import world
@@ -32,6 +33,20 @@ def test_an_extended_run_has_the_lineage_of_a_longer_one_and_counts_its_tests(en
     assert world.lineage() == world.lineage("straight")
     assert extended.holdout == replace(straight.holdout, uses=2)
     assert replay() == extended
+
+
+def test_a_command_can_take_over_from_proposals_that_were_under_way(endpoint):
+    def stop(event):
+        if isinstance(event, Proposal) and event.number == 1:
+            raise RunInterrupted("stopped")
+
+    # Under a time limit the lookahead opens at once. With a command it is 1.
+    limits = {"lookahead": None, "budget_seconds": 10_000, "generations": 1}
+    with pytest.raises(RunInterrupted, match="stopped"):
+        world.evolve(endpoint(world.respond).url, observe=stop, **limits)
+
+    assert world.resume(architect_command="true").holdout
+    assert [made.generator for made in world.history().proposals[2:]] == ["command"] * 2
 
 
 def test_resuming_a_finished_run_sends_nothing(endpoint):

@@ -20,7 +20,8 @@ _MAX_TOKENS = 0
 
 @cache
 def _client() -> openai.OpenAI:
-    return openai.OpenAI(api_key=os.environ.get("OPENAI_API_KEY") or "none")
+    url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
+    return openai.OpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
 
 
 def _complete(request: dict[str, Any]) -> Any:

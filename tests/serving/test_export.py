@@ -56,6 +56,15 @@ def run_exported(url, task=TASK, **more):
     return subprocess.run(command, input=json.dumps(task), env=env, text=True, capture_output=True)
 
 
+def test_the_older_name_of_the_endpoint_is_honoured(endpoint):
+    server, proxy = endpoint(world.respond), endpoint(world.respond)
+    cli.evolver("export", "naive", "-o", "answer.py")
+    # The proxy keeps a request for the SDK's default host on this machine.
+    ways = {"https_proxy": proxy.url.removesuffix("/v1"), "no_proxy": "127.0.0.1"}
+    done = run_exported("", OPENAI_API_BASE=server.url, WORKER_MODEL="worker", **ways)
+    assert done.returncode == 0 and server.calls
+
+
 def test_a_runs_winner_answers_on_its_own(endpoint):
     server = endpoint(world.respond)
     result = world.evolve(server.url, generations=1)

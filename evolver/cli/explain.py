@@ -11,7 +11,7 @@ from archive.hashing import short
 from archive.usage import Usage
 from evolver.cli.exits import wait_for
 from evolver.cli.options import Given, Json, RunFolder, setting_options
-from evolver.cli.output import say, say_diff, say_json, say_table
+from evolver.cli.output import say, say_diff, say_json, say_table, without_prices
 from evolver.cli.runs import overrides_in
 from evolver.text.numbers import cost
 from evolver.text.terminal import one_line
@@ -86,7 +86,8 @@ def _say_ablation(found: Row, folder: Path) -> None:
         say(f"{label:10}{line}")
     say("          It was picked on these same tasks, and has not met the sealed test.")
     usage = Usage(*(found["usage"][name] for name in Usage._fields))
-    say(f"Cost      {cost(usage)}, over every explain of this run")
+    left_out = without_prices(found["unpriced"])
+    say(f"Cost      {cost(usage)}, over every explain of this run{left_out}")
     if found["objective"]:
         blind = "this is your own measure, so edits for the rest of the goal may seem idle"
         say(f"Caution   {blind}", colour="yellow")

@@ -11,6 +11,12 @@ def _added(edit):
     return "".join(line for line in edit["diff"].splitlines()[2:] if line.startswith("+"))
 
 
+def test_explain_names_the_models_that_its_cost_leaves_out(story, command):
+    with Journal.writer(Path("run")) as journal:
+        journal.settings = journal.settings | {"price": []}
+    assert "no dollars are counted for worker" in command("explain", "run").stdout
+
+
 def test_explain_finds_the_useful_edit_among_idle_ones(story, command):
     with evolver.open_run("run") as run:
         before, tested = run.summary(), run.trials(split="test", texts=True)

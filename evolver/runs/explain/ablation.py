@@ -17,6 +17,7 @@ from evolver.engine.progress import Notice, Observer, ignore
 from evolver.errors import BadInput, BudgetExhausted
 from evolver.inspection.run import ABLATION, Run, open_run
 from evolver.inspection.scores import Row, gain_row, mean
+from evolver.models.prices import unpriced
 from evolver.runs.explain.bench import Bench, Scored, open_bench
 from evolver.runs.explain.edits import Change, Edits
 from evolver.settings.budget import BudgetSettings
@@ -52,10 +53,11 @@ async def explain(
                 found = await _Study(run, bench).carry_out(max_samples, keep)
             finally:
                 usage = await bench.settle()
+            left_out = unpriced(bench.services.journal.calls, settings.models.price)
         write_file(folder / f"{_MINIMAL}{history.started.suffix}", found["minimal"]["source"])
         if export := bench.services.problem.export:
             export(folder / _MINIMAL, found["minimal"]["source"])
-    return {**found, "usage": usage.to_json()}
+    return {**found, "usage": usage.to_json(), "unpriced": list(left_out)}
 
 
 def store(folder: Path, ablation: Row) -> bool:

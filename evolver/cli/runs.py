@@ -43,23 +43,30 @@ def demo(given: Given, as_json: Json = False) -> None:
     Example:
       evolver demo --run-dir runs/demo
     """
+    from evolver.runs import session
+    from evolver.runs.folder import removed_if_unused
     from evolver.tasks.demo import SETTINGS, write_tasks
 
     folder = run_folder(given.flags.get("run_dir"), "demo-").absolute()
     tasks = folder / "demo_tasks.jsonl"
     own = {"run_dir": folder, "tasks": tasks}
     settings = replace(given, flags=given.flags | own).settings(environment=False, **SETTINGS)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not tasks.exists():
-            write_tasks(tasks)
-    except OSError as error:
-        raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+
+    async def begin(observe: Observer) -> RunResult:
+        with removed_if_unused(folder, observe) as observe:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                if not tasks.exists():
+                    write_tasks(tasks)
+            except OSError as error:
+                raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+            return await session.start(settings, observe)
+
     say(
         "Demo: a tiny local model answers, and code mutations stand in for an LLM architect.",
         err=True,
     )
-    start(settings, as_json=as_json)
+    conclude(watch(begin, new=True), as_json)
     say(
         f"\nWith your own endpoint and tasks (the key goes in OPENAI_API_KEY):\n  {_OWN_RUN}",
         err=as_json,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from statistics import fmean
 
 from archive.events import Leg
@@ -16,6 +17,7 @@ from evolver.errors import BadInput
 from evolver.models.gateway import Gateway
 from evolver.models.prices import Prices
 from evolver.models.request import Role
+from evolver.models.routes import address
 from evolver.problems import load_problem
 from evolver.runs.assembly import assemble
 from evolver.runs.record import confirm_free, limits_of
@@ -37,7 +39,17 @@ def forecast_run(settings: Settings) -> Forecast:
     """Checks every input as a real run would, and sends nothing."""
     problem = load_problem(settings)
     confirm_free(run_folder(settings.run.run_dir), problem.contract.suffix)
-    return forecast(settings, problem, assemble(settings, problem))
+    components = assemble(settings, problem)
+    found = forecast(settings, problem, components)
+    # A real run says this with its first bill, unless the host reports the cost.
+    doubts = _price_doubts(settings, (*trial_roles(problem), *components.roles))
+    return replace(found, warning=". ".join(filter(None, (found.warning, *doubts))))
+
+
+def _price_doubts(settings: Settings, roles: tuple[Role, ...]) -> list[str]:
+    models, prices = settings.models, Prices(settings.models.price)
+    found = (prices.doubt(models.model(role) or "", address(models, role)) for role in roles)
+    return [doubt.rstrip(".") for doubt in dict.fromkeys(found) if doubt]
 
 
 def headrooms(problem: Problem, components: Components, gateway: Gateway) -> tuple[Usage, ...]:
@@ -93,7 +105,8 @@ def forecast(settings: Settings, problem: Problem, components: Components) -> Fo
 
     def call(role: Role) -> Usage:
         prompt, reply = (round(size / _BYTES_PER_TOKEN) for size in sizes[role])
-        return Usage(1, prompt, reply, prices.usd(settings.models.model(role) or "", prompt, reply))
+        model, url = settings.models.model(role) or "", address(settings.models, role)
+        return Usage(1, prompt, reply, prices.usd(model, prompt, reply, url=url))
 
     trial = total(map(call, trial_roles(problem)))
     calls = _DELIBERATE_CALLS if settings.exploration.deliberate else 1

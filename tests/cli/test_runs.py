@@ -24,7 +24,7 @@ def test_evolve_then_inspect_replay_and_extend(settings, model):
     assert result["usage"]["calls"] == len(model.calls)
     assert done.stderr.startswith("Forecast: 2 proposals")
     assert "Grader: exact (" in done.stderr and "\x1b" not in done.stderr
-    assert "generation 1 | best ~100.0% | rejected 1 duplicate | temperature" in done.stderr
+    assert "generation 1 | best 100.0% | rejected 1 duplicate | temperature" in done.stderr
 
     seed, best = evolver("archive", "list", "run", "--json").json
     assert (seed["sha"], seed["generation"], seed["score"]) == (result["seed_sha"], 0, 0)
@@ -40,7 +40,7 @@ def test_evolve_then_inspect_replay_and_extend(settings, model):
 
     summary = evolver("resume", "run", "--generations", 2).stdout
     assert "seed 0.0% -> champion 100.0% on 12 sealed tasks" in summary
-    for part in ("95% interval", "improved", "Be exact.", "best.py", "4 proposals"):
+    for part in ("95% interval", "improved", "Be exact.", "best.py", "2 proposals"):
         assert part in summary
 
 
@@ -48,6 +48,18 @@ def test_a_dry_run_sends_and_writes_nothing(settings, model):
     forecast = evolver(*EVOLVE, "--dry-run", "--json", "--generations", 3).json
     assert forecast["proposals"] == 6 and forecast["total"]["tokens"] > 0
     assert not model.calls and not Path("runs").exists()
+
+
+def test_a_dry_run_says_whose_price_it_assumes(settings):
+    said = evolver(*EVOLVE, "--dry-run", "--worker-model", "gpt-4o").stdout
+    assert said.count("price for gpt-4o is assumed") == 1
+
+
+def test_a_demo_that_cannot_start_leaves_no_folder():
+    Path("cache").write_text("a file, so that no model can be kept there")
+    env = {"XDG_CACHE_HOME": str(Path("cache").absolute()), "HF_HUB_OFFLINE": "1"}
+    assert "Cannot load the local model" in evolver("demo", env=env, status=2).stderr
+    assert not Path("runs").exists()
 
 
 def test_a_dry_run_refuses_the_folders_that_a_run_would(settings):

@@ -4,6 +4,9 @@ import pytest
 
 from evolver.errors import BadInput, BudgetExhausted
 from evolver.models.prices import Prices
+from evolver.runs.forecast import forecast_run
+from evolver.settings.merge import resolve
+from tests.support import world
 from tests.support.endpoint import Raw, completion
 from tests.support.gateway import ask, gateway, request
 
@@ -59,6 +62,10 @@ def test_a_model_has_the_price_of_the_host_that_bills_it(model, url, host):
     headroom = gateway(None, worker_model=model, base_url=url).headroom("worker")
     assert headroom.usd == pytest.approx(listed)
     assert headroom.usd != Prices(()).usd(model, 0, 4096)
+
+    trial = forecast_run(resolve(world.flags(url, worker_model=model))).trial
+    used = Usage(input_tokens=trial.prompt_tokens, output_tokens=trial.completion_tokens)
+    assert trial.usd == pytest.approx(float(calc_price(used, model, provider_id=host).total_price))
 
 
 def test_a_known_host_is_not_given_the_makers_price_for_a_model_that_it_does_not_list():

@@ -8,7 +8,9 @@ BENCHMARKS ?= startup sandbox applications throughput pipeline scale dossier bud
 demo: .venv/.local
 	$(BIN)/evolver demo
 
+# Compiled first: under PYTHONDONTWRITEBYTECODE each of the tests' many processes would do it again.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q archive baselines evolver loaders protocols sandbox
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev

@@ -16,7 +16,9 @@ from tests.support.endpoint import completion
 def test_a_token_budget_is_never_passed_and_mostly_used(endpoint, seed):
     budget = random.Random(seed).randrange(30_000, 45_000)
     server = endpoint(world.respond)
-    result = world.evolve(server.url, tasks=400, generations=None, budget_tokens=budget, seed=seed)
+    # The ledger needs a token free for each byte of a prompt, so a tiny budget wants a short one.
+    limits = {"generations": None, "budget_tokens": budget, "failure_samples": 5}
+    result = world.evolve(server.url, tasks=400, seed=seed, **limits)
     assert 0.8 * budget <= world.billed(server.calls) == result.usage.tokens <= budget
     assert result.stop_reason == "budget_tokens"
     assert result.holdout

@@ -71,7 +71,9 @@ class Billing:
                     f"{model} reported no usage, so such a call is charged the most that it can "
                     "have cost: a token for each byte of the prompt, and the whole output cap."
                 )
-            tokens = Tokens(bound.prompt + backend.hidden_prompt, bound.completion)
+            tokens = Tokens(
+                max(bound.prompt + backend.hidden_prompt, answer.counted_prompt), bound.completion
+            )
         elif request.plain and not is_local(model) and _seems_cut(bound, tokens):
             self._notify(
                 f"{model} counted too few tokens for a long prompt, so its server may be cutting "

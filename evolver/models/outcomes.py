@@ -27,6 +27,7 @@ class Answer:
     message: Json | None = None
     body: Json | None = None
     status: int = 200
+    counted_prompt: int = 0  # where the server counted that alone, so that `tokens` is None
 
 
 @dataclass(frozen=True)

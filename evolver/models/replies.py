@@ -115,10 +115,11 @@ def _answer(
     elif not reasoning:
         text = _without_reasoning(text)
     text, tokens = well_formed(text), _tokens(body)
+    counted = tokens.prompt if tokens else 0
     if wrote and tokens and not tokens.completion:
-        tokens = None  # half a count is none
+        tokens = None  # half a count is only a floor
     message = {"role": "assistant", "content": None if calls and not text else text, **sent_back}
-    answer = Answer(text, finish, tokens, _cost(body), message, body)
+    answer = Answer(text, finish, tokens, _cost(body), message, body, counted_prompt=counted)
     if finish == "stop" and not wrote and tokens is None:  # what a proxy in trouble sends
         cause, said_free = "the reply is empty and has no usage", bool(body.get("usage"))
         return Trouble(cause, maybe_billed=not said_free, if_own=answer, doubt_after=LASTING)

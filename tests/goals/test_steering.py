@@ -23,7 +23,7 @@ def dialling(*dials):
         reply = world.respond(call)
         if dial := world.DIAL.search(call.text):
             text = reply["choices"][0]["message"]["content"]
-            return completion(text, prompt_tokens=100 + 100 * int(dial[1][0]), completion_tokens=0)
+            return completion(text, prompt_tokens=99 + 100 * int(dial[1][0]), completion_tokens=1)
         return reply
 
     return respond

@@ -379,6 +379,11 @@ async def test_a_call_with_no_usage_is_charged_the_most_that_it_can_have_cost(en
     assert "no usage" in notes[0]
 
 
+async def test_half_a_count_is_never_charged_below_what_it_says(endpoint):
+    server = endpoint(lambda _: completion("Yes", prompt_tokens=900, completion_tokens=0))
+    assert (await ask(server, "Short?")).usage[1:3] == (900, 4096)
+
+
 @pytest.mark.parametrize(("counted", "warned"), [(4096, True), (20_000, False)])
 async def test_a_prompt_cut_in_silence_is_noticed(endpoint, counted, warned):
     notes = []

@@ -23,7 +23,7 @@ def children_cpu() -> float:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--proposals", type=int, default=5600)
+    options.add_argument("--proposals", type=int, default=6900, help="a quarter are duplicates")
     given = options.parse_args()
     simulation, generations = Simulation(given.shared), given.proposals // _POPULATION
     with tempfile.TemporaryDirectory() as scratch, simulation.serve(lifetime=7200) as server:

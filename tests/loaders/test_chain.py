@@ -107,7 +107,7 @@ def test_mending_never_breaks_the_source(untidy, mended):
             *("contract", 12, "`votes` a default"),
         ),
         (SEED.replace("_call_llm", "call_llm"), "contract", 6, "use `self._call_llm`"),
-        (SEED.replace("}])", "}], max_tokens=9)"), "contract", 6, "(messages, temperature=0.0)"),
+        (SEED.replace("}])", "}], top_p=9)"), "contract", 6, "(messages, temperature=0.0"),
     ],
 )
 def test_a_rejection_gives_stage_line_and_remedy(source, stage, line, remedy):

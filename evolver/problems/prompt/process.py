@@ -55,9 +55,19 @@ async def run_process(
     environment: Mapping[str, str] | None = None,
 ) -> Ended:
     """Raises `OSError` if it cannot start."""
-    transport, heard = await asyncio.get_running_loop().subprocess_exec(
+    spawn = asyncio.get_running_loop().subprocess_exec(
         _Listener, *arguments, cwd=folder, env=environment, pass_fds=fds, start_new_session=True
     )
+    starting = asyncio.ensure_future(spawn)
+    try:
+        # Shielded: if cancelled, asyncio would kill it alone, and then wait for its children.
+        transport, heard = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(OSError):
+            transport, _ = await starting
+            _kill_tree(transport.get_pid(), alive=True)
+            transport.close()
+        raise
     try:
         pipe = cast("asyncio.WriteTransport", transport.get_pipe_transport(0))
         pipe.write(stdin)

@@ -1,5 +1,6 @@
 """Whole runs of the real command: a kill and a resume, and evaluators that ask a model."""
 
+import asyncio
 import json
 import threading
 from collections import Counter
@@ -8,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from evolver.errors import RunInterrupted
+from evolver.runs.explain.ablation import explain
 from tests.support import cli, world
 from tests.support.applications import CLIENT, application, trials
 from tests.support.endpoint import Raw
+from tests.support.folders import edit
 
 TWO_CALLS = """
 query = json.load(sys.stdin)["query"]
@@ -44,6 +47,25 @@ def test_a_kill_and_a_resume_pay_for_no_answered_call_twice(endpoint):
     before = len(model.calls)
     assert "matches the journal" in cli.evolver("replay", "run").stdout
     assert len(model.calls) == before
+
+
+def test_explain_answers_an_application_with_the_replies_that_the_run_has(endpoint):
+    code = """
+    EVEN = 0
+    query = json.load(sys.stdin)["query"]
+    ask(query, temperature=0)
+    ODD = 0
+    print(f"word{query[5]}x" * (EVEN, ODD)[int(query[5]) % 2] or "no")
+    """
+    edits = (edit("main.py", f"{name} = 0", f"{name} = 1") for name in ("EVEN", "ODD"))
+    model = endpoint(lambda call: next(edits) if "ODD" in call.text else "OK")
+    search = {"generations": 2, "population_size": 1, "lookahead": 1, "evaluator": "sample"}
+    world.start(application(model.url, code, tasks=2, run_dir="run", files=["main.py"], **search))
+    model.calls.clear()
+
+    found = asyncio.run(explain(Path("run")))
+    assert [row["worth"] for row in found["edits"]] == [0.5, 0.5]
+    assert not any("Word" in call.text for call in model.calls)
 
 
 def program(url, **more):

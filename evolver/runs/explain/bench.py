@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from archive.calls import CallLog
 from archive.journal import Journal
@@ -186,6 +186,9 @@ class _Calls(CallLog):
     def reply(self, key: str) -> tuple[str, str, Usage] | None:
         return super().reply(key) or self._original.reply(key)
 
+    def received(self, key: str) -> dict[str, Any] | None:
+        return super().received(key) if super().reply(key) else self._original.received(key)
+
 
 class _Trials(TrialLog):
     def __init__(self, own: Journal, original: Journal) -> None:
@@ -197,3 +200,6 @@ class _Trials(TrialLog):
 
     def evidence(self, key: str) -> Evidence:
         return super().evidence(key) if super().get(key) else self._original.evidence(key)
+
+    def seconds(self, key: str) -> float:
+        return super().seconds(key) if super().get(key) else self._original.seconds(key)

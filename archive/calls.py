@@ -41,8 +41,7 @@ class CallLog:
     def reserve(self, role: str, most: Usage) -> int:
         """Note a call before it is sent. Unless recorded or released, it stays charged."""
         sql = "INSERT INTO reservations (role, tokens, usd) VALUES (?, ?, ?)"
-        self._database.query(sql, (role, most.tokens, most.usd))
-        return int(self._database.query("SELECT last_insert_rowid()")[0][0])
+        return self._database.insert(sql, (role, most.tokens, most.usd))
 
     def release(self, reservation: int) -> None:
         self._database.query("DELETE FROM reservations WHERE id = ?", (reservation,))

@@ -102,6 +102,11 @@ class Database:
         except sqlite3.Error as error:
             raise self._failure(error) from error
 
+    def insert(self, sql: str, parameters: Sequence[Any]) -> int:
+        """Returns the new row's id."""
+        with self._guard():
+            return self._connection.execute(sql, parameters).lastrowid or 0
+
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         with self._guard():
             yield from self._connection.execute(sql, parameters)

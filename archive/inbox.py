@@ -11,9 +11,7 @@ from archive.journal import Journal
 
 def post(journal: Journal, **message: object) -> int:
     """Returns its id."""
-    with journal.database.transaction():
-        journal.database.query("INSERT INTO inbox (body) VALUES (?)", (json.dumps(message),))
-        return int(journal.database.query("SELECT last_insert_rowid()")[0][0])
+    return journal.database.insert("INSERT INTO inbox (body) VALUES (?)", (json.dumps(message),))
 
 
 def messages(journal: Journal) -> dict[int, dict[str, Any]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args
@@ -39,6 +40,7 @@ class Journal:
         self.trials = TrialLog(database, self.gradings)
         self.tasks = TaskLog(database)
         self._lock = lock
+        self._entries: list[Entry[Event]] = []
 
     @classmethod
     def in_memory(cls) -> Self:
@@ -61,9 +63,7 @@ class Journal:
             except OSError as error:
                 raise ArchiveError(f"cannot create {folder}: {error.strerror}") from error
         else:
-            Database(
-                folder, writes=False
-            ).close()  # leave no lock file in a folder that holds no run
+            cls.reader(folder).close()  # leave no lock file in a folder that holds no run
         lock = WriterLock(folder)
         try:
             return cls(Database(folder, create=create), lock)
@@ -88,8 +88,7 @@ class Journal:
         body = json.dumps(_adapter(kind).dump_python(event), allow_nan=False)
         with self.database.migration():
             sql = "INSERT INTO events (kind, key, at, body) VALUES (?, ?, ?, ?)"
-            self.database.query(sql, (kind, event.key, at, body))
-            return int(self.database.query("SELECT last_insert_rowid()")[0][0])
+            return self.database.insert(sql, (kind, event.key, at, body))
 
     def add_step(self, position: int, step: Mapping[str, Any]) -> None:
         """What only the search needs of an event, kept apart so that readers can skip it."""
@@ -104,10 +103,16 @@ class Journal:
         """The graders that the run has had, oldest first. The first has no name."""
         return ["", *(event.grading for event in self.events(Regraded))]
 
-    def entries(self, after: int = 0) -> Iterator[Entry[Event]]:
+    def entries(self, after: int = 0) -> list[Entry[Event]]:
+        """Those from the start are kept, so that all who read the whole run share one decoding."""
+        kept, last = self._entries, self._entries[-1].position if self._entries else 0
         sql = "SELECT seq, at, kind, body FROM events WHERE seq > ? ORDER BY seq"
-        for position, at, kind, body in self.database.query(sql, (after,)):
-            yield Entry(position, at, self._decode(kind, body))
+        rows = self.database.query(sql, (max(after, last),))
+        new = [Entry(position, at, self._decode(kind, body)) for position, at, kind, body in rows]
+        if after > last:
+            return new
+        kept += new
+        return kept[bisect(kept, after, key=lambda entry: entry.position) :]
 
     def events(self, kind: type[E]) -> list[E]:
         sql = "SELECT body FROM events WHERE kind = ? ORDER BY seq"
@@ -122,6 +127,7 @@ class Journal:
         """Forget a run that never got going. Its calls stay, since they were paid for."""
         for table in ("events", "steps", "tasks", "decisions"):
             self.database.query(f"DELETE FROM {table}")
+        self._entries = []
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -88,5 +88,4 @@ async def resume(
                     await format_1.migrate(services, components)
                 elif services.identity.has_new_grader:
                     observe(Notice(_OLD_VERDICT))
-                del history
                 return await Pass(services, components, leg).to_end(folder)

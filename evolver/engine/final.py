@@ -51,7 +51,8 @@ class FinalEvaluation:
             by_sha[sha].trials if chosen in by_sha else self._on_train(sha)
             for sha in (view.seed, winner)
         )
-        if view.objective.version or winner != chosen:  # its score is not the one to report
+        # A goal's objective, and the search's estimate, are not scores to report.
+        if view.objective.version or winner != chosen or best.measured is None:
             graded = GradedScore(problem.bounded, metric=problem.metric)
             own = summarize(winner, [await graded.mark(trial) for trial in best_trials])
         else:
@@ -61,7 +62,7 @@ class FinalEvaluation:
         finished = Finished(
             leg=self.plan.leg.number,
             best=winner,
-            best_accuracy=None if own.score is None else problem.measured(own.score),
+            best_accuracy=None if own.measured is None else problem.measured(own.measured),
             best_fitness=own.fitness,
             measured_on="validation" if chosen in by_sha else "train",
             stop_reason=stop_reason,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +11,7 @@ from archive.events import Event, Generation, Leg, Note, Proposal, Regraded, Sta
 from archive.journal import Journal
 from archive.usage import Usage
 from evolver.engine.step import WHOLE, Step
-from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
+from evolver.engine.view import Marks, RunView
 from evolver.trials.objective import Mark, Objective
 
 
@@ -49,7 +49,6 @@ class Fold:
         self._candidates: dict[str, Proposal] = {}
         self._standings: dict[str, Standing] = {}
         self._marks: dict[str, Marks] = {}
-        self._recent: deque[dict[str, list[tuple[str, float]]]] = deque(maxlen=RECENT_COMMITS)
         self._visits: Counter[str] = Counter()
         self._fingerprints: dict[str, str] = {}
         self._trial_costs: dict[str, Usage] = {}
@@ -75,10 +74,6 @@ class Fold:
             fresh = {task: Mark(*mark) for task, mark in marks.items()}
             self._marks[sha] = {**self._marks.get(sha, {}), **fresh}
         self._trial_costs |= {sha: Usage._make(cost) for sha, cost in step.trial_costs.items()}
-        if step.news is None:
-            self._recent.clear()
-        else:
-            self._recent.append(step.news)
         self._plain |= {name: WHOLE[name](value) for name, value in step.whole.items()}
         if any(isinstance(event, Leg) and not event.continues for event in commit.rest):
             self._plain["stop"] = None  # wider limits overrule a stop that came before them
@@ -93,7 +88,6 @@ class Fold:
             candidates=dict(self._candidates),
             standings=dict(self._standings),
             marks=dict(self._marks),
-            recent=tuple(map(_results, self._recent)),
             visits=dict(self._visits),
             fingerprints=dict(self._fingerprints),
             trial_costs=dict(self._trial_costs),
@@ -108,7 +102,3 @@ def _own_notes(events: Sequence[Event]) -> Iterator[Note]:
             yield event
         elif not isinstance(event, Generation):
             return
-
-
-def _results(news: dict[str, list[tuple[str, float]]]) -> tuple[Result, ...]:
-    return tuple((sha, task, value) for sha, found in news.items() for task, value in found)

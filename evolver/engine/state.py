@@ -16,7 +16,7 @@ from evolver.engine.standings import Standings
 from evolver.engine.step import Step, difference
 from evolver.engine.temperature import next_temperature
 from evolver.engine.values import Child
-from evolver.engine.view import RECENT_COMMITS, Marks, Result, RunView
+from evolver.engine.view import Marks, RunView
 from evolver.trials.objective import Objective, mark_repeats
 
 _LATELY = 12  # children, over which the cost of writing one is averaged
@@ -57,9 +57,8 @@ class State:
         twin = None if draft.fault else self.view.twin(sha, attempt.fingerprint)
         fate: Fate = "rejected" if draft.fault else "duplicate" if twin else "accepted"
         child = sha if fate == "accepted" else None
-        recent = (*self.view.recent[1 - RECENT_COMMITS :], await self._news(slot))
         cost, standings = await self._absorb(slot, child)
-        self._change(seconds=seconds, recent=recent, writing=self._writing(slot))
+        self._change(seconds=seconds, writing=self._writing(slot))
         if not self.view.common:  # at the seed
             named = attempt.evaluation.common if attempt.evaluation else ()
             self._change(common=named or tuple(sorted(self.view.marks.get(self.view.champion, ()))))
@@ -115,7 +114,7 @@ class State:
 
     def forget_marks(self) -> None:
         """Before a new grader's, so that the old ones are never compared with them."""
-        self._change(marks={}, recent=())
+        self._change(marks={})
         self._touched = None
 
     async def regrade(self, slot: Slot) -> tuple[Usage, list[Standing]]:
@@ -161,15 +160,6 @@ class State:
         earlier = self.view.writing
         weight = 1 / min(slot.number, _LATELY) if slot.number and earlier.tokens else 1
         return earlier.times(1 - weight).plus(slot.meter.usage.times(weight))
-
-    async def _news(self, slot: Slot) -> tuple[Result, ...]:
-        view = self.view
-        marks = [
-            (sha, task, await mark_repeats(view.objective, trials))
-            for (sha, task), trials in sorted(slot.measured.items())
-            if task not in view.marks.get(sha, ())
-        ]
-        return tuple((sha, task, m.value) for sha, task, m in marks if m.value is not None)
 
     async def _absorb(self, slot: Slot, child: str | None) -> tuple[Usage, list[Standing]]:
         """Take in a slot's bills and marks. Returns the new cost, and the standings it moved."""
@@ -223,7 +213,7 @@ class State:
 
     async def _rerank(self, objective: Objective) -> list[Standing]:
         marks = {sha: await self._marks_under(objective, sha) for sha in self.view.marks}
-        self._change(objective=objective, marks=marks, recent=())
+        self._change(objective=objective, marks=marks)
         self._touched = None
         anchor, *others = self._rank_anew(Standings.reranked)
         # Those that the old objective let die may be the best under the new one.

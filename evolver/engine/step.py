@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from archive.usage import Usage
@@ -36,7 +34,6 @@ class Step:
     marks: dict[str, Marks] = field(default_factory=dict)  # new or changed, by candidate
     remarked: bool = False  # those are all the marks that there are
     trial_costs: dict[str, Sequence[float]] = field(default_factory=dict)
-    news: dict[str, list[tuple[str, float]]] | None = None  # the last of `recent`; None empties it
     whole: dict[str, Any] = field(default_factory=dict)
     paid: Sequence[str] = ()  # the calls that its cost is for
     objective_by: Sequence[int] | None = None  # if that changed: the steering to ask for it again
@@ -50,10 +47,6 @@ def difference(before: RunView, after: RunView, touched: Iterable[str] | None) -
     if touched is not None:
         found = ((sha, _changed(before.marks.get(sha, {}), marks.get(sha, {}))) for sha in touched)
         marks = {sha: changed for sha, changed in found if changed}
-    news = None
-    if after.recent:
-        by_candidate = groupby(after.recent[-1], itemgetter(0))
-        news = {sha: [(task, value) for _, task, value in found] for sha, found in by_candidate}
     whole = {
         name: sorted(value) if isinstance(value, frozenset) else value
         for name in WHOLE
@@ -63,7 +56,6 @@ def difference(before: RunView, after: RunView, touched: Iterable[str] | None) -
         marks=marks,
         remarked=touched is None,
         trial_costs={sha: after.trial_costs[sha] for sha in marks if sha in after.trial_costs},
-        news=news,
         whole=whole,
     )
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from archive.events import Note, Proposal, Standing
 from archive.usage import Usage
 from evolver.trials.objective import Mark, Objective
 
-RECENT_COMMITS = 80
+_RECENT_COMMITS = 80
 
 Marks = Mapping[str, Mark]  # by task digest; repeated trials of a task are averaged
 Result = tuple[str, str, float]  # a source's SHA, a task's digest, and the mark's value
@@ -29,7 +30,6 @@ class RunView:
     candidates: Mapping[str, Proposal] = field(default_factory=dict)  # what made each
     standings: Mapping[str, Standing] = field(default_factory=dict)
     marks: Mapping[str, Marks] = field(default_factory=dict)
-    recent: tuple[tuple[Result, ...], ...] = ()  # what each of the latest commits found out
     visits: Mapping[str, int] = field(default_factory=dict)
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # to the candidate's SHA
     trial_costs: Mapping[str, Usage] = field(default_factory=dict)  # of its mean trial
@@ -45,6 +45,25 @@ class RunView:
     banned: frozenset[str] = frozenset()  # never a parent, a survivor or the winner
     repeats: Mapping[str, int] = field(default_factory=dict)  # trials a task, where not one
     stop: tuple[int, str] | None = None  # at which proposal steering ended the search, and why
+
+    @cached_property
+    def recent(self) -> tuple[tuple[Result, ...], ...]:
+        """What each of the latest commits found out."""
+        # A candidate's marks are in the order of their commits, whose standings count them.
+        counted: dict[str, int] = {}
+        commits = []
+        for proposal in self.proposals:
+            commits.append([(s.sha, counted.get(s.sha, 0), s.tasks) for s in proposal.standings])
+            counted |= {s.sha: s.tasks for s in proposal.standings}
+        return tuple(
+            tuple(
+                (sha, task, mark.value)
+                for sha, start, end in commit
+                for task, mark in [*self.marks.get(sha, {}).items()][start:end]
+                if mark.value is not None
+            )
+            for commit in commits[-_RECENT_COMMITS:]
+        )
 
     def ranked(self, shas: tuple[str, ...] | None = None) -> list[Standing]:
         """Best first, without the banned; of equals, the older. By default all candidates."""

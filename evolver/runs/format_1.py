@@ -67,16 +67,15 @@ class _Steps:
         """A standing counts its tasks but does not name them, so it gets the first that ended."""
         services = self._services
         step, paid = Step(), [attempt.call for attempt in proposal.attempts]
-        news = step.news = {}
         for standing in proposal.standings:
             sha, known = standing.sha, view.marks.get(standing.sha, {})
             ran = list(self._trials[sha].items())[: standing.tasks]
             fresh = {task: ts[: view.repeats.get(task, 1)] for task, ts in ran if task not in known}
             if fresh:
-                marks = {t: await mark_repeats(view.objective, ts) for t, ts in fresh.items()}
-                step.marks[sha] = marks
+                step.marks[sha] = {
+                    task: await mark_repeats(view.objective, ts) for task, ts in fresh.items()
+                }
                 step.trial_costs[sha] = total(ts[0].cost for _, ts in ran).times(1 / len(ran))
-                news[sha] = [(t, mark.value) for t, mark in marks.items() if mark.value is not None]
                 paid += (key for ts in fresh.values() for trial in ts for key, _ in trial.bills)
         population = view.population
         if proposal.fate == "accepted" and proposal.sha:
@@ -113,7 +112,7 @@ class _Steps:
         objective = await objective_at(services, components, view, setters)
         if objective is not view.objective:
             self._fold.objective = objective
-            step.objective_by, step.remarked, step.news = setters, True, None
+            step.objective_by, step.remarked = setters, True
             for sha, marks in view.marks.items():
                 trials = {task: self._trials[sha][task][: m.repeats] for task, m in marks.items()}
                 step.marks[sha] = {t: await mark_repeats(objective, ts) for t, ts in trials.items()}

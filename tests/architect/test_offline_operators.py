@@ -127,7 +127,7 @@ def test_a_step_s_constants_can_be_tuned_and_its_body_cannot():
     narrow = reach(PLAIN, "keep_relevant", "the 1 line")
     assert "flag is" in run(reach(narrow, "tune_constant", "keep from 1 to 2"))[1][0]
     tuned = {mutate(narrow, "tune_constant", seed).intent.split()[1] for seed in range(12)}
-    assert tuned == {"keep"}
+    assert tuned == {"keep", "later"}
 
 
 def test_a_source_that_is_no_protocol_still_has_its_constants_tuned():

@@ -34,7 +34,6 @@ class Operator:
     name: str  # stays the same between releases, since runs record it
     family: str  # what it changes: constant, formula, context, prompt, answer or lineage
     apply: Callable[[Material], Edit | None]  # None where the parent offers it nothing to edit
-    weight: float = 1.0  # how often it is drawn before the run has shown what pays
 
 
 def spliced(source: str, changes: Iterable[tuple[range, str]]) -> str:

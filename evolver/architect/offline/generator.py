@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from archive.events import Fault
 from evolver.architect.offline.edit import Edit, Material, Operator
-from evolver.architect.offline.operators import OPERATORS, PARTNERS, favour
+from evolver.architect.offline.operators import OPERATORS, favour
 from evolver.architect.offline.programs.generator import mutate
 from evolver.engine.interfaces import Draft, Parents
 from evolver.engine.view import RunView
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 NAME = "offline"
 DRAWS = 12  # edits tried before a duplicate or an invalid child is let through
-PAIRED = 0.5  # the share of edits that are joined by a second
+PAIRED = 0.5  # of edits get a second of another family, since two may pay only together
 _MERGE = "swap_method"
 _KIN = 6  # the nearest ancestors, and the best other candidates, that methods are taken from
 
@@ -33,7 +33,7 @@ class OfflineArchitect:
     async def propose(self, slot: Slot, parents: Parents) -> Draft:
         rng, parent = slot.rng(NAME), parents.shas[0]
         mate = _mate(slot.view, parents, rng)
-        ancestors = _ancestors(slot.view, parent)
+        ancestors = slot.view.line(parent)[1 : 1 + _KIN]
         if slot.problem.contract.name in ("program", "application"):
             return await mutate(slot, parent, mate, ancestors, NAME)
         material = Material(
@@ -70,9 +70,7 @@ def _children(
     """Edits of one or two operators, with their names."""
     first = [operator for operator in weights if merge and operator.name == _MERGE]
     for operator, edit in _edits(material, dict(weights), first):
-        partners = {
-            op: w for op, w in weights.items() if op.family == PARTNERS.get(operator.family)
-        }
+        partners = {op: w for op, w in weights.items() if op.family != operator.family}
         edited = replace(material, source=edit.source)
         if material.rng.random() < PAIRED and (second := next(_edits(edited, partners, []), None)):
             partner, further = second
@@ -102,11 +100,3 @@ def _mate(view: RunView, parents: Parents, rng: random.Random) -> str | None:
         return parents.shas[1]
     others = [standing.sha for standing in view.ranked() if standing.sha != parents.shas[0]]
     return rng.choice(others[:_KIN]) if others else None
-
-
-def _ancestors(view: RunView, sha: str) -> list[str]:
-    line: list[str] = []
-    while len(line) < _KIN and (made := view.candidates.get(sha)) and made.parents:
-        sha = made.parents[0]
-        line.append(sha)
-    return line

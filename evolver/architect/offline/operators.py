@@ -1,4 +1,4 @@
-"""The table of operators, and how much a run has come to favour each."""
+"""The operators on protocols, and how much a run has come to favour each."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from evolver.engine.view import RunView
 _SELECTING = ("_keep_relevant", "_drop_unrelated")
 
 OPERATORS = (
-    Operator("tune_constant", "constant", constants.tune_constant, 3),
+    Operator("tune_constant", "constant", constants.tune_constant),
     Operator(
         "keep_relevant",
         "context",
@@ -22,9 +22,9 @@ OPERATORS = (
             "_keep_relevant",
             "Keep the {keep} line(s) of the context that best match the query",
             uses="query",
-            keep=(1, 1, 2, 4),
+            keep=(1, 2, 4),
+            later=(True, False),
         ),
-        4,
     ),
     Operator(
         "drop_unrelated",
@@ -35,7 +35,6 @@ OPERATORS = (
             uses="query",
             share=(0.3, 0.6, 0.9),
         ),
-        2,
     ),
     Operator(
         "follow_links",
@@ -48,7 +47,6 @@ OPERATORS = (
             hops=(1,),
             on_topic=(True, False),
         ),
-        3,
     ),
     Operator(
         "sort_by_relevance",
@@ -69,28 +67,22 @@ OPERATORS = (
             first=(0, 2, 8),
             last=(2, 8, 32),
         ),
-        0.5,
     ),
     Operator(
         "latest_first", "context", context_step("_latest_first", "Put the latest lines first")
     ),
-    Operator("drop_repeats", "context", context_step("_drop_repeats", "Drop repeated lines"), 0.5),
-    Operator("label_parts", "prompt", prompts.label_parts, 3),
-    Operator("reword_query", "prompt", prompts.reword_query, 1.5),
-    Operator("reorder_prompt", "prompt", prompts.reorder_prompt, 0.5),
+    Operator("drop_repeats", "context", context_step("_drop_repeats", "Drop repeated lines")),
+    Operator("label_parts", "prompt", prompts.label_parts),
+    Operator("reword_query", "prompt", prompts.reword_query),
+    Operator("reorder_prompt", "prompt", prompts.reorder_prompt),
     Operator("drop_sentence", "prompt", prompts.drop_sentence),
-    Operator("vote", "answer", vote, 0.5),
-    Operator(
-        "first_sentence", "answer", answer_step("_first_sentence", "Keep the first sentence"), 0.5
-    ),
-    Operator(
-        "last_sentence", "answer", answer_step("_last_sentence", "Keep the last sentence"), 0.5
-    ),
+    Operator("vote", "answer", vote),
+    Operator("first_sentence", "answer", answer_step("_first_sentence", "Keep the first sentence")),
+    Operator("last_sentence", "answer", answer_step("_last_sentence", "Keep the last sentence")),
     Operator(
         "last_words",
         "answer",
         answer_step("_last_words", "Keep the last {count} word(s) of the answer", count=(1, 3)),
-        0.5,
     ),
     Operator(
         "without_lead_in", "answer", answer_step("_without_lead_in", "Cut the answer's lead-in")
@@ -99,22 +91,17 @@ OPERATORS = (
         "without_echo",
         "answer",
         answer_step("_without_echo", "Cut words that repeat the query", with_query=True),
-        0.5,
     ),
-    Operator("swap_method", "lineage", heredity.swap_method, 1.5),
-    Operator("restore_method", "lineage", heredity.restore_method, 0.5),
+    Operator("swap_method", "lineage", heredity.swap_method),
+    Operator("restore_method", "lineage", heredity.restore_method),
     Operator("undo_step", "lineage", heredity.undo_step),
 )
 
-# The best wording depends on what the model is shown, so either edit alone may lose where the two
-# together win. An edit of the family on the left is sometimes joined by one of that on the right.
-PARTNERS = {"context": "prompt", "constant": "prompt", "prompt": "context"}
-
 
 def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
-    """Each one's weight, times the rate at which its children have beaten their parents.
+    """The rate at which each one's children have beaten their parents in this run.
 
-    The rate starts from one win in three tries, so that an early miss shuts nothing out.
+    All start alike, from one win in three tries, so that an early miss shuts nothing out.
     """
     tries: Counter[str] = Counter()
     wins: Counter[str] = Counter()
@@ -123,9 +110,9 @@ def favour(operators: Sequence[Operator], view: RunView) -> list[float]:
             tries[name] += 1
             if proposal.fate == "accepted" and proposal.sha:
                 wins[name] += _beats(view, proposal.sha, proposal.parents[0])
-    return [op.weight * (wins[op.name] + 1) / (tries[op.name] + 3) for op in operators]
+    return [(wins[op.name] + 1) / (tries[op.name] + 3) for op in operators]
 
 
 def _beats(view: RunView, child: str, parent: str) -> bool:
     ours, theirs = view.standings[child].score, view.standings[parent].score
-    return ours is not None and (theirs is None or ours > theirs + 1e-9)
+    return ours is not None and (theirs is None or round(ours - theirs, 9) > 0)

@@ -29,10 +29,10 @@ class Steps(BaseProtocol):
         rarity = {word: math.log(1 + len(lines) / count) for word, count in spread.items()}
         return [math.fsum(rarity[word] for word in words) for words in shared]
 
-    def _keep_relevant(self, lines: list[str], query: str, keep: int) -> list[str]:
-        """The lines that best match the query. Of equals, the later ones."""
+    def _keep_relevant(self, lines: list[str], query: str, keep: int, later: bool) -> list[str]:
+        """The lines that best match the query. Of equals, the `later` ones or the earlier."""
         scores = self._overlaps(lines, self._words(query))
-        ranked = sorted(range(len(lines)), key=lambda i: (scores[i], i), reverse=True)
+        ranked = sorted(range(len(lines)), key=lambda i: (-scores[i], -i if later else i))
         return [lines[i] for i in sorted(ranked[: max(keep, 1)])]
 
     def _follow_links(

@@ -11,7 +11,7 @@ from evolver.architect.offline.edit import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Formula, sites_of
 from loaders.chain.syntax import build_tree
 
-_KNOTS = 7
+_SCALES = (0.01, 100)  # of a new constant, since nothing is known of the values it will meet
 _LONGEST = 400  # characters; a longer formula may change or shrink, but not grow
 # x and y are values; c is a place on their scale, and w a width around it.
 _SHAPES = (
@@ -31,8 +31,7 @@ class _Pick:
 
     source: str
     formula: Formula
-    numpy: str
-    math: str
+    library: str  # the name under which it has numpy or else `math`, if either
     rng: random.Random
 
     def text(self, span: range) -> str:
@@ -51,11 +50,10 @@ class _Pick:
         return self.text(self.part())
 
     def shape(self, x: str) -> str:
-        library = self.numpy or self.math
-        shape = self.rng.choice(_SHAPES + (_LIBRARY_SHAPES if library else ()))
-        c = log_uniform(self.rng, 0.1, 100)
+        shape = self.rng.choice(_SHAPES + (_LIBRARY_SHAPES if self.library else ()))
+        c = log_uniform(self.rng, *_SCALES)
         w = log_uniform(self.rng, c / 5, c)
-        return shape.format(x=x, y=self.value(), c=c, w=w, lib=library)
+        return shape.format(x=x, y=self.value(), c=c, w=w, lib=self.library)
 
 
 _Change = tuple[range, str]
@@ -72,7 +70,7 @@ def _on_formula(
         # What is returned or already long matters more than an index's `i + 1`.
         weights = [len(f.parts) + 6 * f.returned for f in sites.formulas]
         [formula] = rng.choices(sites.formulas, weights)
-        if not (found := change(_Pick(source, formula, sites.numpy, sites.math, rng))):
+        if not (found := change(_Pick(source, formula, sites.numpy or sites.math, rng))):
             return None
         whole, (span, text) = formula.span, found
         changed = source[whole.start : span.start] + text + source[span.stop : whole.stop]
@@ -92,27 +90,15 @@ def _on_formula(
 
 @_on_formula
 def add_term(pick: _Pick) -> _Change:
-    span, size = pick.formula.span, log_uniform(pick.rng, 0.01, 300)
+    span, size = pick.formula.span, log_uniform(pick.rng, *_SCALES)
     return span, f"{pick.text(span)} {pick.rng.choice('+-')} {size} * {pick.shape(pick.value())}"
 
 
 @_on_formula
 def modulate(pick: _Pick) -> _Change:
-    span, size = pick.part(), log_uniform(pick.rng, 0.03, 10)
+    span, size = pick.part(), log_uniform(pick.rng, *_SCALES)
     factor = f"1 {pick.rng.choice('+-')} {size} * {pick.shape(pick.value())}"
     return span, f"({pick.text(span)} * ({factor}))"
-
-
-@_on_formula
-def bend(pick: _Pick) -> _Change | None:
-    """Multiply by a free curve over one value. Its knots span many scales, for nudges to shape."""
-    if not pick.numpy:
-        return None
-    rng, span = pick.rng, pick.part()
-    first, spread = rng.choice((0.01, 1, 1)) * rng.uniform(1, 2), log_uniform(rng, 0.3, 2)
-    knots = [float(f"{first * 2**power:.2g}") for power in range(_KNOTS)]
-    heights = [float(f"{rng.lognormvariate(0, spread):.3g}") for _ in knots]
-    return span, f"({pick.text(span)} * {pick.numpy}.interp({pick.value()}, {knots}, {heights}))"
 
 
 @_on_formula

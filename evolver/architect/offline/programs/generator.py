@@ -17,20 +17,19 @@ if TYPE_CHECKING:
     from evolver.engine.slot import Slot
 
 OPERATORS = (
-    Operator("nudge_number", "constant", numbers.nudge_number, 2),
-    Operator("jump_number", "constant", numbers.jump_number, 2),
-    Operator("nudge_several", "constant", numbers.nudge_several, 1.5),
-    Operator("jump_several", "constant", numbers.jump_several, 2),
+    Operator("nudge_number", "constant", numbers.nudge_number),
+    Operator("jump_number", "constant", numbers.jump_number),
+    Operator("nudge_several", "constant", numbers.nudge_several),
+    Operator("jump_several", "constant", numbers.jump_several),
     Operator("repeat_step", "constant", numbers.repeat_step),
     Operator("blend_numbers", "constant", numbers.blend_numbers),
-    Operator("add_term", "formula", formulas.add_term, 3),
-    Operator("bend", "formula", formulas.bend, 4),
-    Operator("modulate", "formula", formulas.modulate, 1.5),
-    Operator("scale_part", "formula", formulas.scale_part, 0.5),
-    Operator("reshape_part", "formula", formulas.reshape_part, 0.5),
-    Operator("replace_part", "formula", formulas.replace_part, 0.5),
-    Operator("swap_operator", "formula", formulas.swap_operator, 0.5),
-    Operator("prune", "formula", formulas.prune, 0.5),
+    Operator("add_term", "formula", formulas.add_term),
+    Operator("modulate", "formula", formulas.modulate),
+    Operator("scale_part", "formula", formulas.scale_part),
+    Operator("reshape_part", "formula", formulas.reshape_part),
+    Operator("replace_part", "formula", formulas.replace_part),
+    Operator("swap_operator", "formula", formulas.swap_operator),
+    Operator("prune", "formula", formulas.prune),
 )
 
 _DRAWS = 40  # before a duplicate or an invalid child is let through

@@ -10,22 +10,23 @@ from evolver.architect.offline.edit import Edit, Material, log_uniform, spliced
 from evolver.architect.offline.programs.sites import Number, sites_of
 
 _DIGITS = 6
+_NUDGE, _JUMP = (0.01, 0.5), (0.5, 3)  # the size of a step, in the logarithm of a number
 
 
 def nudge_number(material: Material) -> Edit | None:
-    return _step_one(material, log_uniform(material.rng, 0.01, 0.4))
+    return _step_one(material, log_uniform(material.rng, *_NUDGE))
 
 
 def jump_number(material: Material) -> Edit | None:
-    return _step_one(material, log_uniform(material.rng, 0.5, 2.5))
+    return _step_one(material, log_uniform(material.rng, *_JUMP))
 
 
 def nudge_several(material: Material) -> Edit | None:
-    return _step_several(material, log_uniform(material.rng, 0.01, 0.4))
+    return _step_several(material, log_uniform(material.rng, *_NUDGE))
 
 
 def jump_several(material: Material) -> Edit | None:
-    return _step_several(material, log_uniform(material.rng, 1, 3))
+    return _step_several(material, log_uniform(material.rng, *_JUMP))
 
 
 def repeat_step(material: Material) -> Edit | None:

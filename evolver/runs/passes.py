@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,7 +13,6 @@ from typing import Any
 from archive.activity import Activity, set_activity
 from archive.errors import ArchiveError
 from archive.events import Finished, Leg
-from archive.export import Exporter
 from archive.history import History
 from archive.usage import Usage
 from evolver.engine.components import Components
@@ -24,16 +23,15 @@ from evolver.engine.sealed import measuring_seconds
 from evolver.engine.search import Search
 from evolver.engine.services import Services
 from evolver.engine.view import RunView
-from evolver.errors import BudgetExhausted, RunInterrupted, SeedRejected
+from evolver.errors import BudgetExhausted, EvolverError, RunInterrupted, SeedRejected
 from evolver.goals.commands import banned_by_now
 from evolver.grading.checks import grading_warnings, require_function
 from evolver.inspection.result import RunResult
 from evolver.inspection.state import state_of
 from evolver.models.routes import Redactor
 from evolver.runs.forecast import headrooms, plan_for
-from evolver.runs.publish import publish, republish
+from evolver.runs.publish import Files, publish
 from evolver.runs.record import carry_on, retell
-from evolver.runs.winner import Winner
 from evolver.text.terminal import one_line
 from evolver.trials.problem import trial_roles
 
@@ -52,25 +50,20 @@ class Pass:
         self._new_leg = new_leg
         self._leg = new_leg or services.journal.events(Leg)[-1]
         self._search: Search | None = None
+        self._files: Files | None = None
         self._phase: Phase = "start"
 
     async def to_end(self, folder: Path) -> RunResult:
         services = self._services
-        exporter = Exporter(services.journal, folder)
-        winner = Winner(services.problem, folder)
-
-        def export() -> None:
-            exporter.sync()
-            winner.sync(exporter.history)
-
-        self._announce(folder, exporter.history)
-        if (finished := exporter.history.finished) and not self._new_leg:
+        files = self._files = Files(services.journal, services.problem, folder)
+        self._announce(folder, files.history)
+        if (finished := files.history.finished) and not self._new_leg:
             services.observe(finished)
         else:
-            await self._with_pulse(self.proceed(), export)
-        export()
+            await self._with_pulse(self.proceed(), files)
+        files.sync()
         self._search = None  # the report can then use its memory
-        return publish(exporter.history, folder)
+        return publish(files.history, folder)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -104,7 +97,6 @@ class Pass:
             carry_on(self._services, self._new_leg)
             self._search = await Search.open(self._services, self._components, self._plan)
             self._enter("search")
-            republish(self._services.journal)
             return await self._finish(await self._search.run(), self._search.view)
         except (RunInterrupted, BudgetExhausted):
             await self._drain(self._leg.budget_seconds)
@@ -151,21 +143,21 @@ class Pass:
         self._phase = phase
         self._pulse()
 
-    async def _with_pulse(self, work: Coroutine[Any, Any, Any], export: Callable[[], None]) -> None:
+    async def _with_pulse(self, work: Coroutine[Any, Any, Any], files: Files) -> None:
         task = asyncio.create_task(work)
         try:
             while not (await asyncio.wait([task], timeout=_PULSE_SECONDS))[0]:
                 self._clock.save()
-                export()
                 self._pulse()
             task.result()
         except BaseException as stop:
             with suppress(ArchiveError):  # a full disk must not hide the first error
                 set_activity(self._services.journal, self._cut_short_by(stop))
-            raise
-        finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
+            with suppress(ArchiveError, EvolverError):
+                files.sync()
+            raise
 
     def _activity(self) -> Activity:
         gateway = self._services.gateway
@@ -197,6 +189,10 @@ class Pass:
         if (limit := self._leg.budget_seconds) is not None:
             left = max(0.0, min(limit - now, limit if left is None else left))
         set_activity(services.journal, self._activity())
+        if self._files:
+            self._files.sync()
+            if self._phase != "start":
+                self._files.republish(services.gateway.ledger.spent)
         pulse = Pulse(
             phase=self._phase,
             spent=services.gateway.ledger.spent,

@@ -1,9 +1,11 @@
-"""Write the files that sum a run up."""
+"""Keep the files of a run's folder in step with its journal."""
 
 from __future__ import annotations
 
 import json
 import logging
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,14 +13,43 @@ from pathlib import Path
 
 from archive.activity import activity_of, set_activity
 from archive.errors import ArchiveError
-from archive.export import write_file
+from archive.export import Exporter, write_file
 from archive.history import History
 from archive.journal import Journal
+from archive.usage import Usage
 from evolver.inspection.result import REPORT_FILE, RESULT_FILE, RunResult, result_of
 from evolver.inspection.run import Run
 from evolver.models import landing
 from evolver.report.page import write_report_of
+from evolver.runs.winner import Winner
 from evolver.text.terminal import one_line
+from evolver.trials.problem import Problem
+
+_PUBLISHING_SHARE = 0.02  # of a pass's time, at most
+
+
+class Files:
+    """Those that change while a pass is under way."""
+
+    def __init__(self, journal: Journal, problem: Problem, folder: Path) -> None:
+        self._exporter = Exporter(journal, folder)
+        self._winner = Winner(problem, folder)
+        self._folder = folder
+        self.history = self._exporter.history
+        summed_up = any((folder / name).exists() for name in (RESULT_FILE, REPORT_FILE))
+        self._due = 0.0 if summed_up else math.inf
+        self._published: Usage | None = None
+
+    def sync(self) -> None:
+        self._exporter.sync()
+        self._winner.sync(self.history)
+
+    def republish(self, spent: Usage) -> None:
+        """An earlier pass's result and report, which a kill would leave as they are."""
+        if (began := time.monotonic()) >= self._due and spent != self._published:
+            publish(self.history, self._folder)
+            self._due = began + (time.monotonic() - began) / _PUBLISHING_SHARE
+            self._published = spent
 
 
 def publish(history: History, folder: Path) -> RunResult:
@@ -28,13 +59,6 @@ def publish(history: History, folder: Path) -> RunResult:
         write_file(folder / RESULT_FILE, json.dumps(result.to_json(), indent=2) + "\n")
     _try_report(history, folder)
     return result
-
-
-def republish(journal: Journal) -> None:
-    """As a run goes on again, since a kill would leave files that tell of its earlier end."""
-    folder = journal.database.folder
-    if folder and any((folder / name).exists() for name in (RESULT_FILE, REPORT_FILE)):
-        publish(History(journal), folder)
 
 
 @contextmanager

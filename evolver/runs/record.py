@@ -16,6 +16,7 @@ from evolver.engine.progress import Observer, Opened
 from evolver.engine.search import halt_name
 from evolver.engine.services import Services
 from evolver.errors import BadInput
+from evolver.inspection.result import REPORT_FILE, RESULT_FILE
 from evolver.models.request import Role
 from evolver.problems.inputs import valid_seed
 from evolver.problems.protocol import read_seed
@@ -167,7 +168,8 @@ def started(journal: Journal) -> Started:
 
 
 def saved_inputs(journal: Journal) -> Inputs:
-    if started(journal).mode == IMPORTED:
+    first = started(journal)
+    if first.mode == IMPORTED:
         raise BadInput("this run was imported without its tasks and calls, so it cannot be run")
     splits: dict[str, list[Task]] = {name: [] for name in _SPLITS}
     digests = journal.database.query("SELECT digest FROM tasks ORDER BY position")
@@ -175,14 +177,13 @@ def saved_inputs(journal: Journal) -> Inputs:
         tuples = {part: tuple(record[part]) for part in ("messages", "answers", "rubrics")}
         splits[name].append(task := Task(**{**record, **tuples}))
         vars(task)["digest"] = digest  # its trials know it by this, however a release would name it
-    seed = journal.database.text(started(journal).seed)
     return Inputs(
-        seed,
+        journal.database.text(first.seed),
         Splits(*(tuple(splits[name]) for name in _SPLITS)),
         stored=True,
         folder=journal.database.folder,
-        suffix=started(journal).suffix,
-        contract=started(journal).identity.get("contract"),
+        suffix=first.suffix,
+        contract=first.identity.get("contract"),
     )
 
 
@@ -208,14 +209,7 @@ def confirm_free(folder: Path, suffix: str) -> None:
 
 def _refuse_overwriting(folder: Path, suffix: str) -> None:
     if not (folder / FILE_NAME).exists():
-        for name in (
-            f"best{suffix}",
-            "best",
-            "best.patch",
-            "archive",
-            "report.html",
-            "evolution_result.json",
-        ):
+        for name in (f"best{suffix}", "best", "best.patch", "archive", REPORT_FILE, RESULT_FILE):
             if (folder / name).exists():
                 raise BadInput(f"a run would overwrite {folder / name}: choose another --run-dir")
     if folder.exists() and not folder.is_dir():

@@ -36,19 +36,23 @@ async def open_services(
 
     `stored` is the run whose trials these are to join, and `began` is as for `Clock`.
     """
+
+    def notify(text: str) -> None:
+        observe(Notice(text))
+
     async with AsyncExitStack() as stack:
         gateway = Gateway(
             settings.models,
             journal.calls,
             budget=settings.budget,
-            notify=lambda text: observe(Notice(text)),
+            notify=notify,
             replay=replay,
         )
         await stack.enter_async_context(gateway)
         sandbox = Sandbox(require_isolation=settings.sandbox.require_isolation)
         await stack.enter_async_context(sandbox)
         if sandbox.warning:
-            observe(Notice(sandbox.warning))
+            notify(sandbox.warning)
 
         async def run_here(contract: Contract, job: Job, host: Host) -> Outcome:
             return await contract.run(job, host, sandbox)
@@ -62,11 +66,11 @@ async def open_services(
         parallel = problem.parallel_trials or settings.models.concurrency + 4
         runner: Runner = run_here
         if settings.cluster.cluster and not replay:
-            joining = join(settings, problem.contract, lambda text: observe(Notice(text)))
+            joining = join(settings, problem.contract, notify)
             runner, threads = await stack.enter_async_context(joining)
             parallel = threads if problem.parallel_trials else parallel
         alone = not (settings.program.parallel_evaluations or settings.cluster.cluster)
-        noise = Noise(journal, lambda text: observe(Notice(text)), alone=alone)
+        noise = Noise(journal, notify, alone=alone)
         trials = Trials(
             problem, journal, gateway, runner, identity=identity, parallel=parallel, noise=noise
         )

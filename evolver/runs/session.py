@@ -24,7 +24,7 @@ from evolver.runs.services import open_services
 from evolver.runs.task_files import confirm_same_tasks
 from evolver.runs.tracking import tracked
 from evolver.settings.groups import Settings
-from evolver.settings.merge import resolve
+from evolver.settings.merge import endpoint_warnings, resolve
 from evolver.settings.run import run_folder
 from evolver.trials.problem import Inputs, trial_roles
 
@@ -85,6 +85,8 @@ async def resume(
                 history = History(journal)
                 leg = record.next_leg(services, history)
                 if leg or not history.finished:
+                    for warning in endpoint_warnings(settings, overrides or {}):
+                        observe(Notice(warning))
                     await format_1.migrate(services, components)
                 elif services.identity.has_new_grader:
                     observe(Notice(_OLD_VERDICT))

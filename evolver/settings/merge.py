@@ -54,6 +54,20 @@ def saved_form(settings: Settings) -> dict[str, Any]:
     }
 
 
+def endpoint_warnings(settings: Settings, flags: Mapping[str, Any]) -> Iterator[str]:
+    """For a resumed run: keys come from the environment, which may now mean them for others."""
+    unnamed = catalogue().keys() - _from_flags(flags).keys()
+    urls = [s for name, s in catalogue().items() if name in unnamed and name.endswith("base_url")]
+    for name, named in _from_environment(urls).items():
+        kept = getattr(settings.models, name) or settings.models.base_url or "OpenAI"
+        kept, named = (without_credentials(url).rstrip("/") for url in (kept, named))
+        if kept != named:
+            yield (
+                f"Warning: the environment now names {named}, but the run keeps {kept}, and sends "
+                f"your key there. To move it, give {catalogue()[name].flag}."
+            )
+
+
 def read_config(path: Path) -> dict[str, Any]:
     """The checked values of a config file, by flat name."""
     file = ConfigFile(Path(os.path.expanduser(path)))

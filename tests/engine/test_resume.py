@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from archive.events import Proposal
+from evolver.engine.progress import Pulse
 from evolver.errors import BadInput, Diverged, RunInterrupted
-from evolver.runs import session
+from evolver.runs import publish, session
 from tests.support import world
 from tests.support.endpoint import Raw
 
@@ -79,6 +80,49 @@ def test_an_outage_stops_the_run_and_changes_no_score(endpoint, trouble, cause):
     world.resume(base_url=healthy.url)
     assert world.lineage() == world.lineage("unbroken")
     assert world.history().finished == world.history("unbroken").finished
+
+
+def test_a_stopped_run_leaves_its_latest_champion(endpoint):
+    def stop(event):
+        if isinstance(event, Proposal) and event.number and event.champion == event.sha:
+            raise RunInterrupted("stopped")
+
+    with pytest.raises(RunInterrupted):
+        world.evolve(endpoint(world.respond).url, observe=stop)
+    history = world.history()
+    assert Path("run/best.py").read_text() == history.source(history.champion) != world.source()
+
+
+def test_the_result_follows_the_cost_of_an_extension_that_may_be_killed(endpoint, monkeypatch):
+    def watch(event):
+        if isinstance(event, Pulse) and event.phase != "start":
+            stored = json.loads(Path("run/evolution_result.json").read_text())
+            assert stored["stop_reason"] == "unfinished"
+            assert stored["usage"]["tokens"] == event.spent.tokens
+            seen.add(event.spent.tokens)
+
+    monkeypatch.setattr(publish, "_PUBLISHING_SHARE", 1)
+    world.evolve(endpoint(world.respond).url, generations=0)
+    seen = set()
+    asyncio.run(session.resume(Path("run"), {"generations": 1}, watch))
+    assert len(seen) > 1
+
+
+def test_resume_says_where_the_key_goes_if_the_environment_names_another_host(
+    endpoint, monkeypatch
+):
+    def warnings(**flags):
+        told = []
+        asyncio.run(session.resume(Path("run"), flags, told.append))
+        return [event.text for event in told if "your key" in getattr(event, "text", "")]
+
+    first, other = endpoint(world.respond), endpoint(world.respond)
+    world.evolve(first.url, generations=0, population_size=1)
+    monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+    [warning] = warnings(generations=1)
+    assert f"names {other.url}, but the run keeps {first.url}" in warning
+    assert not other.calls
+    assert not warnings(generations=2, base_url=first.url)
 
 
 def test_passing_errors_change_nothing(endpoint):

@@ -21,7 +21,7 @@ from evolver.models.prices import unpriced
 from evolver.runs.explain.bench import Bench, Scored, open_bench
 from evolver.runs.explain.edits import Change, Edits
 from evolver.settings.budget import BudgetSettings
-from evolver.settings.merge import resolve
+from evolver.settings.merge import endpoint_warnings, resolve
 
 _MINIMAL = "minimal"
 _TRIES = 2  # at the minimal source, that a budget is planned for
@@ -46,6 +46,8 @@ async def explain(
         if history.best == history.started.seed:
             raise BadInput(f"no candidate in {folder} has beaten the seed: there is no edit")
         settings = resolve(overrides or {}, saved=history.journal.settings)
+        for warning in endpoint_warnings(settings, overrides or {}):
+            observe(Notice(warning))
         own = {k: v for k, v in vars(settings.budget).items() if k in (overrides or {})}
         settings = replace(settings, budget=BudgetSettings(**own))
         async with open_bench(run, settings, observe) as bench:

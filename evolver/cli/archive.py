@@ -220,7 +220,7 @@ def verify(folder: RunFolder, as_json: Json = False) -> None:
     else:
         for finding in findings:
             say(f"{'Mended' if finding.mended else 'Damaged'}: {one_line(finding.what)}")
-        say("The run is sound." if sound else "No derived file was rebuilt from this journal.")
+        say("The run is sound." if sound else "Some damage cannot be mended.")
     raise typer.Exit(0 if sound else 1)
 
 

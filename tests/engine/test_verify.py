@@ -8,6 +8,7 @@ import pytest
 from archive.errors import ArchiveError
 from evolver.runs.verify import verify
 from tests.support import world
+from tests.support.folders import architect, contents, edit, flags, write
 
 RUN = Path("run")
 
@@ -54,3 +55,25 @@ def test_a_source_is_restored_from_its_file_and_otherwise_reported(result):
     (RUN / "run.db").write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
     with pytest.raises(ArchiveError, match="damaged"):
         verify(RUN)
+
+
+def test_the_winner_of_a_folder_is_checked_file_by_file(endpoint):
+    write("project", {"a.txt": "1\n", "b.txt": "2\n", "score.sh": "cat a.txt\n"})
+    settings, _ = architect(endpoint, edit("a.txt", 1, 5))
+    world.start(flags("sh score.sh", files=["a.txt"], **settings | {"population_size": 1}))
+    write("run/best", {"mine": "kept"})
+    before = contents("run/best"), (RUN / "best.patch").read_text()
+    assert verify(RUN) == []
+
+    write("run/best", {"a.txt": "edited"})
+    for name in ("best/score.sh", "best.patch"):
+        (RUN / name).unlink()
+    assert {(finding.what, finding.mended) for finding in verify(RUN)} == {
+        ("best/a.txt had changed", True),
+        ("best/score.sh was missing", True),
+    }
+    assert (contents("run/best"), (RUN / "best.patch").read_text()) == before
+
+    write(".", {"run/best/b.txt": "3", "project/b.txt": "4"})
+    [lost] = verify(RUN)
+    assert not lost.mended and "has b.txt as the run saw it" in lost.what

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from evolver.architect.offline.edit import Material
 from evolver.architect.offline.operators import OPERATORS
 from evolver.knowledge.record import Record
-from evolver.text.merge import merge
+from evolver.text.forms import Form
 
 _OPERATORS = {operator.name: operator for operator in OPERATORS}
 
@@ -37,10 +37,10 @@ class StoredCase:
         except ValidationError:
             return None
 
-    def children(self, source: str, rng: random.Random) -> Iterator[str]:
+    def children(self, source: str, form: Form, rng: random.Random) -> Iterator[str]:
         """By the whole edit, by its last step, and by its operators. They may be invalid."""
         for base in dict.fromkeys((self.seed, self.parent)):
-            if merged := merge(base, source, self.champion):
+            if merged := form.merge(base, source, self.champion):
                 yield merged
         if self.operators:
             with suppress(cst.ParserSyntaxError):

@@ -12,6 +12,7 @@ from evolver.knowledge.cases import StoredCase
 from evolver.knowledge.pool import Library, share_for, used
 from evolver.knowledge.record import Record
 from evolver.settings.groups import Settings
+from evolver.text.forms import form_of
 
 NAME = "knowledge"
 _TRIED = 12  # cases, for one proposal
@@ -64,8 +65,9 @@ class Recalling:
 async def _first_new(
     slot: Slot, parent: str, cases: Iterable[tuple[Record, StoredCase]]
 ) -> Draft | None:
+    form = form_of(slot.problem.contract.suffix)
     for record, case in list(cases)[:_TRIED]:
-        children = case.children(slot.source(parent), slot.rng(f"{NAME}/{record.id}"))
+        children = case.children(slot.source(parent), form, slot.rng(f"{NAME}/{record.id}"))
         while source := await asyncio.to_thread(next, children, None):
             checked = await slot.validate(source)
             if not checked.rejection and not slot.twin(checked.source):

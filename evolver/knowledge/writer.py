@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -23,6 +22,7 @@ from evolver.knowledge.skills.pipeline import Pipeline
 from evolver.knowledge.store import Store
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE, is_local
+from evolver.text.forms import form_of
 from evolver.trials.objective import GradedScore, Mark
 from evolver.trials.statistics import Interval, gain_interval
 
@@ -59,7 +59,7 @@ class KnowledgeWriter(Connected):
             await self._library.pinned(
                 self.services, f"{view.champion}/case", lambda s: s.add([record])
             )
-            skill = self.roles and await self._draw_skill(slot, _episode(record, line, case))
+            skill = self.roles and await self._draw_skill(slot, _episode(slot, record, line, case))
             found |= {"case": record.id, "skill": skill.id if skill else None}
         return Directive(notes=(Note(topic=TOPIC, name=view.champion, data=found),))
 
@@ -82,7 +82,7 @@ class KnowledgeWriter(Connected):
 
 async def _leads(slot: Slot) -> dict[str, float]:
     """Of the champion over the seed, by task. It may have won on other tasks, so it takes these."""
-    view, graded = slot.view, GradedScore(slot.problem.bounded)
+    view, graded = slot.view, GradedScore(slot.problem.bounded, metric=slot.problem.metric)
 
     async def value(task: str, mark: Mark) -> float | None:
         """On the user's own measure: a goal's proxy may be gamed, and means nothing elsewhere."""
@@ -151,13 +151,13 @@ def _record(slot: Slot, run: str, pool: Pool, line: Sequence[Proposal], case: St
     )
 
 
-def _episode(record: Record, line: Sequence[Proposal], case: StoredCase) -> Episode:
-    diff = difflib.unified_diff(case.seed.splitlines(), case.champion.splitlines(), lineterm="")
+def _episode(slot: Slot, record: Record, line: Sequence[Proposal], case: StoredCase) -> Episode:
+    diff = form_of(slot.problem.contract.suffix).diff(case.seed, case.champion)
     summary = f"Edits to a {case.mode} seed gained {case.gain:.3g} on {case.tasks} training tasks."
     return Episode(
         reflection={"success": True, "summary": summary},
         plan=[made.intent for made in line],
-        tool_results=["\n".join(diff)],
+        tool_results=[diff.removesuffix("\n")],
         agent_id="evolver",
         session_id=record.provenance["run"],
     )

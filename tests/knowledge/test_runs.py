@@ -12,7 +12,9 @@ import baselines
 from evolver.errors import BadInput, RunInterrupted
 from evolver.knowledge.cases import StoredCase
 from evolver.runs import session
+from evolver.text.forms import form_of
 from evolver.ui import skills as waiting_skills
+from loaders import bundle
 from tests.knowledge.fakes import EMBEDDER, SKILL, record
 from tests.support import goals, servers, world
 from tests.support.gateway import error
@@ -200,8 +202,18 @@ def test_operators_serve_where_the_edit_does_not_apply():
     operators = ["keep_relevant", "one of a later release"]
     case = StoredCase(mode="legacy", operators=operators, gain=1, ci_low=1, tasks=9, **sources)
     naive = Path(baselines.__file__).with_name("naive.py").read_text()
-    [child] = case.children(naive, random.Random(0))
+    [child] = case.children(naive, form_of(".py"), random.Random(0))
     assert "self._keep_relevant(lines, query" in child
+
+
+def test_a_case_of_several_files_is_merged_file_by_file():
+    seed = bundle.pack({"a.txt": "1\n", "b.txt": "1\n"})
+    champion = bundle.pack({"a.txt": "1\n2\n", "b.txt": "1\n", "c.txt": "3\n"})
+    sources = {"seed": seed, "parent": seed, "champion": champion}
+    case = StoredCase(mode="program", operators=[], gain=1, ci_low=1, tasks=9, **sources)
+    parent = bundle.pack({"a.txt": "0\n1\n", "b.txt": "5\n"})
+    [child] = case.children(parent, form_of(bundle.SUFFIX), random.Random(0))
+    assert bundle.unpack(child) == {"a.txt": "0\n1\n2\n", "b.txt": "5\n", "c.txt": "3\n"}
 
 
 @one_back_end

@@ -106,7 +106,7 @@ class History:
         self.spent = Usage()  # by committed proposals
         self._champion = ""
         self._aliases: dict[str, str] = {}  # the names that imported candidates had
-        self._objectives: list[Note] = []
+        self.objectives: list[Note] = []
         self._started: Started | None = None
         self._position = 0
         self.refresh()
@@ -154,7 +154,7 @@ class History:
 
     def objective(self, generation: float = math.inf) -> int:
         """The version in force now, or as `generation` closed. Only 0 is the user's own measure."""
-        for note in reversed(self._objectives):
+        for note in reversed(self.objectives):
             if note.data["generation"] <= generation:
                 return int(note.data["version"])
         return 0
@@ -203,7 +203,7 @@ class History:
             case Note():
                 self.notes.append(event)
                 if event.topic == "objective":
-                    self._objectives.append(event)
+                    self.objectives.append(event)
             case Regraded():
                 self.regradings.append(event)
                 self.spent = self.spent.plus(event.cost)

@@ -58,7 +58,7 @@ async def analyze(view: RunView, ranking: Ranking, since: int) -> Findings:
     seed, champion = (readings.trials(view, sha) for sha in (view.seed, view.champion))
     means = await ranking.means(champion)
     standing = await ranking.conclude(seed, champion)
-    scores = [s.score for s in view.ranked() if s.score is not None]
+    scores = [s.measured for s in view.ranked() if s.measured is not None]
     trend: Literal["new", "rising", "flat"] = "new"
     if ranking.proxy:
         trend = "flat" if view.proposals[since].champion == view.champion else "rising"

@@ -107,7 +107,7 @@ def objectives(history: History) -> list[dict[str, Any]]:
     Each has `version`, `proposal`, `generation`, `reason`, `scorer` (its source), `reviews` and the
     fields of a plan: `strategy`, `description`, `measures`, `weights`, `constraints`, `targets`.
     """
-    return [dict(note.data) for note in history.notes if note.topic == "objective"]
+    return [dict(note.data) for note in history.objectives]
 
 
 def shown_name(review_id: str) -> str:

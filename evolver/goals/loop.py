@@ -21,7 +21,6 @@ from evolver.goals.pause import Declined, Reviewer
 from evolver.goals.ranking import Proxy, Ranking
 from evolver.goals.scorer import Scorer
 from evolver.settings.goals import GoalSettings
-from evolver.settings.run import TASKS_PER_EVAL
 from loaders import scorer
 
 _SECOND_LOOKS = 2
@@ -136,11 +135,8 @@ class GoalLoop(Connected):
         return plan if edited is None else GoalPlan.read(edited)
 
     async def _implement(self, brief: Brief, plan: GoalPlan, reviewer: Reviewer) -> Proxy:
-        vet, current, findings = (
-            partial(_vet, self.services, brief, plan),
-            brief.ranking.proxy,
-            brief.findings,
-        )
+        vet = partial(_vet, self.services, brief, plan)
+        current, findings = brief.ranking.proxy, brief.findings
         sound = not findings.analysis.gaming and not findings.figures["scorer_faults"]
         try:
             if current and sound and current.plan.measures == plan.measures:
@@ -175,10 +171,9 @@ async def _second_look(slot: Slot, ranking: Ranking) -> None:
     async def marks(sha: str) -> Marks:
         return {t.task: await ranking.mark(t) for t in ranking.readings.trials(view, sha)}
 
-    champion, leads = await marks(view.champion), {}
-    panel = list(champion)[: slot.settings.search.tasks_per_eval or TASKS_PER_EVAL]
+    champion, leads, panel = await marks(view.champion), {}, view.common
     for standing in view.ranked():
-        if standing.feasible and standing.tasks < len(panel):
+        if standing.feasible and not view.marks.get(standing.sha, {}).keys() >= set(panel):
             leads[standing.sha] = paired_gain(await marks(standing.sha), champion) or 0.0
     for sha in sorted(leads, key=lambda sha: -leads[sha])[:_SECOND_LOOKS]:
         if leads[sha] > 0 and slot.affords(sha, len(panel)):

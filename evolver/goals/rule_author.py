@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evolver.goals import targets as wishes
+from evolver.goals import targets
 from evolver.goals.author import Brief, Refused, Vet
 from evolver.goals.documents import GoalPlan, Strategy
 from evolver.goals.ranking import Proxy
@@ -66,7 +66,7 @@ class RuleAuthor:
                 code[name] = wanted[name].aspect.code
                 continue
             # A reviewer added it, so its words are all there is to go by.
-            found, unread = wishes.read(meaning, brief.metrics, brief.slot.problem.bounded)
+            found, unread = targets.read(meaning, brief.metrics, brief.slot.problem.bounded)
             if unread or not meaning.strip():
                 raise Refused(f"no offline rule can measure {name!r} ({meaning})")
             code[name] = list(found.values())[-1].aspect.code
@@ -78,7 +78,7 @@ class RuleAuthor:
 
 
 def _wishes(brief: Brief) -> tuple[dict[str, GoalTarget], list[str]]:
-    return wishes.read(brief.goal, brief.metrics, brief.slot.problem.bounded)
+    return targets.read(brief.goal, brief.metrics, brief.slot.problem.bounded)
 
 
 def _accuracy_rose(brief: Brief) -> bool:

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from archive.events import Finished, Proposal, Regraded, Standing
+from archive.events import Finished, Proposal, Regraded, Standing, Started
 from archive.journal import Journal
 from archive.usage import Usage
 from evolver.engine.progress import Notice, Observer, Opened, Progress
@@ -56,6 +56,7 @@ class _Tracker:
         self._logged = -1  # the last proposal that the store has
         self._standings: dict[str, Standing] = {}
         self._spent = Usage()
+        self._sign = 1
         self._finished: Finished | None = None
         self._trouble: Exception | None = None
 
@@ -64,13 +65,16 @@ class _Tracker:
         match progress:
             case Opened():
                 self._open(progress.folder)
+            case Started(minimize=True):
+                self._sign = -1
             case Proposal() | Regraded():
                 self._standings |= {standing.sha: standing for standing in progress.standings}
                 self._spent = self._spent.plus(progress.cost)
                 if isinstance(progress, Proposal) and progress.number > self._logged:
+                    score = self._standings[progress.champion].measured
                     figures = {
                         "proposals": progress.number,
-                        "champion_train_score": self._standings[progress.champion].score,
+                        "champion_train_score": score and self._sign * score,
                         "search_tokens": self._spent.tokens,
                         "search_usd": self._spent.usd,
                     }
@@ -128,9 +132,8 @@ class _Tracker:
         client, finished, result = self._client, self._finished, self._folder / RESULT_FILE
         if finished and client.get_run(self._id).data.tags.get(_LOGGED_LEG) != str(finished.leg):
             best = Path(json.loads(result.read_bytes())["best_path"])
-            for path in filter(
-                Path.exists, (best, self._folder / "best.patch", result, self._folder / REPORT_FILE)
-            ):
+            others = (self._folder / name for name in ("best.patch", RESULT_FILE, REPORT_FILE))
+            for path in filter(Path.exists, (best, *others)):
                 client.log_artifact(self._id, str(path))
             holdout = asdict(finished.holdout) if finished.holdout else {}
             self._log({f"test_{name}": value for name, value in holdout.items()}, finished.leg)

@@ -34,6 +34,8 @@ def test_all_is_logged_once_across_an_outage_and_resumes(endpoint, store):
     [run] = store.search_runs(experiments)
     steps = [metric.step for metric in store.get_metric_history(run.info.run_id, "search_tokens")]
     assert sorted(steps) == list(range(result.proposals + 1))
+    champion = world.history().candidates[world.history().champion]
+    assert run.data.metrics["champion_train_score"] == champion.score
     [gain] = store.get_metric_history(run.info.run_id, "test_gain")
     assert (run.info.status, gain.value) == ("FINISHED", result.holdout.gain)
     assert run.data.tags["evolver.verdict"] == result.holdout.verdict

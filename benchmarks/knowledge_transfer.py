@@ -18,10 +18,10 @@ from pathlib import Path
 from statistics import fmean, median
 
 import evolver
-from evolver.components.registry import register_component
 from evolver.engine.interfaces import Directive
 from evolver.engine.services import Connected
 from evolver.knowledge.writer import TOPIC
+from evolver.runs.registry import register_component
 from evolver.tasks import demo
 
 

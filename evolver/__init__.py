@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from baselines import register as register_baseline
     from evolver.api.prompts import optimize
     from evolver.api.runs import evolve, resume
-    from evolver.components.registry import register_component
     from evolver.errors import BadInput, EvolverError, NoAnswer, RunInterrupted, SeedRejected
     from evolver.inspection.result import RunResult
     from evolver.inspection.run import open_run
     from evolver.knowledge.skills.engine import EvolutionEngine, open_skills
+    from evolver.runs.registry import register_component
     from evolver.serving.loaded import load
     from evolver.tasks.registry import register_benchmark
 
@@ -53,7 +53,7 @@ _HOMES = {
     "optimize": "evolver.api.prompts:optimize",
     "register_baseline": "baselines:register",
     "register_benchmark": "evolver.tasks.registry:register_benchmark",
-    "register_component": "evolver.components.registry:register_component",
+    "register_component": "evolver.runs.registry:register_component",
     "resume": "evolver.api.runs:resume",
 }
 _SIBLINGS = ("archive", "baselines", "loaders", "protocols", "sandbox")

@@ -122,7 +122,7 @@ class CallsModels(Protocol):
 class Extension:
     """What a feature that is switched on adds to the loop."""
 
-    parents: ParentPicker | None = None
+    parents: Callable[[ParentPicker], ParentPicker] | None = None  # given the one so far
     wrappers: Sequence[Callable[[Generator], Generator]] = ()
     advisors: Sequence[Advisor] = ()
     controllers: Sequence[Controller] = ()

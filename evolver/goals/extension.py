@@ -37,11 +37,11 @@ def extend(settings: Settings, problem: Problem) -> Extension:
         # Commands come last, so that none sent during a review can change that review on resume.
         steering=[*steering, UserCommands()],
         advisors=[ObjectiveAdvisor(goal)],
-        parents=StrategyParents() if goal and not _chose_parents(settings) else None,
+        parents=(lambda _: StrategyParents()) if goal and not _chose_parents(settings) else None,
     )
 
 
 def _chose_parents(settings: Settings) -> bool:
     names = ("strategy", "parents", "selection_tau", "selection_alpha")
     chosen = any(getattr(settings.search, n) != getattr(SearchSettings, n) for n in names)
-    return chosen or settings.exploration.traces > 1
+    return chosen or settings.exploration.traces > 1 or settings.exploration.checkpoint != "latest"

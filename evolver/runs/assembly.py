@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, cast
 
 from evolver.architect.extension import choose_model, deliberate, outside_generator, take_told
 from evolver.architect.portfolio import Portfolio
-from evolver.components import registry
 from evolver.components.by_metric import ByMetric
 from evolver.components.contest import ChampionContest
 from evolver.components.controllers import Solved
@@ -30,6 +29,7 @@ from evolver.errors import BadInput
 from evolver.goals.extension import extend as steer
 from evolver.knowledge.extension import extend as remember
 from evolver.models.request import Role
+from evolver.runs import registry
 from evolver.settings.groups import Settings
 from evolver.settings.models import OFFLINE, is_local
 from evolver.trials.objective import GradedScore, Objective
@@ -67,7 +67,8 @@ def assemble(settings: Settings, problem: Problem) -> Components:
     objective: Objective = GradedScore(problem.bounded, metric=problem.metric)
     for extend in _FEATURES:
         extension = extend(settings, problem)
-        parents, objective = extension.parents or parents, extension.objective or objective
+        parents = extension.parents(parents) if extension.parents else parents
+        objective = extension.objective or objective
         controllers += (*extension.controllers, *extension.steering)
         advisors += extension.advisors
         for wrap in extension.wrappers:

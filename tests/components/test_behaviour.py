@@ -7,9 +7,9 @@ import threading
 import pytest
 
 from archive.events import Standing
-from evolver.components import registry
 from evolver.grading.matching import Matcher
 from evolver.grading.semantic import SemanticJudge, Verdict
+from evolver.runs import registry
 from evolver.settings.merge import resolve
 from evolver.tasks.task import Task
 from loaders.contract import Outcome

@@ -10,7 +10,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from archive.events import Standing
-from evolver.components import registry
+from evolver.runs import registry
 from evolver.settings.groups import Settings
 from tests.support import prompts, world
 from tests.support.endpoint import Endpoint

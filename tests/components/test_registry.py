@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from evolver import register_component
-from evolver.components import registry
 from evolver.errors import BadInput
+from evolver.runs import registry
 from evolver.settings.groups import Settings
 from tests.support import prompts, world
 

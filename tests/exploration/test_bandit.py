@@ -8,8 +8,8 @@ import pytest
 from archive.events import Note
 from evolver.architect import bandit
 from evolver.architect.bandit import Pull, draw
-from evolver.components import registry
 from evolver.engine.interfaces import Directive
+from evolver.runs import registry
 from tests.support.endpoint import completion
 from tests.support.lines import TASKS, child, search, solved
 

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from evolver.components import registry
 from evolver.engine.interfaces import Directive, Evaluation
 from evolver.errors import BadInput
 from evolver.goals.commands import carried_out
-from evolver.runs import session
+from evolver.runs import registry, session
 from tests.support import cli, world
 from tests.support.lines import child, scripted, search
 

@@ -19,7 +19,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     from evolver.components.islands.parents import IslandPicker
 
     return Extension(
-        parents=IslandPicker(settings),
+        parents=lambda within: IslandPicker(within, chosen.merge_share),
         wrappers=[Merging, *seeds],
         advisors=[Diversity(chosen)],
         steering=[Checkpoints(chosen)],

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from evolver.components import registry
 from evolver.components.islands.island import JOINT, open_islands, read_islands
 from evolver.engine.interfaces import ParentPicker, Parents
 from evolver.engine.slot import Slot
 from evolver.engine.view import RunView
-from evolver.settings.groups import Settings
 
 
 class IslandPicker:
-    """Within an island, the parent is its best, unless the user asked for another picker."""
+    """Within an island, the run's own picker chooses, with the island's best as the champion."""
 
-    def __init__(self, settings: Settings) -> None:
-        search = settings.search
-        sampled = (search.selection_tau, search.selection_alpha) != (None, None)
-        name = search.parents or ("softmax" if sampled else "champion")
-        self._within: ParentPicker = registry.build("parents", name, settings)
-        self._merge_share = settings.exploration.merge_share
+    def __init__(self, within: ParentPicker, merge_share: float) -> None:
+        self._within = within
+        self._merge_share = merge_share
 
     def pick(self, slot: Slot) -> Parents:
         view = slot.view

@@ -36,6 +36,18 @@ def flags(url, agent, task=None, **more):
     return {**inputs, "base_url": url, "worker_model": "worker", **more}
 
 
+@pytest.fixture
+def exported(endpoint, monkeypatch):
+    """An endpoint that the user's environment names."""
+
+    def start(reply):
+        model = endpoint(reply)
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        return model
+
+    return start
+
+
 def command(code):
     Path("agent.py").write_text(CLIENT + code)
     return shlex.join([sys.executable, "-S", "agent.py", "{prompt}"])
@@ -46,9 +58,9 @@ def function(code):
     return "agent.py:answer"
 
 
-def test_a_commands_calls_join_the_bill_and_the_trace_whatever_their_model(endpoint):
+def test_a_commands_calls_join_the_bill_and_the_trace_whatever_their_model(endpoint, exported):
     agent = command("print(ask(sys.argv[1], model='its-own'))")
-    [(trial, evidence, [call])] = trials(flags(endpoint(lambda call: "Ann").url, agent))
+    [(trial, evidence, [call])] = trials(flags(exported(lambda call: "Ann").url, agent))
     assert (evidence.answer, trial.cost.tokens, call.model) == ("Ann", 15, "its-own")
     [(trial, _, _)] = trials(flags(endpoint(lambda call: "Ann").url, agent, allow_model=["x"]))
     assert trial.status == "refused"
@@ -63,8 +75,22 @@ def test_a_command_keeps_another_provider(endpoint, monkeypatch):
     assert (evidence.answer, calls) == ("Ann", [])
 
 
-def test_an_agents_other_apis_reach_the_endpoint_outside_the_bill(endpoint, caplog):
-    model = endpoint(lambda call: Raw(b"RIFF", 201) if "audio" in call.path else "Ann")
+@pytest.mark.parametrize("key", [None, "sk-the-users-1"])
+def test_a_command_keeps_its_default_provider_whatever_base_url_says(endpoint, monkeypatch, key):
+    if key:
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+    defaults = {"OPENAI_BASE_URL": endpoint(lambda call: "Ann").url, "OPENAI_API_KEY": "its-key"}
+    agent = command("print(ask('a'))")
+    opening = f"import os\nos.environ.update({defaults!r} | os.environ)\n"
+    Path("agent.py").write_text(opening + Path("agent.py").read_text())
+    given = flags(endpoint(lambda call: "Bob").url, agent)
+    [(_, evidence, calls)] = trials(given)
+    assert (evidence.answer, calls) == ("Ann", [])
+    assert "outside the budget" in load_problem(resolve(given)).warning
+
+
+def test_an_agents_other_apis_reach_the_endpoint_outside_the_bill(exported, caplog):
+    model = exported(lambda call: Raw(b"RIFF", 201) if "audio" in call.path else "Ann")
     agent = command("print(post({}, 'audio/speech?a=1'), post({}, 'audio/speech')[0], ask('a'))")
     given = flags(model.url, agent, api_key="sk-the-users-1")
     [(_, evidence, [_])] = trials(given)
@@ -82,7 +108,16 @@ def test_an_agents_own_key_goes_only_where_it_was_meant_for(endpoint, monkeypatc
     model = endpoint(lambda call: "Ann")
     if is_meant:
         monkeypatch.setenv("OPENAI_BASE_URL", model.url)
-    agent = command("print(post(chat('a'), key='its-own')[0])")
+    agent = function(
+        "import openai\n"
+        "def answer(prompt, base_url):\n"
+        "    try:\n"
+        "        openai.OpenAI(base_url=base_url, api_key='its-own').chat.completions.create(\n"
+        "            model='worker', messages=[{'role': 'user', 'content': prompt}])\n"
+        "    except openai.AuthenticationError:\n"
+        "        return 401\n"
+        "    return 200\n"
+    )
     [(_, evidence, _)] = trials(flags(model.url, agent, api_key="sk-the-users-1"))
     assert evidence.answer == ("200" if is_meant else "401")
     assert [call.headers["authorization"] for call in model.calls] == ["Bearer its-own"] * is_meant
@@ -117,8 +152,8 @@ def test_uploads_downloads_and_websockets_are_relayed():
 
 
 @pytest.mark.parametrize(("budget", "unnamed"), [(None, None), (10**6, 200)])
-def test_an_agents_cap_holds_and_it_gets_ours_only_for_a_budget(endpoint, budget, unnamed):
-    model = endpoint(lambda call: "Ann")
+def test_an_agents_cap_holds_and_it_gets_ours_only_for_a_budget(exported, budget, unnamed):
+    model = exported(lambda call: "Ann")
     agent = command("print(ask('a', max_tokens=9000), ask('b'))")
     trials(flags(model.url, agent, worker_max_tokens=200, budget_tokens=budget))
     assert [call.body.get("max_tokens") for call in model.calls] == [9000, unnamed]
@@ -202,10 +237,10 @@ def test_several_named_prompts_evolve_together(endpoint):
     assert result.usage.calls == len(model.calls)
 
 
-def test_a_command_gets_several_prompts_on_stdin_and_in_a_folder(endpoint):
+def test_a_command_gets_several_prompts_on_stdin_and_in_a_folder(exported):
     Path("q.md").write_text("Be brief.")
     agent = command("print(json.load(sys.stdin)['prompts']['q'], sorted(os.listdir(sys.argv[1])))")
-    given = flags(endpoint(lambda call: "").url, agent, more_prompts=["q.md"])
+    given = flags(exported(lambda call: "").url, agent, more_prompts=["q.md"])
     with pytest.raises(BadInput, match="takes `prompts` or `prompt_dir`"):
         trials(given)
     [(_, evidence, _)] = trials(given | {"agent": agent.replace("{prompt}", "{prompt_dir}")})

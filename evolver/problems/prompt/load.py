@@ -9,7 +9,7 @@ from pathlib import Path
 from evolver.errors import BadInput
 from evolver.grading.choose import choose_grader
 from evolver.grading.leaks import PromptLeaks
-from evolver.models.routes import Redactor
+from evolver.models.routes import Redactor, address
 from evolver.problems.inputs import SEED_BYTES, load_splits, valid_seed
 from evolver.problems.offer import model_offer
 from evolver.problems.prompt import dolphin, named
@@ -18,17 +18,21 @@ from evolver.problems.prompt.command import CommandAgent
 from evolver.problems.prompt.contract import PromptContract
 from evolver.problems.prompt.function import FunctionAgent, names_function
 from evolver.problems.prompt.regions import Regions
-from evolver.problems.prompt.relay import Relay, own_url
+from evolver.problems.prompt.relay import Relay, environment_leads_to
 from evolver.problems.prompt.rules import Pair, Rules
 from evolver.problems.prompt.staging import FILE_VALUES, Stage
 from evolver.settings.groups import Settings
-from evolver.settings.models import OFFLINE, ModelSettings, is_local
+from evolver.settings.models import OFFLINE
 from evolver.settings.prompt import Execution
 from evolver.text.files import read_text
 from evolver.trials.problem import Inputs, Problem
 
 _CODE_SUFFIXES = (".py", ".sh", ".js", ".ts", ".rb", ".pl")
 _PROMPT_CHARS = 8000
+_BYPASSED = (
+    "the agent's model calls are outside the budget, since OPENAI_BASE_URL and OPENAI_API_KEY "
+    "do not lead to the worker's endpoint"
+)
 
 
 def load(settings: Settings, saved: Inputs | None) -> Problem:
@@ -62,7 +66,8 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
     kind = partial(named.NamedPrompts, parts=rules) if others else PromptContract
     checks = own.on_agent_error == "check"
     contract = kind(rules=rules[file.name], agent=agent, stage=stage, checks_failures=checks)
-    has_address = agent.takes & {"base_url"} and settings.models.worker_model
+    has_worker, has_address = bool(settings.models.worker_model), "base_url" in agent.takes
+    bypassed = has_worker and not has_address and isinstance(agent, CommandAgent)
     name = "--inject" if own.prompt_target == "inject" else None if others else str(file)
     grader, reason = choose_grader(splits.all, settings.tasks)
     return Problem(
@@ -72,8 +77,8 @@ def load(settings: Settings, saved: Inputs | None) -> Problem:
         grader=grader,
         grader_reason=reason,
         description=settings.run.description,
-        warning=". Also, ".join(splits.warnings),
-        roles=("worker",) if "ask" in agent.takes or has_address else (),
+        warning=". Also, ".join((*splits.warnings, *[_BYPASSED] * bypassed)),
+        roles=("worker",) if "ask" in agent.takes or (has_worker and has_address) else (),
         offer=model_offer(settings, trusted=not settings.sandbox.allow_model),
         has_seen=leaks.has_seen if own.demonstrations else None,
         parallel_trials=None if is_model else settings.models.concurrency,
@@ -120,7 +125,8 @@ def _agent(settings: Settings, *, fresh: bool) -> Agent:
     if own.agent == "model":
         return ModelAgent()
     models = settings.models
-    is_remote = any(_workers_endpoint(models))
+    key = models.worker_api_key or (None if models.worker_base_url else models.api_key)
+    is_remote = bool(key or models.worker_base_url or models.base_url)
     relay = Relay(models) if is_remote and not settings.sandbox.allow_model else None
     if names_function(own.agent):
         return FunctionAgent(own.agent, own.agent_timeout, redact, relay)
@@ -128,24 +134,14 @@ def _agent(settings: Settings, *, fresh: bool) -> Agent:
         raise BadInput(f"--agent {own.agent} needs the name of a function, as in file.py:answer")
     if redact(own.agent) != own.agent:
         raise BadInput("--agent holds an API key, and is saved with the run: use the environment")
-    command = CommandAgent(own, redact, models if _joins_gateway(models) else None, relay)
+    # Left alone, a command may mean another provider than the worker's, and must still reach it.
+    has_key = (os.environ.get("OPENAI_API_KEY") or key or "").strip() == (key or "").strip()
+    goes_there = is_remote and has_key and environment_leads_to(address(models, "worker"))
+    joins = goes_there or settings.sandbox.allow_model
+    command = CommandAgent(own, redact, models if joins else None, relay)
     if fresh:  # a replay does without it
         command.require_program()
     return command
-
-
-def _workers_endpoint(models: ModelSettings) -> tuple[str | None, str | None]:
-    key = models.worker_api_key or (None if models.worker_base_url else models.api_key)
-    return models.worker_base_url or models.base_url, key
-
-
-def _joins_gateway(models: ModelSettings) -> bool:
-    """Unless the command's environment leads it to another provider than the worker's."""
-    url, key = _workers_endpoint(models)
-    own_key = os.environ.get("OPENAI_API_KEY") or key
-    ends = [(text or "").strip().rstrip("/") for text in (own_url() or url, own_key, url, key)]
-    has_worker = bool(url or key or is_local(models.worker_model))
-    return has_worker and ends[:2] == ends[2:]
 
 
 def _execution(settings: Settings, takes: frozenset[str]) -> Execution:

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 _OF_ONE_HOP = ("host", "connection", "keep-alive", "transfer-encoding", "upgrade", "expect")
 
 
-def own_url() -> str | None:
-    """Where the user's environment sends an OpenAI client."""
-    return os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+def environment_leads_to(url: str) -> bool:
+    """Whether an OpenAI client goes there when it is left to the user's environment."""
+    own = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or OPENAI
+    return without_credentials(own.strip()).rstrip("/") == url.rstrip("/")
 
 
 class Relay:
@@ -43,7 +44,7 @@ class Relay:
         way = route(self._settings, "worker")
         if not has_key:
             # Its own key goes only where it was meant for, and none of ours goes with it.
-            if without_credentials((own_url() or OPENAI).strip()).rstrip("/") != way.url:
+            if not environment_leads_to(way.url):
                 return None
             way = Route(way.url, (), (), ())
         self._say(request, way)

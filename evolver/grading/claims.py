@@ -45,7 +45,8 @@ _NEGATION = re.compile(
 _DISMISSAL = re.compile(
     rf"{_TRIM}*+ ?(?:(?:is|are|was|would be)(?: also| clearly)? (?:wrong|incorrect|ruled out)\b"
     r"|(?:is|are|can)(?:n?'t| ?not) (?:be )?(?:the )?(?:correct|right|answer|it)\b"
-    r"|(?:is|are) not\W*$|是?错误?|不对|不正确|(?:では|じゃ)(?:ない|ありません|なく))",
+    r"|(?:is|are) not\W*$|是?错误?|不对|不正确|(?:では|じゃ)(?:ない|ありません|なく)"
+    r"|(?:[a-z]++)?\? no(?:[,.!]|$))",  # as in "10 apples? No, 12"
     re.IGNORECASE,
 )
 _ENDORSEMENT = re.compile(

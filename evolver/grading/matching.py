@@ -18,7 +18,7 @@ from loaders.contract import Outcome
 
 T = TypeVar("T")
 
-RULES_VERSION = 4  # raise it when a rule changes, so that no stored grade is reused
+RULES_VERSION = 5  # raise it when a rule changes, so that no stored grade is reused
 
 _LONG_REPLY = 2_000  # characters; reading a shorter one is quicker than a thread's round trip
 

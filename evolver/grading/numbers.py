@@ -49,6 +49,11 @@ _EQUALS = re.compile(r"[)}$ ]*+(?:[a-z]++ ){0,2}(?:=|≈|\\approx)")
 _BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
 _IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")
 _ASKS_FOR_A_YEAR = re.compile(r"(?i)\b(?:what|which) year\b|(?:^|\n|: )when (?:did|was|were)\b")
+_ASKS_FOR_A_BOUND = re.compile(
+    r"(?i)[a-z]{2}est\b|\b(?:least|most|minim|maxim|need|requir|enough|must|can\b|or more)|[最至][少多小大]"
+)
+_BOUND_BEFORE = re.compile(r"(?i)(?:\bat (?:least|most)|≥|>=|至[少多])[ *$]*+\Z")
+_BOUND_AFTER = re.compile(r"(?i)[ *$]*+or (?:more|less|fewer)\b")
 _CODE = re.compile(r"(?i)\b(?:code|zip|pin|id)\b")
 _ASKED_CHARS = 1500  # of the query, at its end
 _MAX_DIGITS = 300
@@ -78,7 +83,8 @@ def as_number(answer: str, query: str = "") -> Quantity | None:
 def score(answer: Answer, task: Task) -> bool:
     asked = plain(task.query[-_ASKED_CHARS:])
     given = {m.value.value for m in _mentions(asked) if isinstance(m.value, Quantity)}
-    find = _years if _ASKS_FOR_A_YEAR.search(asked) else _mentions
+    find = _mentions if _ASKS_FOR_A_BOUND.search(asked) else _without_bounds
+    find = _years if _ASKS_FOR_A_YEAR.search(asked) else find
     claim = claimed(answer, partial(find, given=frozenset(given)), options=False)
     golds = (as_number(gold(text)) for text in task.answers)
     if claim is None:
@@ -142,6 +148,16 @@ def _mentions(text: str, given: frozenset[Fraction] = frozenset()) -> list[Menti
             continue
         kept.append(Mention(value, start, end, isinstance(value, str) or value.value in given))
     return kept
+
+
+def _without_bounds(text: str, given: frozenset[Fraction]) -> list[Mention[Quantity | str]]:
+    """Neither "at least 10" nor "10 or more" says how many."""
+    return [
+        mention
+        for mention in _mentions(text, given)
+        if not _BOUND_BEFORE.search(text, max(0, mention.start - 12), mention.start)
+        and not _BOUND_AFTER.match(text, mention.end)
+    ]
 
 
 def _years(text: str, given: frozenset[Fraction]) -> list[Mention[Quantity | str]]:

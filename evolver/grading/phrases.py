@@ -14,6 +14,7 @@ from evolver.tasks.task import Task
 _READ_CHARS = 20_000
 _EXPLANATION = re.compile(r",? (?:because|since|as it|which|who)\b|, not\b| \(| ?— ?| - |,?因为|;")
 _SECOND_GUESS = re.compile(rf"(?i)\W*+(?:\w++ ){{0,2}}{OR}")
+_BREAK = re.compile(r"(?<=\w{3})\.\s|[;\n。]")  # but not after an initial
 _POLITE_END = re.compile(r"(?:です|でした|である|だ|입니다)\W*$")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _NAMED = re.compile(r"[*_]*+(?:[^\W\d]{2,}+ ?){1,3}[*_]*+:[*_]*+ ")  # as in "Sentiment: negative"
@@ -59,7 +60,7 @@ def _lines(answer: Answer) -> list[str]:
 def _statement(answer: Answer) -> str:
     """The one line that holds the answer."""
     lines = _lines(answer)
-    if not lines:
+    if not lines or _are_guesses("\n".join(lines)):
         return ""
     # An answer that comes first is short, and sentences explain it.
     explained = len(lines) > 1 and len(lines[0].split()) <= 4 < len(lines[1].split())
@@ -68,6 +69,12 @@ def _statement(answer: Answer) -> str:
         return _POLITE_END.sub("", lines[0])
     listed = len(lines) > 1 and len(lines[-2].split()) <= 3 and lines[-2].isascii()
     return "" if listed and lines[-2][-1].isalnum() else _POLITE_END.sub("", lines[-1])
+
+
+def _are_guesses(text: str) -> bool:
+    """Three or more bare phrases in a row are a list, and no answer with its explanation."""
+    pieces = {tuple(words(piece)) for piece in _BREAK.split(text) if re.search(r"\w", piece)}
+    return ":" not in text and len(pieces) >= 3 and max(map(len, pieces)) <= 3
 
 
 def _readings(answer: Answer) -> Iterator[str]:

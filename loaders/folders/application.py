@@ -1,14 +1,10 @@
 """The contract of an application: a command that reads a task and prints its answer."""
 
-import ast
-import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from loaders.chain.syntax import tree_if_python
 from loaders.contract import Host, Job, Outcome, Step
 from loaders.door import Door, behind_door
 from loaders.folders.contract import FolderContract, failed
@@ -54,18 +50,6 @@ class ApplicationContract(FolderContract):
             "A task on which the command fails scores 0. Use only libraries that the project has, "
             "and put no task's answer in any file.",
         )
-
-    def fingerprint(self, source: str) -> str:
-        """Docstrings count, since frameworks make prompts of them."""
-        files = sorted(self.files(source).items())
-        trees = (
-            (path, text, path.endswith(".py") and tree_if_python(text)) for path, text in files
-        )
-        meant = [(path, ast.dump(tree) if tree else text.strip()) for path, text, tree in trees]
-        return hashlib.sha256(json.dumps(meant).encode()).hexdigest()
-
-    def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:
-        return {"fitness": score}
 
     async def run(self, job: Job, host: Host, sandbox: Sandbox) -> Outcome:
         workspace, files, task = self.workspace, self.files(job.source), _line(job)

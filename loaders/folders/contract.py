@@ -68,6 +68,9 @@ class FolderContract:
     def fingerprint(self, source: str) -> str:
         return rules.fingerprint(self.files(source).items())
 
+    def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:
+        return {"fitness": score}
+
     def briefing(self, *purpose: str) -> str:
         """The rules, with the lines that say what the command does, and the folder's map."""
         limits = f"Limits: {self.workspace.seconds:g} s, {self.workspace.memory_mb} MB, no network."
@@ -110,9 +113,6 @@ class CommandContract(FolderContract):
             "If the command fails, so does the candidate. Keep the names, arguments and results of "
             "whatever is called from outside, and use only libraries that the project has.",
         )
-
-    def assess(self, outcome: Outcome, score: float) -> Mapping[str, float]:
-        return {"fitness": score}
 
     async def run(self, job: Job, host: Host, sandbox: Sandbox) -> Outcome:
         if not self.models:

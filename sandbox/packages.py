@@ -49,7 +49,8 @@ def importable(folder: Path, hidden: Collection[Path], depth: int = _DEPTH) -> I
             if path.name.endswith((*_CODE, ".dist-info", ".egg-info")):
                 yield path
             elif path.name.isidentifier() and os.path.isdir(path) and not path.is_symlink():
-                private = matching(path, ".env*") or any(path in h.parents for h in hidden)
+                held = (*hidden, Path.cwd())  # a run that has no name yet goes below the latter
+                private = matching(path, ".env*") or any(h.is_relative_to(path) for h in held)
                 if os.path.exists(path / "__init__.py") and not private:
                     yield path
                 elif depth > 1 and not os.path.exists(path / "pyvenv.cfg"):

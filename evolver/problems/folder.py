@@ -48,6 +48,12 @@ def grants_of(settings: Settings, saved: Inputs | None = None) -> Grants:
     return Grants(read, env, program.allow_gpu)
 
 
+def private_paths(settings: Settings, *more: str | None) -> tuple[Path, ...]:
+    """What no child may read, wherever it lies."""
+    names = (*more, settings.program.program_config, settings.run.run_dir)
+    return tuple(Path(name).expanduser().resolve() for name in names if name)
+
+
 def open_folder(
     settings: Settings,
     saved: Inputs | None,
@@ -68,8 +74,7 @@ def open_folder(
     root, only = (start, None) if is_folder else (start.parent, start.name)
     if only and settings.program.files:
         raise BadInput(f"--files chooses among a folder's files, and {start} is a file")
-    names = (*hidden, settings.program.program_config, settings.run.run_dir)
-    private = [Path(name).expanduser().resolve() for name in names if name]
+    private = private_paths(settings, *hidden)
     grants, globs = grants_of(settings, saved), tuple(within(root, settings.program.files))
     snapshot = _snapshot(root, private, grants, settings)
     warnings: list[str] = []
@@ -83,7 +88,7 @@ def open_folder(
         snapshot=snapshot,
         command=command,
         grants=grants,
-        hidden=tuple(private),
+        hidden=private,
         seconds=seconds,
         memory_mb=settings.sandbox.memory_mb,
     )
@@ -134,7 +139,7 @@ def within(root: Path, globs: Sequence[str]) -> list[str]:
     return found
 
 
-def _snapshot(root: Path, private: list[Path], grants: Grants, settings: Settings) -> Snapshot:
+def _snapshot(root: Path, private: Sequence[Path], grants: Grants, settings: Settings) -> Snapshot:
     if (root / FILE_NAME).exists() or root in private:
         raise BadInput(f"{root} is to evolve, so it cannot hold a run as well")
     if not root.is_dir():

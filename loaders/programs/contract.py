@@ -190,7 +190,9 @@ class ProgramContract:
     ) -> AsyncIterator[tuple[Child, Profile]]:
         folder = self.folder
         async with private_copy(str(folder.origin), folder.entries) as copy:
-            profile = equipped(self.grants, self.memory_mb, workspace=copy.root)
+            profile = equipped(
+                self.grants, self.memory_mb, workspace=copy.root, hidden=folder.hidden
+            )
             if door:
                 profile = door.opened_in(profile)
             elif self.models:  # while it is only loaded, it may build a client but not use it
@@ -211,8 +213,8 @@ class ProgramContract:
         imported = checks.imported_roots(tree) if tree else set()
         if imported <= _ONLY_COMPUTE and not self.grants:
             return STRICT
-        hidden = tuple(self.folder.origin / name for name in self.folder.used)
-        return equipped(self.grants, self.memory_mb, hidden=hidden)
+        judges = (self.folder.origin / name for name in self.folder.used)
+        return equipped(self.grants, self.memory_mb, hidden=(*judges, *self.folder.hidden))
 
     def _steady(self, text: str, evaluator: Child, profile: Profile) -> str:
         """Without the random names of folders, which would reach the architect's prompt."""

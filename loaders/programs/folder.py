@@ -39,26 +39,23 @@ class Folder:
     origin: Path = Path()
     home: str = ""  # the way to it from the launch folder, such as `tasks/sorting/`
     named: dict[str, File] = field(default_factory=dict, repr=False)  # of the launch folder
-    lent: Mapping[str, str] = field(
-        default_factory=dict
-    )  # granted paths, by their place in the copy
+    lent: Mapping[str, str] = field(default_factory=dict)  # granted paths, by their place in a copy
+    hidden: tuple[Path, ...] = ()  # resolved; such as the run, which may lie in a package
 
     @staticmethod
-    def around(evaluator: Path, hidden: Collection[Path], redact: Redact) -> "Folder":
+    def around(evaluator: Path, hidden: tuple[Path, ...], redact: Redact) -> "Folder":
         root = evaluator.parent
-        paths = (evaluator, *_shown(root, {path.resolve() for path in hidden}))
-        return Folder(evaluator.name, _read_all(root, paths, redact), root.resolve())
+        files = _read_all(root, (evaluator, *_shown(root, hidden)), redact)
+        return Folder(evaluator.name, files, root.resolve(), hidden=hidden)
 
-    def launched_from(
-        self, launch: Path, granted: Iterable[str], hidden: Collection[Path], redact: Redact
-    ) -> "Folder":
+    def launched_from(self, launch: Path, granted: Iterable[str], redact: Redact) -> "Folder":
         """With what the evaluator names, or the user grants, by paths that start in `launch`."""
         inside = self.origin.is_relative_to(launch)
         home = (
             "".join(f"{part}/" for part in self.origin.relative_to(launch).parts) if inside else ""
         )
         code = (self.files[name].data for name in self.used if name.endswith(".py"))
-        paths = _named_in(code, launch, {path.resolve() for path in hidden})
+        paths = _named_in(code, launch, self.hidden)
         named = _read_all(launch, (p for p in paths if not p.is_relative_to(self.origin)), redact)
         if not inside:  # the two folders become one
             own = {name.partition("/")[0] for name in self.files}

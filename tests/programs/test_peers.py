@@ -127,3 +127,23 @@ async def test_a_native_program_has_threads_and_packages_but_not_its_evaluator(
     assert (await outcome(contract, sandbox)).metrics.get("score") == 3
     peeking = await outcome(contract, sandbox, program("import mine, task.evaluator"))
     assert "PermissionError" in peeking.detail and "--allow-read" in peeking.detail
+
+
+@needs_isolation
+@pytest.mark.parametrize("reader", ["evaluator", "program"])
+@pytest.mark.parametrize("is_named", [True, False], ids=["--run-dir", "launched inside"])
+async def test_a_run_that_lies_in_an_importable_package_stays_closed(
+    sandbox, monkeypatch, reader, is_named
+):
+    files = {"mine/__init__.py": "N = 3", "mine/runs/one/notes.txt": "held out"}
+    source = write("src", files).resolve()
+    monkeypatch.setenv("PYTHONPATH", str(source))
+    monkeypatch.chdir(source.parent if is_named else source / "mine")
+    run = source / "mine/runs/one"
+    peek = f"import mine; open({str(run / 'notes.txt')!r}); return 1"
+    evaluator = peek if reader == "evaluator" else "return program.value()"
+    seed = program(peek if reader == "program" else "return 1")
+    given = {"initial": seed, "run_dir": str(run) if is_named else None}
+    contract = loaded(f"def score(program): {evaluator}", **given)[0].contract
+    detail = (await outcome(contract, sandbox)).detail
+    assert "PermissionError" in detail and "notes.txt" in detail

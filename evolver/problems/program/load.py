@@ -14,7 +14,7 @@ from evolver.errors import BadInput
 from evolver.grading.grade import Grade
 from evolver.models.meter import Meter
 from evolver.models.routes import Redactor
-from evolver.problems.folder import FolderExport, grants_of, open_folder
+from evolver.problems.folder import FolderExport, grants_of, open_folder, private_paths
 from evolver.problems.inputs import SEED_BYTES, valid_seed
 from evolver.problems.offer import allowed_models, door_warnings, model_offer
 from evolver.problems.program.instances import read_instances
@@ -169,14 +169,14 @@ def _folder(evaluator: Path, grants: Grants, settings: Settings) -> Folder:
     load_text(evaluator, limit=SEED_BYTES)
     if evaluator.suffix != ".py":
         raise BadInput(f"{evaluator}: an evaluator is a .py file, whatever the program's language")
-    hidden = [Path(p) for p in (settings.program.program_config, settings.run.run_dir) if p]
-    if (evaluator.parent / FILE_NAME).exists() or evaluator.parent in hidden:
+    hidden = private_paths(settings)
+    if (evaluator.parent / FILE_NAME).exists() or evaluator.parent.resolve() in hidden:
         raise BadInput(f"{evaluator.parent} holds the evaluator, so it cannot hold a run as well")
     launch, redact = settings.program.launch_dir, Redactor(settings.models).text
     try:
         folder = Folder.around(evaluator, hidden, redact)
         if launch:
-            return folder.launched_from(Path(launch).resolve(), grants.read, hidden, redact)
+            return folder.launched_from(Path(launch).resolve(), grants.read, redact)
         return folder
     except TooLarge as error:
         raise BadInput(f"{error}: move the evaluator to a folder of its own") from None

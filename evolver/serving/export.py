@@ -64,10 +64,18 @@ def export(prepared: Prepared, name: str) -> str:
         raise BadInput(f"{name} {_NEEDS_US[helper]}, {stays}")
 
     models = prepared.settings.models
-    model = None if is_local(models.worker_model) else models.worker_model
+    constants = {
+        "_MODEL": None if is_local(models.worker_model) else models.worker_model,
+        "_MAX_TOKENS": models.max_tokens("worker"),
+        "_FIELDS": models.extra_fields("worker"),
+        "_ALIASES": {name: model for name, model in prepared.offer.models.items() if name != model},
+    }
     runtime = resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
-    runtime = runtime.replace("_MODEL: str | None = None", f"_MODEL = {model!r}")
-    runtime = runtime.replace("_MAX_TOKENS = 0", f"_MAX_TOKENS = {models.max_tokens('worker')}")
+    runtime = re.sub(
+        rf"(?m)^({'|'.join(constants)})\b[^=]*= \S+",
+        lambda found: f"{found[1]} = {constants[found[1]]!r}",
+        runtime,
+    )
     parts = (inspect.getsource(protocols.text), _FOR_REPLY + inspect.getsource(Reply), runtime)
     imports, bodies = zip(*(_split(part, keep_docstring=False) for part in parts), strict=True)
     ours = "\n\n\n".join(bodies)

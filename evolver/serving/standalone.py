@@ -16,6 +16,8 @@ from protocols.text import extract_code, shorten
 
 _MODEL: str | None = None
 _MAX_TOKENS = 0
+_FIELDS: dict[str, Any] = {}  # that the run added to each request
+_ALIASES: dict[str, str] = {}  # the model that a name in the protocol means
 
 
 @cache
@@ -46,9 +48,16 @@ class BaseProtocol:
     _prepare_prompt_text = staticmethod(shorten)
 
     def _call_llm(self, messages: Sequence[Any], temperature: float = 0.0, **options: Any) -> str:
-        usual = {"model": os.environ.get("WORKER_MODEL") or _MODEL, "max_tokens": _MAX_TOKENS}
         given = {name: value for name, value in options.items() if value is not None}
-        choice = _complete({**usual, **given, "messages": messages, "temperature": temperature})
+        named = _ALIASES.get(given.get("model", ""), given.get("model"))
+        request = given | {
+            "model": named or os.environ.get("WORKER_MODEL") or _MODEL,
+            "messages": messages,
+            "temperature": temperature,
+            "max_tokens": min(given.get("max_tokens", _MAX_TOKENS), _MAX_TOKENS),
+        }
+        extra = {name: value for name, value in _FIELDS.items() if name not in request}
+        choice = _complete({**request, "extra_body": extra})
         if choice.finish_reason == "content_filter" or choice.message.refusal:
             raise RuntimeError(f"the model refused the request: {choice.message.refusal}")
         text = choice.message.content or ""

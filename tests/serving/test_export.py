@@ -95,6 +95,21 @@ def test_retries_helpers_and_clashing_names_behave_as_in_training(endpoint):
     assert "set WORKER_MODEL" in run_exported(exported.url).stderr
 
 
+def test_aliases_the_cap_and_the_runs_own_fields_go_along(endpoint):
+    server = endpoint(lambda call: "```\ngood\n```")
+    options = 'for mark in "ab"], model="big", max_tokens=900)'
+    Path("picky.py").write_text(PICKY.replace('for mark in "ab"])', options))
+    flags = {"base_url": server.url, "worker_model": "m", "allow_model": ["big=large-2"]}
+    flags |= {"worker_max_tokens": 500, "worker_extra_body": '{"top_k": 20}'}
+    with evolver.load("picky.py", **flags) as protocol:
+        protocol.answer(TASK["context"], TASK["query"])
+    Path("answer.py").write_text(export(prepare("picky.py", flags), "picky.py"))
+
+    assert run_exported(server.url).stdout == "good\n"
+    asked = [call.body for call in server.calls if "Say:" in call.text]
+    assert [(b["model"], b["max_tokens"], b["top_k"]) for b in asked] == [("large-2", 500, 20)] * 4
+
+
 @pytest.mark.parametrize("seed", ["cas_seed", "tdg_seed"])
 def test_a_protocol_that_runs_generated_code_stays_with_serve(seed):
     with pytest.raises(

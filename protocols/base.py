@@ -58,9 +58,8 @@ class Seed:
         """The worker model's reply to chat messages. With `tools`, it is a `Reply`."""
         call = {"messages": messages, "temperature": temperature, "model": model}
         call |= {"max_tokens": max_tokens, "response_format": response_format}
-        return _link(self, "_call_llm").ask([call | {"tools": tools, "tool_choice": tool_choice}])[
-            0
-        ]
+        call |= {"tools": tools, "tool_choice": tool_choice}
+        return _link(self, "_call_llm").ask([call])[0]
 
     def _call_many(
         self, conversations: Sequence[Sequence[Message]], temperature: float = 0.0, **options: Any

@@ -21,7 +21,7 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 8}
 class Transport(httpx2.AsyncBaseTransport):
     def __init__(self, url: str, connections: int) -> None:
         # The password is kept apart from the proxy's URL, which errors quote.
-        proxy = _proxy_for(url)
+        proxy = httpx2.Proxy(named) if (named := proxy_for(url)) else None
         self._proxy = str(proxy.url) if proxy else None
         self._login: dict[str, str] = {}
         if proxy and proxy.auth:
@@ -69,7 +69,8 @@ def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     return opened
 
 
-def _proxy_for(url: str) -> httpx2.Proxy | None:
+def proxy_for(url: str) -> str | None:
+    """Not by aiohttp's `trust_env`, which would put a login from .netrc in place of the key."""
     parts, proxies = urlsplit(url), getproxies()
     kind = next((kind for kind in (parts.scheme, "all") if kind in proxies), None)
     if kind is None or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
@@ -81,4 +82,4 @@ def _proxy_for(url: str) -> httpx2.Proxy | None:
             f"proxies work: set {parts.scheme.upper()}_PROXY to one, or add {parts.hostname} to "
             "NO_PROXY"
         )
-    return httpx2.Proxy(proxy)
+    return proxy

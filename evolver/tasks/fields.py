@@ -16,8 +16,9 @@ from evolver.tasks.chat import (
     without_reply,
 )
 from evolver.tasks.choices import Choices, Convention, parse_choices
-from evolver.tasks.layout import Fields, Layout, mark_of, plain
+from evolver.tasks.layout import Fields, Layout, mark_of
 from evolver.tasks.names import INSTRUCTED, PAIRED
+from evolver.tasks.record import plain
 from evolver.tasks.task import Task
 from evolver.tasks.values import as_answers, as_json, as_text, as_texts, is_blank, unpacked
 

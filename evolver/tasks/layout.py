@@ -5,15 +5,12 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from string import ascii_lowercase
 from typing import Any
 
 from evolver.tasks.names import SPARE_NAMES, SYSTEM_NAMES, USUAL_NAMES, parse_named, several
-from evolver.tasks.record import plain as _plain
+from evolver.tasks.record import plain
 from evolver.tasks.values import is_blank, unpacked
-
-plain = lru_cache(maxsize=1024)(_plain)
 
 _NUMBERED = re.compile(r"(|op|opt|option|choice|answer|ans|ending|alternative)\(?([a-z]|\d\d?)\)?")
 _SURELY_OPTIONS = ("option", "choice")

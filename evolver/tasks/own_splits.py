@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evolver.errors import BadInput
-from evolver.tasks.layout import plain
 from evolver.tasks.names import parse_named
-from evolver.tasks.record import Record
+from evolver.tasks.record import Record, plain
 from evolver.tasks.values import folded, is_blank
 
 _SURE, _POSSIBLE = ("split", "datasplit"), ("set", "subset", "partition", "dataset")

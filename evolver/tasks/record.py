@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from evolver.errors import BadInput
@@ -22,6 +23,7 @@ class Record:
     key: str = ""  # its name in an object of tasks
 
 
+@lru_cache(maxsize=1024, typed=True)
 def plain(name: object) -> str:
     """A field's name without its spelling: `Context ID` and `contextId` are `context_id`."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", str(name)).casefold()

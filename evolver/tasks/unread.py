@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evolver.tasks.fields import FieldMap
-from evolver.tasks.layout import plain
+from evolver.tasks.record import plain
 from evolver.tasks.values import is_blank
 
 _PROSE_BYTES = 25  # labels and names are shorter

@@ -30,8 +30,8 @@ from evolver.trials.problem import Inputs, Problem
 _CODE_SUFFIXES = (".py", ".sh", ".js", ".ts", ".rb", ".pl")
 _PROMPT_CHARS = 8000
 _BYPASSED = (
-    "the agent's model calls are outside the budget, since OPENAI_BASE_URL and OPENAI_API_KEY "
-    "do not lead to the worker's endpoint"
+    "the agent's model calls are outside the budget; to bring them in, set OPENAI_BASE_URL and "
+    "OPENAI_API_KEY to the worker's, or give --allow-model NAME"
 )
 
 

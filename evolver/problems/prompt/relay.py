@@ -11,8 +11,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
-from urllib.parse import urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlencode
 
 from evolver.models.routes import OPENAI, Redactor, Route, route
 from evolver.settings.models import ModelSettings, without_credentials
@@ -41,6 +40,8 @@ class Relay:
     async def __call__(self, request: web.BaseRequest, has_key: bool) -> web.StreamResponse | None:
         import aiohttp
 
+        from evolver.models.transport import proxy_for
+
         way = route(self._settings, "worker")
         if not has_key:
             # Its own key goes only where it was meant for, and none of ours goes with it.
@@ -52,7 +53,7 @@ class Relay:
         headers |= {name.lower(): value for name, value in way.headers}
         try:
             async with aiohttp.ClientSession(
-                proxy=_proxy(way.url),
+                proxy=proxy_for(way.url),
                 auto_decompress=False,
                 timeout=aiohttp.ClientTimeout(),  # the agent has its own
                 skip_auto_headers=("Accept-Encoding", "Content-Type"),
@@ -88,15 +89,6 @@ def _url(request: web.BaseRequest, way: Route) -> str:
     url = f"{way.url}/{within}" if within != path else way.url.removesuffix("/v1") + path
     query = "&".join(filter(None, (request.rel_url.raw_query_string, urlencode(way.query))))
     return f"{url}?{query}" if query else url
-
-
-def _proxy(url: str) -> str | None:
-    """Not by `trust_env`, which would also put a login from .netrc in place of the key."""
-    parts, proxies = urlsplit(url), getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(parts.netloc):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _passed(headers: Mapping[str, str]) -> dict[str, str]:

@@ -134,7 +134,9 @@ def fingerprint(files: Iterable[tuple[str, str]]) -> str:
 
 @lru_cache(maxsize=1024)
 def _fingerprint(text: str, suffix: str) -> str:
-    """Docstrings count, since a project's libraries may read them, as prompts or as tests."""
-    if suffix == ".py" and (tree := tree_if_python(text)):
-        return hashlib.sha256(ast.dump(tree).encode()).hexdigest()
-    return checks.fingerprint(text, suffix)
+    """Docstrings count, and so do the `#` lines of other texts: they may be parts of a prompt."""
+    if suffix in checks.BRACED:
+        return checks.fingerprint(text, suffix)
+    tree = tree_if_python(text) if suffix == ".py" else None
+    meant = ast.dump(tree) if tree else text.strip()
+    return hashlib.sha256(meant.encode(errors="replace")).hexdigest()

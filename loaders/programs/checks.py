@@ -19,10 +19,10 @@ from loaders.programs.regions import Regions, keep_frozen, split
 _IMPORTS = (
     *STANDARD_IMPORTS,
     *SEED_IMPORTS,
-    *("array", "bisect", "cmath", "numbers", "time", "warnings", "numpy"),
+    *("array", "cmath", "numbers", "time", "warnings", "numpy"),
     *("threading", "concurrent", "queue"),
 )
-_BRACED = frozenset(
+BRACED = frozenset(
     (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cs", ".go", ".java", ".js", ".ts", ".rs")
 )
 _BRACED_TOKEN = re.compile(
@@ -116,10 +116,10 @@ def fingerprint(source: str, suffix: str) -> str:
     """Where we do not know the language, only blank lines and whole-line comments are ignored."""
     if suffix == ".py":
         return python_fingerprint(source)
-    if suffix in _BRACED:
+    if suffix in BRACED:
         source = " ".join(token for _, token in _BRACED_TOKEN.findall(source) if token)
     sign = _LINE_COMMENT.search(source)
-    lines = (line.strip() if suffix in _BRACED else line.rstrip() for line in source.split("\n"))
+    lines = (line.strip() if suffix in BRACED else line.rstrip() for line in source.split("\n"))
     kept = (line for line in lines if line and not (sign and line.lstrip().startswith(sign[1])))
     return hashlib.sha256("\n".join(kept).encode()).hexdigest()
 

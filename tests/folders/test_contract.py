@@ -95,6 +95,16 @@ def test_comments_make_no_new_candidate():
     assert same == commented != other
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("a.py", '"""WORD"""'), ("p.md", "# EVOLVE-BLOCK-START\n# WORD\n# EVOLVE-BLOCK-END\n")],
+)
+def test_what_may_be_a_prompt_makes_a_new_candidate(path, text):
+    contract = problem("true", TREE).contract
+    one, other = (bundle.pack({path: text.replace("WORD", word)}) for word in ("Rules", "Hints"))
+    assert contract.fingerprint(one) != contract.fingerprint(other)
+
+
 def test_the_map_of_a_large_folder_is_short_and_has_what_matters():
     found = problem("python bench.py", TREE | {f"data/{n}.txt": "" for n in range(500)})
     brief = found.contract.brief()

@@ -50,7 +50,8 @@ _BEYOND_ARITHMETIC = re.compile(r"[\^√]|sqrt|frac|binom|log")
 _IN_PERCENT = re.compile(r"(?i)percent|per cent|%|百分")
 _ASKS_FOR_A_YEAR = re.compile(r"(?i)\b(?:what|which) year\b|(?:^|\n|: )when (?:did|was|were)\b")
 _ASKS_FOR_A_BOUND = re.compile(
-    r"(?i)[a-z]{2}est\b|\b(?:least|most|minim|maxim|need|requir|enough|must|can\b|or more)|[最至][少多小大]"
+    r"(?i)[a-z]{2}est\b|\b(?:least|most|minim|maxim|need|requir|enough|must|can\b|or more)"
+    r"|[最至][少多小大]"
 )
 _BOUND_BEFORE = re.compile(r"(?i)(?:\bat (?:least|most)|≥|>=|至[少多])[ *$]*+\Z")
 _BOUND_AFTER = re.compile(r"(?i)[ *$]*+or (?:more|less|fewer)\b")

@@ -28,7 +28,7 @@ _HEAD = '''\
 
     echo '{"query": "...", "context": "..."}' | python THIS_FILE
 
-Or import it, and call `%s(query, context)`. The model is reached through OPENAI_BASE_URL,
+Or import it, and call `%s(context, query)`. The model is reached through OPENAI_BASE_URL,
 OPENAI_API_KEY and WORKER_MODEL.
 """
 '''
@@ -41,8 +41,8 @@ Json = Mapping[str, Any]
 
 """
 _TAIL = """\
-def {answer}(query, context="", messages=()):
-    return {_answer}({protocol}(), query, context, messages)
+def {answer}(context, query, messages=()):
+    return {_answer}({protocol}(), context, query, messages)
 
 
 if __name__ == "__main__":

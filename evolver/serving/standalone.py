@@ -75,7 +75,7 @@ class BaseProtocol:
             return list(pool.map(ask, conversations))
 
 
-def _answer(protocol: Any, query: str, context: str, messages: Sequence[Any]) -> str:
+def _answer(protocol: Any, context: str, query: str, messages: Sequence[Any]) -> str:
     vars(protocol)["messages_raw"] = list(messages)
     perceived = protocol.perception(context)
     for attempt in (1, 2, 3):
@@ -98,12 +98,12 @@ def _main(answer: Any) -> None:
         sys.exit("set WORKER_MODEL to the name of a model")
     try:
         task = json.load(sys.stdin.buffer)
-        question = task["query"], task.get("context") or "", task.get("messages") or ()
+        query, context = task["query"], task.get("context") or ""
     except (ValueError, LookupError, TypeError):
         sys.exit('give the task on stdin, as in {"query": "...", "context": "..."}')
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            text = answer(*question)
+            text = answer(context, query, task.get("messages") or ())
     except (RuntimeError, openai.OpenAIError) as error:
         sys.exit(f"no answer: {error}")
     print(text)

@@ -1,7 +1,9 @@
 """An exported file asks what the protocol asked in training, with nothing of ours at hand."""
 
+import inspect
 import json
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -75,6 +77,8 @@ def test_a_runs_winner_answers_on_its_own(endpoint):
     assert run_exported(server.url).stdout == expected + "\n"
     trained, exported = (call.body for call in server.calls[-2:])
     assert exported == trained
+    imported = runpy.run_path("answer.py")["answer"]
+    assert [*inspect.signature(imported).parameters][:2] == ["context", "query"]  # as `protocol`'s
 
 
 def test_retries_helpers_and_clashing_names_behave_as_in_training(endpoint):

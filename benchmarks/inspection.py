@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.support import big_run
-from tests.support.cli import evolver
+from tests.support import big_run, cli
 
 SHAPES = {"bushy": 0.03, "one line": 1.0}  # the share of children that are promoted
 COMMANDS = ("lineage", "list", "blame")
@@ -25,7 +24,8 @@ def child_seconds() -> float:
 def measure(command: str, folder: Path) -> tuple[float, float]:
     """The CPU and wall seconds of the whole process."""
     cpu, wall = child_seconds(), time.perf_counter()
-    evolver("archive", *command.split(), folder)
+    done = cli.finish(cli.start("archive", *command.split(), folder))
+    assert done.status == 0, done.stderr
     return child_seconds() - cpu, time.perf_counter() - wall
 
 

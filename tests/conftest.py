@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 
 import pytest
@@ -9,6 +10,11 @@ from tests.support.endpoint import Endpoint
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
+gc.set_threshold(20_000)  # as the command does
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would search every module and test
 
 
 @pytest.fixture(scope="session", autouse=True)

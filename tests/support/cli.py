@@ -6,7 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from tests.support import ROOT
+from tests.support import ROOT, forked
 
 
 @dataclass
@@ -40,8 +40,11 @@ def finish(process, timeout=120):
     return Done(process.returncode, stdout, stderr)
 
 
-def evolver(*arguments, status=0, timeout=120, **options):
+def evolver(*arguments, status=0, timeout=120, env=None, **popen):
     """Run it to its end, and require that exit `status` unless it is None."""
-    done = finish(start(*arguments, **options), timeout)
+    if popen or any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):
+        done = finish(start(*arguments, env=env, **popen), timeout)  # these need a fresh start
+    else:
+        done = Done(*forked.run(list(map(str, arguments)), environment(env), timeout))
     assert status in (None, done.status), f"exit {done.status}\n{done.stdout}\n{done.stderr}"
     return done

@@ -17,7 +17,7 @@ from evolver.trials.noise import affordable_pairs, fresh_repeat
 _SEED_REPEATS = 3
 _LOOKS = (4, 8, 16, 32, 64)  # after so many pairs, a duel may end early
 _SURE = 0.01  # a child wins there if its lead is no likelier than this to be luck
-_SURE_AT_LAST = 0.05
+_SURE_AT_LAST = 0.05  # lenient, since the verdict rests on measurements of its own
 _FAR_BEHIND = 5  # times the spread of the first two pairs
 _FAILED = "it failed, or broke a requirement, when it was measured again"
 
@@ -37,6 +37,9 @@ class Remeasured:
         sound = (mark.feasible and mark.value is not None for mark in (*own, *theirs.values()))
         if not (tasks and all(sound)):
             return first
+        if slot.noise is None:
+            # An earlier proposal may yet find noise, and a later one must not find it first.
+            await slot.narrowed().catch_up(1)
         if slot.noise is None:  # a seed may be steady only because it scores nothing
             marks = {task.digest: mark for task, mark in zip(tasks, own, strict=True)}
             if first.won and (paired_gain(marks, theirs) or 0.0) > 0:

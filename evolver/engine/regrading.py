@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
 
 from archive.events import Regraded
 from evolver.engine.components import Components
@@ -14,6 +16,8 @@ from evolver.engine.timeline import Timeline
 from evolver.engine.view import RunView
 from evolver.engine.workspace import Workspace
 from evolver.errors import BudgetExhausted
+from evolver.tasks.task import Task
+from evolver.trials.noise import FEWEST_PAIRS
 
 
 async def regrade(services: Services, components: Components, plan: Plan, state: State) -> None:
@@ -32,6 +36,8 @@ async def regrade(services: Services, components: Components, plan: Plan, state:
     tasks = {sha: [problem.train_tasks[task] for task in before.marks.get(sha, ())] for sha in shas}
     try:
         async with services.clock.until(plan.leg.budget_seconds):
+            if problem.may_vary and services.settings.program.measurements != 1:
+                await _allow_for_noise(slot, tasks[before.champion])
             await asyncio.gather(*(slot.measure(sha, tasks[sha]) for sha in shas))
     except TimeoutError:
         raise BudgetExhausted(
@@ -51,6 +57,16 @@ async def regrade(services: Services, components: Components, plan: Plan, state:
         position = services.journal.record(event, before.seconds)
         services.journal.add_step(position, vars(state.step()))
     services.observe(event)
+
+
+async def _allow_for_noise(slot: Workspace, tasks: Sequence[Task]) -> None:
+    """Where the new score varies, rank by several trials a task: the best single one is luck."""
+    for repeat in (0, 1) if tasks and slot.noise is None else ():
+        await slot.remeasure([slot.view.champion], tasks[0], repeat)
+    if slot.noise is not None:
+        most = slot.settings.program.measurements or FEWEST_PAIRS
+        repeats = max(2, most // max(1, len(tasks)))
+        slot.view = replace(slot.view, repeats=dict.fromkeys(slot.problem.train_tasks, repeats))
 
 
 def _still_matter(view: RunView, elites: int) -> list[str]:

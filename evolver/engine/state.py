@@ -17,6 +17,7 @@ from evolver.engine.step import Step, difference
 from evolver.engine.temperature import next_temperature
 from evolver.engine.values import Child
 from evolver.engine.view import Marks, RunView
+from evolver.trials import warm_start
 from evolver.trials.objective import Objective, mark_repeats
 
 _LATELY = 12  # children, over which the cost of writing one is averaged
@@ -168,13 +169,24 @@ class State:
         self._newly_paid += new
         by_candidate: dict[str, list[Sequence[Trial]]] = {}
         for (sha, _), trials in sorted(slot.measured.items()):
-            if sha == child or sha in self.view.standings:
+            is_known = sha == child or sha in self.view.standings
+            if is_known and self._has_its_start(trials[0], child):
                 by_candidate.setdefault(sha, []).append(trials)
         moved = []
         for sha, by_task in by_candidate.items():
             if await self._add_marks(sha, by_task) and sha != child:
                 moved.append(self._store(self._standings.refreshed(sha)))
         return total(new.values()), moved
+
+    def _has_its_start(self, trial: Trial, child: str | None) -> bool:
+        """A child's warm start becomes its own. A later twin's trial may have had another."""
+        services, sha = self._services, trial.candidate
+        if not services.problem.warm_start:
+            return True
+        if sha == child:
+            start = warm_start.of_trial(services.journal, trial.key)
+            warm_start.set_for_candidate(services.journal, sha, trial.task, start)
+        return trial.key == services.trials.key(sha, trial.task)
 
     async def _add_marks(self, sha: str, by_task: list[Sequence[Trial]]) -> bool:
         view = self.view

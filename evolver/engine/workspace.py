@@ -63,6 +63,7 @@ class Workspace:
         self._rival: str | None = None
         self._checked: dict[str, Checked] = {}
         self._unmarked: list[Trial] = []
+        self._starts: dict[tuple[str, str], str] = {}
 
     @property
     def rival(self) -> str:
@@ -131,12 +132,18 @@ class Workspace:
         return Rejection("run", None, journal.trials.evidence(trial.key).feedback or trial.status)
 
     async def _run(self, sha: str, tasks: Sequence[Task], repeat: int) -> list[Trial]:
-        journal, best = self._services.journal, self.view.marks.get(self.view.champion, {})
-        for task in tasks if self.problem.warm_start else ():
-            mark = best.get(task.digest)
-            answer = journal.trials.evidence(mark.trial).answer if mark else ""
-            warm_start.fix(journal, sha, task.digest, answer)
-        return await self._services.trials.run(sha, tasks, repeat=repeat, priority=self.number)
+        starts = {task.digest: self._start(sha, task) for task in tasks if self.problem.warm_start}
+        trials = self._services.trials
+        return await trials.run(sha, tasks, repeat=repeat, priority=self.number, starts=starts)
+
+    def _start(self, sha: str, task: Task) -> str:
+        """A candidate keeps the start that it was committed with. A child gets the champion's."""
+        journal, view = self._services.journal, self.view
+        if sha in view.candidates:
+            return warm_start.of_candidate(journal, sha, task.digest)
+        best = view.marks.get(view.champion, {}).get(task.digest)
+        answer = journal.trials.evidence(best.trial).answer if best else ""
+        return self._starts.setdefault((sha, task.digest), answer)  # since the view may move on
 
     async def enter(self, draft: Draft) -> Child:
         self.draft = draft = await self._validated(draft) if self.number else draft
@@ -186,6 +193,8 @@ class Workspace:
         started = (self._run(sha, tasks, repeat) for sha in shas)
         trials = [trial for [trial] in await asyncio.gather(*started)]
         self._unmarked += trials
+        for trial in trials:
+            self._services.trials.look_for_noise(trial)
         return [await self.view.objective.mark(trial) for trial in trials]
 
     def trial(self, key: str) -> Trial:

@@ -23,6 +23,7 @@ from evolver.runs import record
 from evolver.runs.services import open_services
 from evolver.runs.version import VERSION
 from evolver.settings.merge import resolve
+from evolver.trials import warm_start
 from loaders.session import CODE_TIMEOUTS
 
 _SHOWN = 5  # corrected grades
@@ -79,7 +80,10 @@ class _Replay:
         calls = _Recorded(services, trial)
         stored = outcome = services.trials.stored_answer(trial).outcome
         if services.problem.rerun and not (_was_timed(trial) or services.trials.noise.found):
-            outcome, _ = await services.trials.answer(trial.candidate, task, trial.repeat, calls)
+            start = warm_start.of_trial(services.journal, trial.key)
+            outcome, _ = await services.trials.answer(
+                trial.candidate, task, trial.repeat, calls, start=start
+            )
         if same_grader or services.problem.runtime != "evaluator":
             for name in ("status", "answer"):
                 if (was := getattr(stored, name)) != (now := getattr(outcome, name)):

@@ -8,6 +8,7 @@ from pathlib import Path
 from archive.export import write_file
 from archive.history import History
 from evolver.problems.folder import BEST
+from evolver.trials import warm_start
 from evolver.trials.problem import Problem
 
 ANSWER_FILE = "best_answer.json"
@@ -30,11 +31,14 @@ class Winner:
 
     def _answers(self, history: History) -> object:
         """By instance, where there are several."""
-        log, tasks = history.journal.trials, self._problem.train_tasks
+        journal, tasks = history.journal, self._problem.train_tasks
+        log = journal.trials
         trials = sorted(log.of(history.best), key=lambda t: (t.status == "answered", t.score))
         answers = {
             tasks[trial.task].task_id: json.loads(log.evidence(trial.key).answer or "null")
             for trial in trials
             if trial.task in tasks
+            if warm_start.of_trial(journal, trial.key)
+            == warm_start.of_candidate(journal, history.best, trial.task)
         }
         return answers if len(tasks) > 1 else next(iter(answers.values()), None)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, cast
 
+from archive.hashing import digest
 from archive.journal import Journal
 from archive.trials import Evidence, Trial
 from archive.usage import Usage, total
@@ -75,16 +76,31 @@ class Trials:
         self.ended = 0
         self.noise = noise
 
-    def key(self, sha: str, task_digest: str, repeat: int = 0) -> str:
-        return self._identity.key(sha, task_digest, repeat, self._identity.grading)
+    def key(self, sha: str, task: str, repeat: int = 0, start: str | None = None) -> str:
+        """`start` is the answer for a warm start; by default the candidate's own."""
+        if start := self._start_of(sha, task, start):
+            task = digest(task, start)
+        return self._identity.key(sha, task, repeat, self._identity.grading)
 
     async def run(
-        self, sha: str, tasks: Iterable[Task], *, repeat: int = 0, priority: int = 0
+        self,
+        sha: str,
+        tasks: Iterable[Task],
+        *,
+        repeat: int = 0,
+        priority: int = 0,
+        starts: Mapping[str, str] | None = None,
     ) -> list[Trial]:
         """One trial for each task, in their order. The source must be in the journal."""
-        started = [self._start(sha, task, repeat, priority) for task in tasks]
+        starts = starts or {}
+        begun = [self._begin(sha, t, repeat, priority, starts.get(t.digest)) for t in tasks]
         # Shielded, because other proposals may wait for the same trials.
-        return [t if isinstance(t, Trial) else await asyncio.shield(t) for t in started]
+        return [t if isinstance(t, Trial) else await asyncio.shield(t) for t in begun]
+
+    def look_for_noise(self, again: Trial) -> None:
+        if again.repeat and self._problem.may_vary:
+            start = warm_start.of_trial(self._journal, again.key)
+            self.noise.compare(again, self.key(again.candidate, again.task, start=start))
 
     async def abandon(self) -> None:
         """End the trials that are under way. Their answered calls stay in the journal."""
@@ -93,15 +109,23 @@ class Trials:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
 
-    def _start(
-        self, sha: str, task: Task, repeat: int, priority: int
+    def _start_of(self, sha: str, task: str, given: str | None) -> str:
+        if given is None and self._problem.warm_start:
+            return warm_start.of_candidate(self._journal, sha, task)
+        return given or ""
+
+    def _begin(
+        self, sha: str, task: Task, repeat: int, priority: int, start: str | None
     ) -> Trial | asyncio.Task[Trial]:
-        key = self.key(sha, task.digest, repeat)
+        start = self._start_of(sha, task.digest, start)
+        key = self.key(sha, task.digest, repeat, start)
         if key in self._running:
             return self._running[key]
         if stored := self._journal.trials.get(key):
             return stored
-        running = asyncio.create_task(self._settle(key, sha, task, repeat, priority))
+        if start:
+            warm_start.set_for_trial(self._journal, key, start)
+        running = asyncio.create_task(self._settle(key, sha, task, repeat, priority, start))
         self._running[key] = running
         running.add_done_callback(lambda _: self._forget(key))
         return running
@@ -111,7 +135,9 @@ class Trials:
         if not task.cancelled():
             task.exception()  # its waiters may be gone
 
-    async def _settle(self, key: str, sha: str, task: Task, repeat: int, priority: int) -> Trial:
+    async def _settle(
+        self, key: str, sha: str, task: Task, repeat: int, priority: int, start: str
+    ) -> Trial:
         self._semaphore.resize(1 if self.noise.needs_quiet else self._parallel)
         async with self._semaphore.turn(priority):
             began = time.monotonic()
@@ -119,14 +145,11 @@ class Trials:
                 began -= self._journal.trials.seconds(earlier.key)
                 answer = self.stored_answer(earlier)
             else:
-                answer = await self.answer(sha, task, repeat, self._gateway, priority)
+                answer = await self.answer(sha, task, repeat, self._gateway, priority, start)
             graders = self.graders_meter(sha, task, repeat, self._gateway, priority)
             trial, evidence = await self._graded(key, sha, task, repeat, answer, graders)
         self.ended += 1
-        with self._journal.database.transaction():
-            self._journal.trials.add(trial, evidence, time.monotonic() - began)
-            if repeat and self._problem.may_vary:
-                self.noise.compare(trial, self.key(sha, task.digest))
+        self._journal.trials.add(trial, evidence, time.monotonic() - began)
         return trial
 
     def _answered_before(self, sha: str, task: Task, repeat: int) -> Trial | None:
@@ -151,10 +174,15 @@ class Trials:
         return Answer(outcome, trial.bills[: int(trial.metrics["calls"])])
 
     async def answer(
-        self, sha: str, task: Task, repeat: int, gateway: Completer, priority: int = 0
+        self,
+        sha: str,
+        task: Task,
+        repeat: int,
+        gateway: Completer,
+        priority: int = 0,
+        start: str = "",
     ) -> Answer:
         scope = self._scope(sha, task, repeat)
-        warm = self._problem.warm_start
         has_seen = self._problem.has_seen if task.digest in self._problem.train_tasks else None
         is_quoted = has_seen is not None and has_seen(self.source(sha), task)
         job = Job(
@@ -163,7 +191,7 @@ class Trials:
             query=task.query,
             messages=task.messages,
             seed=int(scope[:15], 16),
-            best_answer=warm_start.fix(self._journal, sha, task.digest) if warm else "",
+            best_answer=start,
         )
         for _ in range(_ATTEMPTS):
             # A new meter numbers the calls from the start, so the journal answers the earlier ones.

@@ -1,17 +1,21 @@
 """Whole runs on a score that varies. Its noise comes from each trial's seed, not a clock."""
 
 import asyncio
+import random
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
+from archive.hashing import sha256
 from archive.trials import Trial
 from evolver import register_component
 from evolver.cli.summary import say_result
 from evolver.engine.interfaces import Draft, Evaluation
 from evolver.engine.progress import Notice
+from evolver.runs import session
 from evolver.runs.explain.ablation import explain
 from evolver.runs.replay import replay
 from evolver.trials.holdout import compare
@@ -32,7 +36,7 @@ class Scripted:
     blocks: tuple
 
     async def propose(self, slot, parents):
-        source = programs.program(self.blocks[slot.number - 1])
+        source = programs.program(self.blocks[(slot.number - 1) % len(self.blocks)])
         return Draft(source=source, parents=parents.shas, generator="scripted")
 
 
@@ -123,6 +127,64 @@ def test_explain_measures_an_edit_in_pairs_with_the_champion():
 def test_noise_that_only_a_child_shows_is_found():
     evaluator = TIMER.format(noise=0.03).replace(": seconds,", ": min(seconds, 5),")
     assert evolve("return 4", timer=evaluator).holdout.verdict == "improved"
+
+
+@dataclass
+class Overtaken(Scripted):
+    """Proposal `slow` is written only once the next one has been measured."""
+
+    slow: int = 0
+
+    async def propose(self, slot, parents):
+        if slot.number == self.slow:
+            ahead = sha256(programs.program(self.blocks[self.slow]))
+            while not any(trial.candidate == ahead for trial in trials()):
+                await asyncio.sleep(0.02)
+            await asyncio.sleep(0.3)
+        return await super().propose(slot, parents)
+
+
+def overtaken(*blocks, slow, timer, **more):
+    register_component("generator", "overtaken", Overtaken(blocks, slow))
+    more |= {"generations": 1, "population_size": len(blocks), "generators": "overtaken"}
+    world.start(programs.task(timer, programs.program("return 6"), **more))
+    return world.history().proposals
+
+
+def test_noise_that_a_later_child_finds_first_does_not_change_an_earlier_one():
+    timer = TIMER.format(noise=0.03).replace(": seconds,", ": min(seconds, 5),")
+    made = overtaken("return 7", "return 4", slow=1, timer=timer, minimize=True, measurements=4)
+    assert made[2].champion == made[2].sha
+    assert sum(trial.candidate == made[1].sha for trial in trials()) == 1
+
+
+def test_a_later_twin_that_runs_first_does_not_set_the_warm_start():
+    adding = """
+        def score(program, best_answer):
+            found = (best_answer or 0) + program.value()
+            return {"score": found, "answer": found}
+    """
+    # The second starts from the seed's 6; its twin, which sees the first, from 7.
+    made = overtaken("return 1", "return 2", "return 2", slow=2, timer=adding, lookahead=2)
+    assert [made[2].standing.measured, made[3].fate] == [8, "duplicate"]
+    assert Path("run/best_answer.json").read_text() == "8\n"
+    asyncio.run(replay(Path("run")))
+
+
+def test_under_a_new_evaluator_one_lucky_measurement_crowns_nobody():
+    evolve("return 5", timer=TIMER.format(noise=0), measurements=4)
+    champion, evaluator = world.history().champion, Path("task/evaluator.py")
+    # Now it varies, and the seed's first measurement is far too good.
+    lucky = random.Random(int(trials()[0].key[:15], 16)).gauss(1, 0.03)
+    evaluator.write_text(
+        dedent(TIMER.format(noise=0.03)).replace(
+            ": seconds,", f": 4 if seconds == {6 * lucky!r} else seconds,"
+        )
+    )
+    asyncio.run(session.resume(Path("run"), {"generations": 2}, world.ignore))
+    [regraded] = world.history().regradings
+    assert any(trial.score == -4 for trial in trials())
+    assert regraded.champion == champion
 
 
 @pytest.mark.parametrize(("noise", "measurements", "count"), [(0, None, 7), (0.03, 1, 3)])

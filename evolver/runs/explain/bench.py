@@ -83,8 +83,8 @@ class Bench:
         self._asked += 1
         sha = services.journal.database.put_text(source)
         for task in self.tasks if services.problem.warm_start else ():  # as the champion did
-            start = warm_start.given(self._history.journal, self._history.best, task.digest)
-            warm_start.fix(services.journal, sha, task.digest, start)
+            start = warm_start.of_candidate(self._history.journal, self._history.best, task.digest)
+            warm_start.set_for_candidate(services.journal, sha, task.digest, start)
         keys = (services.trials.key(sha, task.digest) for task in self.tasks)
         try:
             async with asyncio.timeout_at(self.deadline):

@@ -64,12 +64,15 @@ class EarlyStopping:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.components
+        self._minimize = settings.program.minimize
         self._window = settings.components.patience * settings.search.population_size
 
     def stop_reason(self, view: RunView) -> str | None:
         champions = [view.standings[p.champion] for p in view.proposals[-self._window - 1 :]]
         scores = [-math.inf if best.measured is None else best.measured for best in champions]
         target = self._settings.target_score
+        if target and self._minimize and not view.objective.version:
+            target = -target
         if target is not None and champions[-1].feasible and scores[-1] >= target:
             return "target_score"
         if len(scores) > self._window and max(scores) <= scores[0] + self._settings.min_gain:

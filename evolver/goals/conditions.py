@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evolver.errors import BadInput
 from evolver.settings.schema import suggestion
@@ -19,6 +19,7 @@ _COMPARE = {
     "<": operator.lt,
     ">": operator.gt,
 }
+_MIRROR = str.maketrans("<>", "><")
 _NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _CONDITION = re.compile(
     rf"(?P<name>[^<>=!]+?) ?(?P<sign>{'|'.join(_COMPARE)}) ?(?:(?P<bound>[-+]?{_NUMBER})"
@@ -41,6 +42,10 @@ class Condition:
             return False
         bound = self.offset + (self.factor * seed[self.name] if self.factor else 0.0)
         return bool(_COMPARE[self.sign](values[self.name], bound))
+
+    def mirrored(self) -> Condition:
+        """The same condition, for values that are stored as their negatives."""
+        return replace(self, sign=self.sign.translate(_MIRROR), offset=-self.offset)
 
     def check_name(self, known: Collection[str]) -> None:
         if self.name not in known:

@@ -29,7 +29,7 @@ def extend(settings: Settings, problem: Problem) -> Extension:
     from evolver.goals.model_author import ModelAuthor
     from evolver.goals.rule_author import RuleAuthor
 
-    steering: list[Steering] = [requirements.Requirements(requirements.read(goals.require))]
+    steering: list[Steering] = [requirements.Requirements(requirements.read(settings))]
     if goal:
         offline = settings.models.model("architect") == OFFLINE
         steering.append(GoalLoop(goal, goals, RuleAuthor() if offline else ModelAuthor()))

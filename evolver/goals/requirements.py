@@ -14,6 +14,7 @@ from evolver.errors import BadInput, SeedRejected
 from evolver.goals.conditions import Condition, parse
 from evolver.goals.metrics import ALWAYS, TrialMetrics
 from evolver.goals.ranking import Ranking
+from evolver.settings.groups import Settings
 
 _SURELY_MISSPELT = 0.8
 
@@ -22,10 +23,10 @@ class UnknownMetric(BadInput, SeedRejected):
     """Bad input that ends the run at its seed, so there is nothing to resume."""
 
 
-def read(texts: Sequence[str]) -> list[Condition]:
+def read(settings: Settings) -> list[Condition]:
     """Refuses what can be seen to be wrong before anything is spent."""
     try:
-        found = [parse(text) for text in texts]
+        found = [parse(text) for text in settings.goals.require]
         for condition in found:
             if condition.factor is not None:
                 raise BadInput(f"{condition.text!r} must compare with a number")
@@ -34,7 +35,8 @@ def read(texts: Sequence[str]) -> list[Condition]:
                 condition.check_name(ALWAYS)
     except BadInput as error:
         raise BadInput(f"--require: {error}") from None
-    return found
+    negated = ("score", "fitness") if settings.program.minimize else ()
+    return [condition.mirrored() if condition.name in negated else condition for condition in found]
 
 
 @dataclass

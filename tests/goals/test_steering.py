@@ -9,7 +9,7 @@ from evolver.engine.clock import Clock
 from evolver.errors import BadInput
 from evolver.goals import inbox, outcome
 from evolver.runs import session
-from tests.support import goals, world
+from tests.support import goals, programs, world
 from tests.support.endpoint import completion
 
 
@@ -71,6 +71,15 @@ def test_a_requirement_outranks_accuracy_without_a_goal(endpoint):
     assert dial_of(result.best_sha) == "6"
     assert outcome.outcome(world.history())["broken"] == {"tokens <= 700": 0}
     assert any("tokens <= 700" in call.text for call in server.calls)
+
+
+@pytest.mark.parametrize(("limit", "met"), [(5, False), (7, True)])
+def test_a_limit_on_a_minimized_score_is_in_the_users_own_terms(limit, met):
+    evaluator = "def evaluate(path):\n    return {'combined_score': 6}\n"
+    limits = {"require": [f"score <= {limit}"], "target_score": limit}
+    search = {"controller": "early_stopping", "generations": 1, "population_size": 1}
+    result = world.start(programs.task(evaluator, minimize=True, **limits, **search))
+    assert (result.goal["winner"], result.stop_reason == "target_score") == (met, met)
 
 
 def test_no_plan_relaxes_a_requirement_and_no_winner_is_named_if_none_meets_it(endpoint):

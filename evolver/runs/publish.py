@@ -38,7 +38,7 @@ class Files:
         self.history = self._exporter.history
         summed_up = any((folder / name).exists() for name in (RESULT_FILE, REPORT_FILE))
         self._due = 0.0 if summed_up else math.inf
-        self._published: Usage | None = None
+        self._published: tuple[Usage, int] | None = None
 
     def sync(self) -> None:
         self._exporter.sync()
@@ -46,10 +46,11 @@ class Files:
 
     def republish(self, spent: Usage) -> None:
         """An earlier pass's result and report, which a kill would leave as they are."""
-        if (began := time.monotonic()) >= self._due and spent != self._published:
+        began, progress = time.monotonic(), (spent, len(self.history.proposals))
+        if began >= self._due and progress != self._published:
             publish(self.history, self._folder)
             self._due = began + (time.monotonic() - began) / _PUBLISHING_SHARE
-            self._published = spent
+            self._published = progress
 
 
 def publish(history: History, folder: Path) -> RunResult:

@@ -63,7 +63,7 @@ class Bench:
         self._checked: asyncio.Task[None] | None = None
         self._asked = 0
         self._history = run.history
-        self._required = requirements.read(services.settings.goals.require)
+        self._required = requirements.read(services.settings)
         self._readings = TrialMetrics(services)
 
     def fit(self, sources: int, most: int | None) -> None:

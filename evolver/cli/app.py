@@ -17,6 +17,7 @@ from evolver.runs.version import VERSION
 # A target is a function, or a `typer.Typer` for a family of subcommands.
 COMMANDS = {
     "demo": ("runs:demo", "See a whole run, with no API key."),
+    "examples": ("examples:examples", "Write the files that the tutorials use."),
     "evolve": ("runs:evolve", "Evolve a seed on your tasks."),
     "program": ("program:program", "Evolve a plain program against an evaluator."),
     "optimize": ("optimize:app", "Improve a prompt, or the text injected into an agent."),

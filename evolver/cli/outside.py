@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +13,8 @@ import typer
 
 from evolver.cli.options import Json, RunFolder
 from evolver.cli.output import say, say_json
+
+_SILENT_SECONDS = 1.0
 
 
 def ask(folder: RunFolder, as_json: Json = False) -> None:
@@ -26,9 +31,9 @@ def ask(folder: RunFolder, as_json: Json = False) -> None:
     from evolver.cli.summary import say_result
     from evolver.inspection.result import result_of
 
-    if not folder.is_dir():
-        say(f"There is no {folder}. Waiting a little, in case a run is starting there.", err=True)
-    if question := exchange.ask(folder):
+    with _explaining_a_wait(folder, "Waiting until the run wants a child, or has ended."):
+        question = exchange.ask(folder)
+    if question:
         if as_json:
             say_json({"finished": False, **asdict(question)})
         else:
@@ -57,8 +62,26 @@ def tell(
     """
     from evolver.architect.outside import exchange
 
-    receipt = exchange.tell(folder, child.expanduser(), intent)
+    with _explaining_a_wait(folder, "Waiting until the run has judged the child."):
+        receipt = exchange.tell(folder, child.expanduser(), intent)
     if as_json:
         say_json(receipt)
     else:
         say(receipt["message"])
+
+
+@contextmanager
+def _explaining_a_wait(folder: Path, reason: str) -> Iterator[None]:
+    """If the block takes a while, say what it waits for."""
+    from archive.lock import is_running
+
+    def explain() -> None:
+        absent = f"No run is going in {folder}. Waiting a little, in case one is starting."
+        say(reason if is_running(folder) else absent, err=True)
+
+    timer = threading.Timer(_SILENT_SECONDS, explain)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -46,7 +46,7 @@ def say_result(result: RunResult) -> None:
     say(f"Cost      {cost(result.usage)}{without_prices(result.unpriced)}{lost}")
     if has_winner:
         say(f"Champion  {result.best_path}")
-    if has_winner and (patch := result.run_dir / "best.patch").is_file():
+    if has_winner and (patch := result.run_dir / "best.patch").is_file() and patch.stat().st_size:
         say(f"Patch     {patch}")
     if (report := result.run_dir / REPORT_FILE).is_file():
         say(f"Report    {report}")
@@ -55,7 +55,9 @@ def say_result(result: RunResult) -> None:
 def _say_seed_alone(holdout: Holdout, begun: Started) -> None:
     words = holdout_words(holdout, begun)
     say(f"Test      seed {words.seed} {words.basis}")
-    say(f"Verdict   {holdout.verdict}: the seed stays, so there is none to test", colour="yellow")
+    say(
+        f"Verdict   {holdout.verdict}: the seed stays, so there is no gain to test", colour="yellow"
+    )
 
 
 def _say_holdout(holdout: Holdout, begun: Started) -> None:

@@ -159,7 +159,8 @@ class Gateway:
     def _model(self, role: Role, other: str | None) -> str:
         model = other or self._settings.model(role)
         if not model or model == OFFLINE:
-            raise BadInput(f"the {role} has no model to call: give --{role}-model")
+            hint = " (`local` needs no key)" if role == "worker" else ""
+            raise BadInput(f"the {role} has no model to call: give --{role}-model{hint}")
         if not model.isprintable():
             raise BadInput(f"{model!r} is not a model's name")
         return model

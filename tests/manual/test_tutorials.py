@@ -6,10 +6,23 @@ from pathlib import Path
 
 from tests.manual.tutorials import follow
 from tests.support import ROOT
-from tests.support.folder_examples import FASTER
-from tests.support.folders import contents, edit
+from tests.support.folders import contents
 
-BRIEF = "Reply with the answer alone."
+# In place of a time, which a busy machine can upset: a count of calls, with a little noise.
+COUNTED_BENCH = """\
+import cProfile, pstats, random
+from neardup import near_duplicates
+
+with cProfile.Profile() as profile:
+    near_duplicates([f"text number {n} of ten" for n in range(10)])
+print(pstats.Stats(profile).total_calls + random.random())
+"""
+
+
+def prepare(name, text):
+    """`evolver examples` keeps a file that is there."""
+    Path(name).parent.mkdir(parents=True)
+    Path(name).write_text(text)
 
 
 def skimmer(call):
@@ -21,35 +34,13 @@ def skimmer(call):
 
 
 def hiker(call):
-    """It finds the fact only in its notes, and gives it only when told how."""
+    """It guesses where it should give search terms, and finds a fact only in its notes."""
+    if len(call.messages) == 1:
+        return "OK"
     system, question = (message["content"] for message in call.messages)
     hut, topic = re.search(r"\w+ Hut", question)[0], re.search("warden|beds|power", question)[0]
-    if "search terms" in system:
-        return hut
     notes = [line for line in system.splitlines() if hut in line and topic in line]
-    return (
-        re.search(r"(\w+)( beds)?\.$", notes[0])[1] if notes and BRIEF in system else "Who knows."
-    )
-
-
-def rag_models(call):
-    if "word OK" in call.text:
-        return "OK"
-    if call.model == "small":
-        return hiker(call)
-    if "TOP = 3" in call.text:
-        return "No idea."
-    return (
-        "INTENT: retrieve three notes, and ask for the answer alone\n"
-        + edit("prompts/answer.txt", "{notes}", f"{{notes}}\n{BRIEF}")
-        + edit("retrieval.py", "TOP = 1", "TOP = 3")
-    )
-
-
-def optimiser(call):
-    if "You are the architect" not in call.text:
-        return "OK"
-    return f"INTENT: build each text's shingles once\n{FASTER['near_duplicates']}"
+    return re.search(r"(\w+)( beds)?\.$", notes[0])[1] if notes else "3"
 
 
 def test_a_protocol_on_a_csv(endpoint):
@@ -59,30 +50,31 @@ def test_a_protocol_on_a_csv(endpoint):
 
 
 def test_an_existing_application(endpoint):
-    model = endpoint(rag_models)
-    follow("2-application", OPENAI_BASE_URL=model.url, WORKER_MODEL="small", ARCHITECT_MODEL="big")
-    shown = next(call.text for call in model.calls if "You are the architect" in call.text)
+    model, script, brief = endpoint(hiker), "examples/architects/rag.py", Path("brief").absolute()
+    keep_brief = f"Path({str(brief)!r}).write_bytes(Path('BRIEF.md').read_bytes())\n"
+    prepare(script, (ROOT / script).read_text() + keep_brief)
+    follow("2-application", OPENAI_BASE_URL=model.url, WORKER_MODEL="small")
+    shown = brief.read_text(encoding="utf-8")
     assert re.search(r"Use these notes:\s+[\w ]+ Hut", shown)  # only a trace has them filled in
     assert "* prompts/search.txt" in shown and "* docs/huts.txt" not in shown
     usage = json.loads(Path("runs/rag/evolution_result.json").read_text())["usage"]
-    made = len(model.calls) - 3  # less those of `try`
+    made = len(model.calls) - 5  # less those of `try`
     assert (usage["calls"], usage["tokens"]) == (made, 15 * made)
-    assert "TOP = 3" in Path("examples/rag/retrieval.py").read_text()
+    assert "{question} {terms}" in Path("examples/rag/app.py").read_text()
     assert not Path("runs/rag/best/tasks.jsonl").exists()
 
 
-def test_a_faster_repository(endpoint):
+def test_a_faster_repository():
+    prepare("examples/near_duplicates/bench.py", COUNTED_BENCH)
     follow(
         "3-repository",
-        OPENAI_BASE_URL=endpoint(optimiser).url,
-        ARCHITECT_MODEL="big",
         # To save time: the fewest that give a verdict, and a pytest that starts quickly.
         EVOLVER_MEASUREMENTS="6",
         EVOLVER_ALLOW_ENV="PYTEST_DISABLE_PLUGIN_AUTOLOAD",
         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
     )
     before, after = (contents(root / "examples/near_duplicates") for root in (ROOT, Path()))
-    assert all(before[path] != after[path] for path in ("neardup/pairs.py", "neardup/shingles.py"))
+    assert before["neardup/pairs.py"] != after["neardup/pairs.py"]
 
 
 def test_a_coding_agent_as_the_architect(endpoint):

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from tests.manual.pages import FENCE
 from tests.support import ROOT, cli
 
 # Installing, and naming the models, are the test's own business.
-SETUP = re.compile(r"^(python3 -m venv|pip install|export) .*\n", re.MULTILINE)
+SETUP = re.compile(r"^(pip install|export) .*\n", re.MULTILINE)
 
 
 def steps(name):
@@ -29,8 +28,7 @@ def steps(name):
 
 
 def run(name, **variables):
-    """What each step prints, in a copy of the examples."""
-    shutil.copytree(ROOT / "examples", "examples")
+    """What each step prints, in the current folder."""
     blocks = [commands for commands, _ in steps(name)]
     script = 'set -e\nevolver() { python -m evolver "$@"; }\n'
     script += "".join(f"{{\n{block}}} > step{n}.log 2>&1\n" for n, block in enumerate(blocks))

@@ -26,11 +26,10 @@ _note = partial(say, err=True)
 
 
 def train_score(run: Run, row: Row) -> str:
-    """A run from before there were common tasks stored estimates, which are marked as such."""
-    mark = "~" if row["rival"] and not row["common"] and row["score"] is not None else ""
-    if row["objective"]:
-        return mark + score(row["score"], bounded=False)
-    return mark + score(run.history.measure(row["score"]), bounded=run.bounded)
+    from evolver.inspection.wording import estimate_mark, search_score  # slow to import
+
+    mark = estimate_mark(run.history.candidates[row["sha"]].standing)
+    return mark + search_score(row["score"], run.history.started, row["objective"])
 
 
 def _as_measured(run: Run, row: Row) -> Row:

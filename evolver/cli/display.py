@@ -18,10 +18,10 @@ from evolver.engine.final import conclusion_name
 from evolver.engine.progress import Forecast, Notice, Opened, Progress, Pulse
 from evolver.goals import outcome
 from evolver.goals.inbox import Asked, Review
+from evolver.inspection.result import is_outside
 from evolver.inspection.state import STOP_IS_SENT, phase_line
-from evolver.settings.architect import COMMAND
-from evolver.settings.models import EXTERNAL
-from evolver.text.numbers import cost, count, duration, score
+from evolver.inspection.wording import estimate_mark, search_score
+from evolver.text.numbers import cost, count, duration
 from evolver.text.terminal import console, one_line
 
 if TYPE_CHECKING:
@@ -50,10 +50,7 @@ class Display:
         self.opened: Opened | None = None
         self._live: Live | None = None
         self._may_animate = sys.stderr.isatty() and console(stderr=True).is_interactive
-        self._bounded = True
-        self._minimize = False
-        self._has_test = True
-        self._outside = False  # writes the children, at its own temperature and pace
+        self._started: Started | None = None
         self._pulse: Pulse | None = None
         self._last: Proposal | None = None
         self._temperature = 0.0
@@ -82,9 +79,7 @@ class Display:
                     f"Run: {progress.folder}" + f" ({so_far} so far)" * (progress.committed > 1)
                 )
             case Started():
-                self._bounded, self._minimize = progress.bounded, progress.minimize
-                self._outside = progress.components.get("generator") in (EXTERNAL, COMMAND)
-                self._has_test = bool(progress.splits.get("test"))
+                self._started = progress
                 splits = ", ".join(f"{size:,} {name}" for name, size in progress.splits.items())
                 reason = f" ({progress.grader_reason})" if progress.grader_reason else ""
                 self._print(f"Tasks: {splits}. Grader: {progress.grader}{reason}.")
@@ -173,7 +168,8 @@ class Display:
             mine = proposal.champion == proposal.sha and proposal.intent
             intent = f" ({one_line(proposal.intent, 80)})" if mine else ""
             race = self._standings[proposal.champion]
-            words = ("fixed", "broke") if self._bounded else ("better on", "worse on")
+            bounded = self._started and self._started.bounded
+            words = ("fixed", "broke") if bounded else ("better on", "worse on")
             counts = f"; {words[0]} {race.fixed}, {words[1]} {race.broken} of {race.compared:,}"
             self._print(
                 f"New best {short(proposal.champion)}: {self._best()} on train"
@@ -189,7 +185,8 @@ class Display:
         if pulse.phase == "start" or self._is_asking():
             return  # a download may be drawing its own bar, or a person typing
         if pulse.phase != "search" and (before is None or before.phase != pulse.phase):
-            self._print(phase_line(pulse.phase, sealed=self._has_test))
+            sealed = bool(self._started and self._started.splits.get("test"))
+            self._print(phase_line(pulse.phase, sealed=sealed))
         elif pulse.state == "stopping" and before and before.state != pulse.state:
             self._print(f"Stopping. {STOP_IS_SENT}")
         status = self._status(self._last.generation if self._last else 0)
@@ -202,12 +199,11 @@ class Display:
 
     def _best(self) -> str:
         standing = self._standings.get(self._last.champion) if self._last else None
-        value = standing.measured if standing else None
-        if self._version:
-            return f"{score(value, bounded=False)} by objective {self._version}"
-        value = -value if value and self._minimize else value
-        estimated = standing and standing.rival and not standing.common and self._bounded
-        return "~" * bool(estimated) + score(value, bounded=self._bounded)
+        if not (standing and self._started):
+            return "-"
+        shown = search_score(standing.measured, self._started, self._version)
+        by = f" by objective {self._version}" if self._version else ""
+        return estimate_mark(standing) + shown + by
 
     def _status(self, generation: int) -> list[str]:
         rejections = ", ".join(f"{n} {stage}" for stage, n in self._rejections.most_common())
@@ -216,12 +212,13 @@ class Display:
             f"best {self._best()}",
             f"rejected {rejections or 0}",
         ]
-        if not self._outside:
+        outside = self._started and is_outside(self._started.components.get("generator"))
+        if not outside:
             parts.append(f"temperature {self._temperature:.2f}")
         if pulse := self._pulse:
             if pulse.spent.calls:
                 parts.append(cost(pulse.spent))
-            if pulse.seconds_left is not None and not self._outside:
+            if pulse.seconds_left is not None and not outside:
                 parts.append(f"about {duration(pulse.seconds_left)} left")
         return parts
 

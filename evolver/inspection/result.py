@@ -53,6 +53,11 @@ class RunResult:
         }
 
 
+def is_outside(generator: str | None) -> bool:
+    """Whether that is an agent of the user's, whose model, pace and cost the run does not see."""
+    return generator in (EXTERNAL, COMMAND)
+
+
 def result_of(history: History, folder: Path) -> RunResult:
     """Before any verdict, the champion so far by its train score. An extension keeps the last."""
     from evolver.goals.outcome import outcome  # here, since readers of a run need no engine
@@ -62,10 +67,8 @@ def result_of(history: History, folder: Path) -> RunResult:
     spent, lost = spending(history.journal)
     best = history.candidates.get(history.best)
     standing = best.standing if best else None
-    so_far = (standing.score, standing.fitness) if standing else (None, None)
+    so_far = (history.measure(standing.measured), standing.fitness) if standing else (None, None)
     accuracy, fitness = (finished.best_accuracy, finished.best_fitness) if finished else so_far
-    if accuracy and started.minimize and not finished:
-        accuracy = -accuracy
     return RunResult(
         run_dir=folder,
         seed_sha=started.seed,
@@ -87,7 +90,5 @@ def result_of(history: History, folder: Path) -> RunResult:
         goal=outcome(history),
         seed_stays=finished.seed_stays if finished else "",
         earlier_verdict=finished is not history.finished,
-        outside=any(
-            c.proposal.generator in (EXTERNAL, COMMAND) for c in history.ancestry(history.best)
-        ),
+        outside=any(is_outside(c.proposal.generator) for c in history.ancestry(history.best)),
     )

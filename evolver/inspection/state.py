@@ -19,9 +19,20 @@ STOP_IS_SENT = "The proposals under way are finished first; then the champion is
 
 _PHASES = {
     "start": ("starting", "It checks its models and its grader."),
-    "search": ("searching", ""),
+    "search": ("searching", "It proposes candidates, and scores them on the train split."),
     "validation": ("validating", "Picking the champion on the validation split."),
     "test": ("testing", "Running the seed and the champion on the sealed test split."),
+}
+_LIMITS = ("generations", "budget_tokens", "budget_usd", "budget_seconds", "max_trials")
+_STOPS = {
+    **{limit: f"at the limit of --{limit.replace('_', '-')}" for limit in _LIMITS},
+    "target_score": "on reaching --target-score",
+    "plateau": "because the score no longer rose",
+    "rejection_streak": "because the architect wrote nothing both valid and new",
+    "solved": "because the champion passes every train task",
+    "goal_met": "because the goal is met on train",
+    "converged": "because it has converged",
+    "user": "on request",
 }
 _AFRESH = "Measuring the seed and the champion afresh."
 
@@ -62,9 +73,8 @@ def phase_line(phase: str, *, sealed: bool) -> str:
 
 
 def stopped(reason: str) -> str:
-    if reason == "solved":
-        return "stopped because the champion passes every train task"
-    return f"stopped by {reason}"
+    """A controller of the user's gives a reason in its own words."""
+    return f"stopped {_STOPS.get(reason, f'by {reason}')}"
 
 
 def command_for(verb: str, folder: Path, *more: str) -> str:

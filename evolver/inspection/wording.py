@@ -1,10 +1,10 @@
-"""A verdict and an ablation in words, which the terminal and the pages both show as they are."""
+"""Scores, a verdict and an ablation in words, which the terminal and the pages show as they are."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from archive.events import Holdout, Started
+from archive.events import Holdout, Standing, Started
 from evolver.inspection.scores import Row
 from evolver.text.numbers import change, count, interval, points, ratio, score
 from evolver.trials.statistics import FEWEST_GROUPS
@@ -65,6 +65,20 @@ def holdout_words(holdout: Holdout, begun: Started) -> HoldoutWords:
         assumes=holdout.assumes,
         cautions=cautions,
     )
+
+
+def search_score(value: float | None, begun: Started, objective: int = 0) -> str:
+    """A stored score as the user measures it. An objective's values are never percentages."""
+    if objective:  # made of shares, it has no need of the digits that a program's score has
+        rounded = float(f"{value:.4g}") if value and begun.bounded else value
+        return score(rounded, bounded=False)
+    return score(-value if value and begun.minimize else value, bounded=begun.bounded)
+
+
+def estimate_mark(standing: Standing | None) -> str:
+    """A run from before there were common tasks stored estimates."""
+    raced = standing and standing.rival and standing.score is not None
+    return "~" if standing and raced and not standing.common else ""
 
 
 def unanswered(tokens: int) -> str:

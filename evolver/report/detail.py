@@ -11,8 +11,11 @@ from evolver.inspection.run import Run
 from evolver.inspection.scores import Row, value_of
 from evolver.report.text import CODE_CHARS, diff_lines, excerpt
 from evolver.report.trials import trial_row
+from evolver.text.forms import Bundle, Form
+from evolver.text.terminal import safe
 
 _TURN_CHARS = 1000
+_LEAST_FILE_CHARS = 400
 
 
 def detail(run: Run, name: str, most_trials: int, traces: int = 0) -> Row:
@@ -31,7 +34,7 @@ def detail(run: Run, name: str, most_trials: int, traces: int = 0) -> Row:
 
     trials = sorted(history.journal.trials.of(candidate.sha), key=rank)
     return {
-        "source": excerpt(source.removesuffix("\n"), CODE_CHARS),
+        **_code(run.form, source),
         "diffs": [{"against": short(sha), "lines": diff(sha)} for sha in parents],
         "since_seed": diff(seed) if candidate.sha == history.best != seed else None,
         "turns": turns(candidate.proposal),
@@ -41,6 +44,18 @@ def detail(run: Run, name: str, most_trials: int, traces: int = 0) -> Row:
             for place, trial in enumerate(trials[:most_trials])
         ],
     }
+
+
+def _code(form: Form, source: str) -> Row:
+    """The `source` of one file, or paths and texts of several `files`, which share the room."""
+    share = min(1.0, CODE_CHARS / max(1, len(source)))
+
+    def cut(text: str) -> str:
+        return excerpt(text.removesuffix("\n"), max(_LEAST_FILE_CHARS, int(share * len(text))))
+
+    if isinstance(form, Bundle):
+        return {"files": [(safe(path), cut(text)) for path, text in form.files(source).items()]}
+    return {"source": cut(source)}
 
 
 def turns(proposal: Proposal) -> list[Row]:

@@ -10,12 +10,12 @@ from archive.hashing import short
 from archive.history import IMPORTED, Candidate, History
 from evolver.goals.inbox import objectives
 from evolver.goals.outcome import outcome
-from evolver.inspection.result import result_of
+from evolver.inspection.result import is_outside, result_of
 from evolver.inspection.rows import proposal_row
 from evolver.inspection.run import Run
 from evolver.inspection.scores import Row
 from evolver.inspection.state import state_of
-from evolver.inspection.wording import EDIT_COLUMNS, ablation_lines, edit_cells
+from evolver.inspection.wording import EDIT_COLUMNS, ablation_lines, edit_cells, estimate_mark
 from evolver.report.comparison import comparison
 from evolver.report.decisions import decisions
 from evolver.report.health import dead_ends, failures, heat, rejections
@@ -39,6 +39,7 @@ def overview(run: Run) -> Row:
     compared, state = comparison(run), state_of(history.journal, Path("DIR"))
     more = {
         "objective": history.objective(),
+        "outside": is_outside(history.started.components.get("generator")),
         "common": leader.standing.common if leader and leader.standing else 0,
         "leader": short(history.best if history.finished else history.champion),
     }
@@ -88,7 +89,6 @@ def headline(run: Run, compared: Row | None = None) -> Row:
             for role in _ROLES
             if (model := settings.get(f"{role}_model"))
         },
-        "unpriced": list(map(without_folders, result.unpriced)),
         "components": {kind: without_folders(name) for kind, name in result.components.items()},
         "grants": Grants(
             read=tuple(settings.get("allow_read", ())),
@@ -132,7 +132,6 @@ def _candidate(history: History, candidate: Candidate, places: Row, line: set[st
     proposal, standing = candidate.proposal, candidate.standing
     bounded = history.started.bounded and not history.objective()
     validated = history.ending.validation.get(candidate.sha) if history.ending else None
-    estimated = standing and standing.rival and not standing.common and candidate.score is not None
     return {
         "sha": short(candidate.sha),
         "parents": [places[sha] for sha in candidate.parents if sha in places],
@@ -144,7 +143,7 @@ def _candidate(history: History, candidate: Candidate, places: Row, line: set[st
         "outcome": candidate.outcome,
         "reason": "" if proposal.flags else proposal_row(history, proposal)["reason"],
         "score": candidate.score,
-        "shown": "~" * bool(estimated) + train_score(history, candidate.score),
+        "shown": estimate_mark(standing) + train_score(history, candidate.score),
         "validation": "" if validated is None else score(validated, bounded=bounded),
         "tasks": standing.tasks if standing else 0,
         "race": standing.tally(bounded=bounded) if standing else "",

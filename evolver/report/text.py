@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from archive.history import History
+from evolver.inspection.wording import search_score
 from evolver.text.forms import without_labels
-from evolver.text.numbers import score
 from evolver.text.terminal import safe
 
 CODE_CHARS = 200_000
@@ -19,16 +19,13 @@ _PATH = re.compile(r"(?<![\w/])~?/(?:[^\s/:]+/)+")
 
 def own_score(history: History, value: float | None) -> str:
     """Of a trial, or a mean of some."""
-    if value is None:
-        return "no score"
-    return score(history.measure(value), bounded=history.started.bounded)
+    return train_score(history, value, objective=0)
 
 
 def train_score(history: History, value: float | None, objective: int | None = None) -> str:
-    """Under the latest objective, unless one is named. Its values are never percentages."""
-    if value is not None and (history.objective() if objective is None else objective):
-        return score(value, bounded=False)
-    return own_score(history, value)
+    """Under the latest objective, unless one is named."""
+    version = history.objective() if objective is None else objective
+    return "no score" if value is None else search_score(value, history.started, version)
 
 
 def answer_texts(answer: str, limit: int) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from archive.events import Holdout
 from archive.hashing import short
 from archive.history import IMPORTED, History
-from evolver.inspection.result import RunResult
+from evolver.inspection.result import RunResult, is_outside
 from evolver.inspection.scores import Row
 from evolver.inspection.wording import EARLIER_VERDICT, OUTSIDE, holdout_words, unanswered
 from evolver.report.text import own_score, train_score, without_folders
@@ -49,14 +49,16 @@ def costs(history: History, result: RunResult, comparison: Row | None) -> list[R
     if usage.usd:
         notes.append(dollars(usage.usd) + f" without {without} (no price)" * bool(without))
     notes.append(unanswered(result.unanswered_tokens))
+    if is_outside(result.components.get("generator")):
+        notes.append("without the agent's own")
     before, after = comparison["tokens"] if comparison else (0, 0)
     seconds = history.journal.decision("clock")
-    made = count(result.candidates, "candidate"), f"from {count(result.proposals, 'proposal')}"
+    made = f"{count(result.candidates, 'candidate')}, the seed included"
     stats = {
         "Cost of the run": usage.calls
         and (count(usage.tokens, "token"), ", ".join(filter(None, notes))),
         "Tokens a task": (before or after) and (f"{before:,.0f} → {after:,.0f}", "seed → champion"),
-        "Search": made,
+        "Search": result.candidates and (count(result.proposals, "proposal"), made),
         "Time": seconds and (duration(seconds), "in all" if history.finished else "so far"),
     }
     return [{"name": name, "value": s[0], "note": s[1]} for name, s in stats.items() if s]
@@ -88,10 +90,11 @@ def _tested(history: History, holdout: Holdout) -> Row:
 def _untested(history: History, result: RunResult, comparison: Row | None) -> Row:
     seed, best, ending = history.started.seed, history.best, history.ending
     bounded, split = history.started.bounded, result.measured_on
-    scale = f"Scores on the {split} split."
+    alone = sum(history.started.splits.values()) == 1  # a program's one evaluation is no split
+    scale = "Scores are the evaluator's own." if alone else f"Scores on the {split} split."
     before: str | None = None
     if best not in history.candidates:
-        after, scale = "no score yet", "The seed's step has not been committed."
+        after, scale = "no score yet", "The seed's score is not recorded yet."
     elif ending and history.objective():  # the seed's stored scores are the objective's
         after = score(result.best_accuracy, bounded=bounded)
         scale = f"Scores by the original measure, on {split} tasks."
@@ -107,17 +110,19 @@ def _untested(history: History, result: RunResult, comparison: Row | None) -> Ro
         before, after = (train_score(history, history.candidates[s].score) for s in (seed, best))
         if version := history.objective():
             scale = f"Values of objective {version}, on the train split."
+    if history.started.minimize and (ending or not history.objective()):
+        scale += " Lower is better."
     if best == seed:
         figures = [_figure("Seed", seed, after)]
     else:
-        scale += " The champion was picked on these tasks, which may flatter it."
+        scale += " The champion was picked by them, which may flatter it."
         figures = [_figure("Champion" if ending else "Champion so far", best, after)]
         figures[:0] = [_figure("Seed", seed, before)] if before else []
     heading = ("warn", "No verdict", "The champion was not tested on sealed tasks")
     return {
         **_heading(*heading if ending else ("quiet", "No verdict yet", "This run is not over")),
         "figures": figures,
-        "notes": [f"{scale} There is no verdict, because {result.no_verdict}."],
+        "notes": [scale + f" There is no verdict, because {result.no_verdict}." * bool(ending)],
     }
 
 

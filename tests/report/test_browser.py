@@ -18,7 +18,7 @@ from evolver.cli.explain import _say_ablation
 from evolver.inspection.run import open_run
 from evolver.report.page import write_report, write_report_of
 from evolver.runs.explain import ablation
-from tests.support import world
+from tests.support import big_run, folders, world
 from tests.support.browser import aside
 from tests.support.pages import (
     MARKUP,
@@ -101,6 +101,47 @@ def test_the_lineage_can_be_walked_by_keyboard_on_a_small_screen(finished_run, v
     with pytest.raises(Exception, match="TrustedHTML"):  # the policy, beneath our own care
         page.evaluate("() => { document.body.innerHTML = '<b>'; }")
     page.errors.clear()
+
+
+@pytest.mark.parametrize("promotions", [0.02, 1.0], ids=["bushy", "deep"])
+def test_a_large_lineage_fits_the_width_of_any_screen(promotions, tmp_path, visit):
+    report = write_report(big_run.build(tmp_path, 45, promotions))
+    page = visit(report.as_uri())
+    page.set_viewport_size(PHONE["viewport"])  # as when a phone is turned
+
+    assert is_sound(page)
+    spots = page.eval_on_selector_all(
+        ".node", "nodes => nodes.map((node) => node.getBoundingClientRect().toJSON())"
+    )
+    assert len({(spot["x"], spot["y"]) for spot in spots}) == 45
+    assert all(spot["left"] > 0 and spot["right"] < 390 for spot in spots)
+    for key, name in (("Home", "seed"), ("End", "best")):
+        page.press("#graph", key)
+        box, node = (
+            page.locator(part).bounding_box()
+            for part in ("#graph", f"#node-{embedded(report)['run'][name]}")
+        )
+        assert box["y"] < node["y"] < box["y"] + box["height"]
+
+
+def test_a_folders_report_shows_files_outcomes_and_which_way_is_better(endpoint, visit):
+    better = folders.edit("src/a.txt", 9, 4) + "src/c.txt\n```\n1\n```"
+    settings, _ = folders.architect(endpoint, better, folders.edit("src/b.txt", 2, 7))
+    folders.write("project", {"src/a.txt": "# a\n9\n", "src/b.txt": "# b\n2\n"})
+    total = "cat src/* | awk '{ n += $1 } END { print n }'"
+    flags = folders.flags(total, files=["src/*"], minimize=True, measurements=1, **settings)
+    page = visit((aside(world.start, flags).run_dir / "report.html").as_uri(), **PHONE)
+
+    assert re.search(r"11.*7.*evaluator's own. Lower is", page.inner_text(".headline"), re.DOTALL)
+    assert "2 proposals\n3 candidates, the seed included" in page.inner_text(".stats")
+    assert page.locator("#inspector .file").all_inner_texts() == ["src/a.txt", "src/c.txt (new)"]
+    press(page, "Code", "tab")
+    listed = page.inner_text("#inspector .listing").split()
+    assert " ".join(listed) == "src/a.txt 1 # a 2 4 src/b.txt 1 # b 2 2 src/c.txt 1 1"
+    page.click(".node:not(.in-line)")
+    page.locator("#inspector header", has_text="dropped").wait_for()
+    assert re.search("Why it was dropped\nit trailed", page.inner_text("#inspector"))
+    assert is_sound(page)
 
 
 def imported(folder):

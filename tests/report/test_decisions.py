@@ -142,6 +142,10 @@ def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path
             press(page, "Unpin")
             press(page, "Ban")
             page.locator("#unread", has_text="pin, unpin, ban").wait_for()
+            other = page.locator(".node:not([aria-selected])").first.get_attribute("id")
+            page.click(f"#{other}")
+            chosen(page, other.removeprefix("node-"))
+            press(page, "Pin")
             press(page, "Approve")
             review_of("plan")
             page.get_by_label("Why you reject it").fill("Too narrow.")
@@ -159,7 +163,7 @@ def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path
 
     assert running.result().stop_reason == "user"
     orders = goals.notes("order")
-    assert [order["kind"] for order in orders] == ["hint", "pin", "unpin", "ban", "stop"]
+    assert [order["kind"] for order in orders] == ["hint", "pin", "unpin", "ban", "pin", "stop"]
     first, second, *_ = (round["reviews"] for round in goals.notes("round"))
     assert [review["decision"] for review in first] == ["approve", "edit", "edit", "approve"]
     assert [review["decision"] for review in second] == ["approve", "reject"]
@@ -171,6 +175,7 @@ def test_a_person_reviews_and_steers_a_run_from_the_live_page(endpoint, tmp_path
     rejected.locator("summary").click()
     assert "more boxes" in rejected.inner_text()
     assert f"Hint {MARKUP}" in page.inner_text("#decisions")
+    assert all(f"{word} " in page.inner_text("#decisions") for word in ("Pinned", "Banned"))
     assert "✕" in page.text_content(f"#signs-{orders[3]['value'][:12]}")
-    assert set("✕✎!") == set("".join(page.locator(".signs").all_text_contents()))
+    assert set("✕★✎!") == set("".join(page.locator(".signs").all_text_contents()))
     assert is_sound(page)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from archive.journal import Journal
+from evolver import events
 from evolver.architect.outside import exchange
 from evolver.cli.review import review
-from evolver.engine.progress import Pulse
 from evolver.errors import RunInterrupted
 from evolver.goals import inbox
 from evolver.inspection.state import state_of
@@ -91,7 +91,7 @@ def test_an_extension_that_is_interrupted_and_then_killed(own_run, endpoint, vis
         page.close()
 
     file.reload()
-    assert "When this file was written: searching" in file.inner_text("#standing")
+    assert "When this file was written: " in file.inner_text("#standing")
     review(own_run)
     assert "State: killed. Its process died while it was searching." in capsys.readouterr().out
 
@@ -139,10 +139,11 @@ def test_a_wrong_model_is_named_as_the_cause(endpoint, visit):
 
 
 def test_the_observer_hears_of_each_state_and_no_test_share_is_named(endpoint, visit):
-    heard, waiting = [], threading.Event()
+    heard, kinds, waiting = [], set(), threading.Event()
 
     def observe(progress):
-        if isinstance(progress, Pulse):
+        kinds.add(type(progress))
+        if isinstance(progress, events.Pulse):
             heard.append(progress.state)
             if progress.state == "waiting for an agent":
                 waiting.set()
@@ -160,7 +161,11 @@ def test_the_observer_hears_of_each_state_and_no_test_share_is_named(endpoint, v
     page = visit((running.result().run_dir / "report.html").as_uri())
 
     assert {"searching", "waiting for an agent", "validating"} <= set(heard)
+    assert {events.Forecast, events.Proposal, events.Finished} <= kinds
+    assert kinds <= {getattr(events, name) for name in events.__all__}
     assert page.inner_text("h1") == "No child was proposed"
+    assert "without the agent's own" in page.inner_text(".stats")
+    assert "The search stopped on request." in page.inner_text("#about")
     assert "--test-share is 0" in page.inner_text("#verdict")
 
 

@@ -16,9 +16,9 @@ MARKUP = '</script><!--<script><img src=x onerror="alert(1)">'
 TOKEN = "a-test-token"
 PHONE = {"viewport": {"width": 390, "height": 740}}
 
-# Whatever reaches past the screen, or hides text to its side. Only the graph may scroll that way.
-_CUT_OFF = """() => [...document.querySelectorAll("body *:not(svg *, .graph *, input, textarea)")]
-    .filter((node) => node.checkVisibility() && !node.matches(".graph"))
+# Whatever reaches past the screen, or hides text to its side.
+_CUT_OFF = """() => [...document.querySelectorAll("body *:not(svg *, input, textarea)")]
+    .filter((node) => node.checkVisibility())
     .filter((node) => node.getBoundingClientRect().right > innerWidth + 1
         || (getComputedStyle(node).overflowX !== "visible"
             && node.scrollWidth > node.clientWidth + 1))
@@ -41,8 +41,7 @@ def is_sound(page):
         assert page.evaluate(_CUT_OFF) == []
     drawn = page.inner_html("main")
     fits = page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    slips = ("NaN", "undefined", "Infinity", ">null<", "[object", "<img")
-    return fits and not any(slip in drawn for slip in slips)
+    return fits and not re.search(r"NaN|undefined(?! name)|Infinity|>null<|\[object|<img", drawn)
 
 
 def respond_with_markup(call):

@@ -21,8 +21,8 @@ function ablationView({ run, ablation }) {
     card(
       "What each edit is worth",
       "The champion's lead over itself with that one edit reverted, on " +
-        `${count(tasks, `${split} task`)}, with a paired 95% interval. ` +
-        "Edits interact, so their worths need not add up." +
+        `${count(tasks, `${split} task`)}. ` +
+        "Intervals are paired. Edits interact, so their worths need not add up." +
         (cut ? ` It was cut short: ${cut}.` : ""),
       table("Edits", headings, edits.map(cells)),
       strips({
@@ -35,8 +35,8 @@ function ablationView({ run, ablation }) {
     ),
     card(
       `The smallest version that keeps ${minimal.keeps}`,
-      "It was chosen on these same tasks, and has not met the sealed test.",
-      facts([...Object.entries(summary), ["File", html("code", minimal.file)]]),
+      "It was chosen on these same tasks, and has had no sealed test.",
+      facts([...Object.entries(summary), ["In the run's folder", html("code", minimal.file)]]),
       minimal.lines.length > 0 && change("minimal", "Its diff against the seed", minimal.lines),
     ),
   ];

@@ -43,16 +43,16 @@ function decisionsView({ run, state, steering: { log, banned } }) {
   return html("div.card", log.map(entry));
 }
 
-/** By hash: `[tone, word]` for a pin or ban, and for what was read just after that candidate. */
+/** By hash: `[tone, word, sign]` for a pin or ban, and for what was read just after that candidate. */
 function decisionMarks({ candidates, steering: { log, pinned, banned } }) {
   const marks = new Map();
   const add = (sha, mark) => marks.set(sha, [...(marks.get(sha) ?? []), mark]);
   for (const sha of banned) add(sha, ["bad", "banned", "✕"]);
-  for (const sha of pinned) add(sha, ["good", "pinned", "●"]);
+  for (const sha of pinned) add(sha, ["good", "pinned", "★"]);
   for (const { kind, stage, proposal } of log) {
     const before = proposal != null && candidates.findLast((c) => c.proposal <= proposal);
-    if (before && kind === "hint") add(before.sha, ["accent", "a hint followed", "✎"]);
-    if (before && kind === "reject") add(before.sha, ["warn", `a rejected ${stage} followed`, "!"]);
+    if (before && kind === "hint") add(before.sha, ["accent", "hint read after it", "✎"]);
+    if (before && kind === "reject") add(before.sha, ["warn", `${stage} rejected after it`, "!"]);
   }
   return marks;
 }

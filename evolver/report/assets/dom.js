@@ -73,7 +73,8 @@ function facts(pairs) {
 function keepingPlace(root, change) {
   const now = (node) => (node.isConnected ? node : document.getElementById(node.id));
   const focused = root.contains(document.activeElement) && document.activeElement;
-  const kept = [...root.querySelectorAll("details, .scroller, .graph, .steps, .entries")].map((node) => {
+  const stateful = root.querySelectorAll("details, .scroller, .graph, .steps, .entries");
+  const kept = [...stateful].map((node) => {
     const { open, scrollLeft, scrollTop } = node;
     return [node, { open, scrollLeft, scrollTop }];
   });

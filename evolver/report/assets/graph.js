@@ -1,6 +1,6 @@
 // The lineage graph: a column for each edit away from a root, the champion's line along the top.
 
-const GRAPH = { rows: 11, pitch: 24, gap: 44, top: 40, margin: 34 };
+const GRAPH = { rows: 10, pitch: 24, gap: 44, top: 40, margin: 34 };
 
 /** Lists of candidates by depth. Siblings stay together, and the champion's line comes first. */
 function layers(candidates) {
@@ -19,33 +19,44 @@ function layers(candidates) {
   return found;
 }
 
-function layOut(found, room) {
+/** Layers run from left to right, and go on in a new band, as a text does, where `width` ends. */
+function layOut(found, width) {
   const { rows, pitch, gap, top, margin } = GRAPH;
+  const room = Math.max(0, width - 2 * margin);
   // A crowded layer wraps into further columns, beneath the row of the champion's line.
-  const wraps = found.map((layer) => Math.max(0, Math.ceil((layer.length - 1) / (rows - 1)) - 1));
-  const spare = room - 2 * margin - pitch * wraps.reduce((a, b) => a + b);
-  const stride = Math.min(220, Math.max(gap, spare / Math.max(1, found.length - 1)));
+  const mostColumns = 1 + Math.floor(room / pitch);
+  const heights = found.map(({ length }) => Math.max(rows, Math.ceil((length - 1) / mostColumns)));
+  const wraps = found.map(({ length }, i) => Math.max(0, Math.ceil((length - 1) / heights[i]) - 1));
+  const spare = room - pitch * wraps.reduce((a, b) => a + b);
+  const stride = Math.min(220, Math.max(gap, Math.floor(spare / Math.max(1, found.length - 1))));
   const places = [];
-  let left = margin;
+  let [left, band, lowest] = [0, top, top];
   found.forEach((layer, depth) => {
+    if (left + wraps[depth] * pitch > room) [left, band] = [0, lowest + pitch + top];
     layer.forEach((i, rank) => {
-      const column = rank ? Math.floor((rank - 1) / (rows - 1)) : 0;
-      const row = rank ? 1.3 + ((rank - 1) % (rows - 1)) : 0;
-      places[i] = { x: left + column * pitch, y: top + row * pitch, layer, rank };
+      const column = rank ? Math.floor((rank - 1) / heights[depth]) : 0;
+      const row = rank ? 1.3 + ((rank - 1) % heights[depth]) : 0;
+      places[i] = { x: margin + left + column * pitch, y: band + row * pitch, band, layer, rank };
+      lowest = Math.max(lowest, places[i].y);
     });
     left += wraps[depth] * pitch + stride;
   });
-  const lowest = places.reduce((most, { y }) => Math.max(most, y), 0);
-  return { places, width: Math.floor(left - stride + margin), height: lowest + pitch };
+  return { places, height: lowest + pitch };
 }
 
-function edgePath(edges, places) {
-  const curve = ([from, to]) => {
-    const [a, b] = [places[from], places[to]];
+/** An edge to a later band leaves on the right, and comes in again on the left. */
+function edgePath(edges, places, width) {
+  const curve = (a, b) => {
     const middle = (a.x + b.x) / 2;
     return `M${a.x},${a.y}C${middle},${a.y} ${middle},${b.y} ${b.x},${b.y}`;
   };
-  return edges.map(curve).join("");
+  const edge = ([from, to]) => {
+    const [a, b] = [places[from], places[to]];
+    if (a.band === b.band) return curve(a, b);
+    const y = a.rank ? b.y : b.band;
+    return `M${a.x},${a.y}H${width}${curve({ x: 0, y }, b)}`;
+  };
+  return edges.map(edge).join("");
 }
 
 /** From 0.1 to 1 by rank, so that one outlier does not wash the others out. */
@@ -56,11 +67,12 @@ function shades(candidates) {
 }
 
 /** Returns the element, and `mark(index, follow)`, which shows a candidate as the chosen one. */
-function lineageGraph(data, room, choose) {
+function lineageGraph(data, width, choose) {
   const { run, candidates } = data;
-  const { places, width, height } = layOut(layers(candidates), room);
+  const { places, height } = layOut(layers(candidates), width);
   const [shade, marks] = [shades(candidates), decisionMarks(data)];
   const edges = candidates.flatMap((c, i) => c.parents.map((parent) => [parent, i]));
+  const path = (keep) => edgePath(edges.filter(keep), places, width);
   const indexOf = (sha) => candidates.findIndex((c) => c.sha === sha);
   const nodes = candidates.map((candidate, i) => {
     const node = svg(`circle.node${candidate.in_line ? ".in-line" : ""}`, {
@@ -116,13 +128,8 @@ function lineageGraph(data, room, choose) {
   const picture = svg(
     "svg",
     { width, height, role: "presentation" },
-    svg(`path.edge${edges.length > 500 ? ".crowded" : ""}`, { d: edgePath(edges, places) }),
-    svg("path.edge.in-line", {
-      d: edgePath(
-        edges.filter(([, i]) => candidates[i].in_line),
-        places,
-      ),
-    }),
+    svg(`path.edge${edges.length > 500 ? ".crowded" : ""}`, { d: path(() => true) }),
+    svg("path.edge.in-line", { d: path(([, i]) => candidates[i].in_line) }),
     [near, names, nodes, ring, signs],
   );
   const attributes = { id: "graph", tabindex: 0, role: "listbox", "aria-label": "Lineage graph" };
@@ -135,17 +142,8 @@ function lineageGraph(data, room, choose) {
     element.setAttribute("aria-activedescendant", nodes[index].id);
     const { x, y } = places[index];
     fill(ring, [], { cx: x, cy: y }, []);
-    near.setAttribute(
-      "d",
-      edgePath(
-        edges.filter((edge) => edge.includes(index)),
-        places,
-      ),
-    );
-    const offset = x - element.scrollLeft;
-    if (follow && (offset < 20 || offset > element.clientWidth - 20)) {
-      element.scrollLeft = x - element.clientWidth / 2;
-    }
+    fill(near, [], { d: path((edge) => edge.includes(index)) }, []);
+    if (follow) scrollWithin(element, { offsetTop: y - GRAPH.top, offsetHeight: 2 * GRAPH.top });
   }
   return { element, mark };
 }

@@ -54,28 +54,34 @@ function failureCard({ failures: { modes, bins } }) {
   );
 }
 
-function heatCard({ heat: { points: generations, width } }) {
-  if (!generations.length) return null;
-  const title = "Temperature and duplicate rate";
-  const series = { temperature: "series-0", duplicate_share: "series-1" };
-  const values = generations.flatMap((g) => [g.temperature, g.duplicate_share]);
+function heatCard({ run, heat: { points: generations, width } }) {
+  if (generations.length < 2) return null;
+  const tempered = !run.outside && run.models.architect !== "offline"; // or none is ever used
+  const title = tempered ? "Temperature and duplicate rate" : "Duplicate rate";
+  const series = [
+    ...(tempered ? [["series-0", "Temperature", "temperature"]] : []),
+    ["series-1", "Duplicate rate", "duplicate_share"],
+  ];
   const x = generationAxis(generations.map((g) => g.number));
-  const y = { label: "Temperature, or share of proposals", values: [0, ...values], tick: plain };
+  const y = {
+    label: tempered ? "Temperature, or share of proposals" : "Share of proposals",
+    values: [0, ...generations.flatMap((g) => series.map(([, , name]) => g[name]))],
+    tick: plain,
+  };
   const draw = (toX, toY) =>
-    Object.entries(series).map(([name, kind]) => {
+    series.map(([kind, , name]) => {
       const points = generations.map((g) => [toX(g.number), toY(g[name])]);
       const dot = ([cx, cy]) => svg(`circle.dot.${kind}`, { cx, cy, r: 3 });
       return [line(kind, points), points.map(dot)];
     });
   return card(
     title,
-    "The architect's temperature rises when it repeats itself, and falls on a novel child." +
+    (tempered
+      ? "The architect's temperature rises when it repeats itself, and falls on a novel child."
+      : "A duplicate has the same code as an earlier candidate.") +
       (width > 1 ? ` Each point is the mean of ${width} generations.` : ""),
     chart({ label: title, x, y }, draw),
-    legend([
-      ["series-0", "Temperature"],
-      ["series-1", "Duplicate rate"],
-    ]),
+    legend(series),
   );
 }
 

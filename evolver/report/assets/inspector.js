@@ -6,19 +6,28 @@ function listing(label, lines) {
   return scroller(label, html("div.listing", lines.map(row)));
 }
 
-function code(source) {
-  return listing(
-    "Code",
-    source.split("\n").map((text, i) => ["same", i + 1, text]),
-  );
+const numbered = (text) => text.split("\n").map((line, i) => ["same", i + 1, line]);
+const code = (text) => listing("Code", numbered(text));
+
+function filesListing(files) {
+  const lines = ([path, text]) => [["file", "", path], ...numbered(text)];
+  return listing("Code", files.flatMap(lines));
 }
 
 function diffListing(lines) {
   const kinds = { "+": "added", "-": "removed" };
-  const heading = /^(@@|--- a\/|\+\+\+ b\/|(---|\+\+\+) \/dev\/null)/;
-  const row = (text) =>
-    heading.test(text) ? ["hunk", "", text] : [kinds[text[0]] ?? "same", text[0], text.slice(1)];
-  return listing("Diff", lines.map(row));
+  const side = (i, mark) => lines[i]?.match(`^${mark}{3} (?:[ab]/(.*?)\t?|/dev/null)$`);
+  const isHeader = (i) => side(i, "-") && side(i + 1, "\\+") && lines[i + 2]?.startsWith("@@");
+  const rows = (text, i) => {
+    if (isHeader(i)) {
+      const [was, now] = [side(i, "-")[1], side(i + 1, "\\+")[1]];
+      return [["file", "", was && now ? now : now ? `${now} (new)` : `${was} (deleted)`]];
+    }
+    if (isHeader(i - 1)) return [];
+    if (text.startsWith("@@")) return [["hunk", "", text]];
+    return [[kinds[text[0]] ?? "same", text[0], text.slice(1)]];
+  };
+  return listing("Diff", lines.flatMap(rows));
 }
 
 const PANES = {
@@ -30,7 +39,7 @@ const PANES = {
         ])
       : nothing("It has no parent in this run."),
   "Since the seed": ({ since_seed }) => diffListing(since_seed),
-  Code: ({ source }) => code(source),
+  Code: ({ source, files }) => (files ? filesListing(files) : code(source)),
   Turns: ({ turns }) => turnsList(turns),
   Trials: trialsPane,
 };
@@ -106,7 +115,7 @@ async function inspect(box, data, candidate) {
         under(run.objective, "Train score"),
         score == null && candidate.race
           ? "none: it was dropped early"
-          : candidate.shown + (basis ? `, on ${count(basis, "task")}` : ""),
+          : candidate.shown + (basis > 1 ? `, on ${count(basis, "task")}` : ""),
       ],
       candidate.reason ? ["Why it was dropped", candidate.reason] : ["Its race", candidate.race],
       [under(run.objective, "Validation"), candidate.validation],

@@ -19,8 +19,8 @@ function reveal(sha) {
 
 function lineageView(data) {
   const { run, candidates } = data;
-  if (!candidates.length) return nothing("No step has been committed yet.");
-  const room = Math.min(document.querySelector("main").clientWidth, 1160) - 90;
+  if (!candidates.length) return nothing("No candidate is recorded yet.");
+  const room = data.width - (data.width > 800 ? 106 : 70); // less paddings and a scroll bar
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
   const inspector = (page.inspector ??= html("div.card.inspector", {
@@ -73,8 +73,8 @@ function lineageView(data) {
       graph.element,
       legend([
         ["accent.stroke", "The champion's line"],
-        ["pale", "Lower train score"],
-        ["accent", "Higher"],
+        ["pale", "Worse train score"],
+        ["accent", "Better"],
         candidates.some((c) => c.score == null) && ["unscored", "No score, or dropped early"],
       ]),
       marks.size > 0 &&

@@ -54,6 +54,9 @@ function objectivesView({ objectives, outcome, run }) {
       ...(outcome ? outcomeFacts(outcome) : []),
     ]),
     objectives.map(version),
+    run.goal &&
+      !objectives.length &&
+      nothing("No objective is in force, so the original measure ranks the candidates."),
     objectives.length > 0 &&
       html(
         "figcaption",

@@ -15,7 +15,7 @@ const SECTIONS = [
     id: "lineage",
     name: "Lineage",
     view: lineageView,
-    reads: ["candidates", "champions", "steering", "over"],
+    reads: ["candidates", "champions", "steering", "over", "width"],
   },
   { id: "decisions", name: "Decisions", view: decisionsView, reads: ["steering", "state"] },
   {
@@ -68,22 +68,21 @@ function mount(host, title, sections = SECTIONS) {
     element: html("section", { id: section.id, "aria-label": section.name, hidden: "" }),
     link: html("a", { href: `#${section.id}`, onclick: jumpTo(section.id) }, section.name),
   }));
-  put(
-    frame(
-      title,
-      parts.map((part) => part.link),
-    ),
-    parts.map((part) => part.element),
-  );
-  addEventListener("hashchange", revealWanted);
-  return (news) => {
-    const data = { ...news, champions: [news.run.best, news.run.leader] };
+  const links = parts.map((part) => part.link);
+  const main = put(frame(title, links), ...parts.map((part) => part.element));
+  let latest;
+  const show = (news) => {
+    latest = news;
+    const data = { ...news, champions: [news.run.best, news.run.leader], width: main.clientWidth };
     for (const part of parts) {
       const read = JSON.stringify(part.reads.map((name) => data[name]));
       if (read !== part.read) redraw(part, data);
       part.read = read;
     }
   };
+  addEventListener("hashchange", revealWanted);
+  addEventListener("resize", () => latest && show(latest));
+  return show;
 }
 
 function redraw({ element, link, view, name, bare }, data) {

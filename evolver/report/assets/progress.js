@@ -8,7 +8,7 @@ function scoreCaveat(run, objective = run.objective) {
       "They are not the original measure."
     );
   }
-  if (run.splits.train === 1) return "Each score is the evaluator's own, on the one train task.";
+  if (run.splits.train === 1) return "Each score is the evaluator's own.";
   if (run.components.evaluator !== "racing") {
     return "Scores come from the train split, on which the search selects, so they flatter.";
   }
@@ -23,6 +23,9 @@ function scoreCaveat(run, objective = run.objective) {
     "picked to be hard. They steer the search and are not accuracy."
   );
 }
+
+const scoreLabel = ({ minimize }, objective) =>
+  under(objective, "Train score") + (minimize && !objective ? " (lower is better)" : "");
 
 function candidateDot(candidate, kind, x, y, r) {
   const dot = svg(`circle.dot.${kind}`, { cx: x, cy: y, r, onclick: () => reveal(candidate.sha) });
@@ -65,7 +68,7 @@ function stretchCard({ run, candidates, progress }, stretch) {
     tick: compact,
     integers: true,
   };
-  const label = under(objective, "Train score");
+  const label = scoreLabel(run, objective);
   const y = { label, values: steps.map((step) => step.score), tick: scoreTicks(run, objective) };
   const radius = children.length > 500 ? 2 : 3.5;
   const draw = (toX, toY) => {
@@ -109,7 +112,7 @@ function frontCard({ run, candidates, front }) {
     values: priced.map((c) => c.tokens),
     tick: compact,
   };
-  const label = under(run.objective, "Train score");
+  const label = scoreLabel(run, run.objective);
   const y = { label, values: priced.map((c) => c.score), tick: scoreTicks(run, run.objective) };
   const draw = (toX, toY) => {
     const dot = (c, kind, r) => candidateDot(c, kind, toX(c.tokens), toY(c.score), r);

@@ -5,7 +5,7 @@ function trialsPane({ trials, trial_count }, run) {
   const all = count(trial_count, "trial");
   const some = trials.length < trial_count ? `${whole(trials.length)} of ${all}` : all;
   return [
-    html("p.note", `${some}, the worst first. Click one to open it.`),
+    trial_count > 1 && html("p.note", `${some}, the worst first. Click one to open it.`),
     html(
       "div.entries",
       trials.map((trial) => trialEntry(trial, run)),
@@ -20,7 +20,7 @@ function trialEntry(trial, run) {
     const full = (await page.host.trial?.(trial)) ?? trial;
     put(body, full.error ? nothing(full.error) : openedTrial(full));
   };
-  const { status, score, last, answer } = trial;
+  const { status, score, answer } = trial;
   const failed = status !== "answered" || (run.bounded && !score);
   const tone = failed ? "bad" : run.bounded && score === 1 ? "good" : "plain";
   const summary = html(
@@ -29,7 +29,7 @@ function trialEntry(trial, run) {
     ` on ${trial.task_id}, ${trial.split}`,
     trial.tokens > 0 && `, ${count(trial.tokens, "token")} `,
     statusBadge(trial),
-    answer && html("div.answer", last ? `… ${last}` : answer),
+    answer && glance(trial),
     trial.feedback && html("small", trial.feedback),
   );
   return html("details.trial", { id: `trial-${trial.key}`, ontoggle }, summary, body);
@@ -61,13 +61,15 @@ function statusBadge({ status }) {
 }
 
 /** A long answer shows its final line, which is where it concludes. */
+function glance({ answer, last }) {
+  return html("div.answer", last ? `… ${last}` : answer);
+}
+
 function answerOf(trial, isAsked) {
   const { answer, last, status, feedback } = trial;
   return [
     statusBadge(trial),
-    answer
-      ? html("div.answer", last ? `… ${last}` : answer)
-      : isAsked && status === "answered" && html("em", "an empty answer"),
+    answer ? glance(trial) : isAsked && status === "answered" && html("em", "an empty answer"),
     last && html("details", html("summary", "The whole answer"), html("div.answer", answer)),
     feedback && html("small", feedback),
   ];

@@ -42,7 +42,7 @@ function steerView({ state: { steerable, alive }, steering: { unread } }) {
       html(
         "p.note",
         { id: "unread" },
-        `Not read yet: ${unread.join(", ")}. The engine reads messages at its next commit`,
+        `Not read yet: ${unread.join(", ")}. Messages are read after each proposal`,
         alive ? "." : ", once the run goes on.",
       ),
     steered.element,

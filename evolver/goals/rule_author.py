@@ -78,7 +78,8 @@ class RuleAuthor:
 
 
 def _wishes(brief: Brief) -> tuple[dict[str, GoalTarget], list[str]]:
-    return targets.read(brief.goal, brief.metrics, brief.slot.problem.bounded)
+    problem = brief.slot.problem
+    return targets.read(brief.goal, brief.metrics, problem.bounded, problem.minimize)
 
 
 def _accuracy_rose(brief: Brief) -> bool:

@@ -55,7 +55,7 @@ _NUMBER = r"(-?\d[\d,]*(?:\.\d+)?)"
 
 
 def read(
-    goal: str, metrics: Sequence[str], bounded: bool
+    goal: str, metrics: Sequence[str], bounded: bool, minimize: bool = False
 ) -> tuple[dict[str, GoalTarget], list[str]]:
     """The wishes by measure, accuracy first, and the clauses that no rule understands."""
     code = 'trial["metrics"]["score"]' if bounded else 'more(trial, "score")'
@@ -68,7 +68,8 @@ def read(
         ]
         if len(aspects) > 1 and "error" in clause:  # "a small error" is not about size
             aspects = [aspect for aspect in aspects if aspect.metric != "size"]
-        wishes |= {aspect.name: GoalTarget(aspect, _target(aspect, clause)) for aspect in aspects}
+        for aspect in aspects:
+            wishes[aspect.name] = GoalTarget(aspect, _target(aspect, clause, minimize))
         if not aspects:
             unread.append(clause)
     return wishes, unread
@@ -86,8 +87,9 @@ def _own_metrics(clause: str, metrics: Sequence[str]) -> list[Aspect]:
     ]
 
 
-def _target(aspect: Aspect, clause: str) -> str | None:
+def _target(aspect: Aspect, clause: str, minimize: bool) -> str | None:
     start = f"{aspect.metric} {'<=' if aspect.lower else '>='}"
+    sign = -1 if minimize and aspect.name == ACCURACY else 1  # the search sees that score negated
     if aspect.name == "quoting":
         return f"{start} 1" if re.search("always|every|must", clause) else None
     if aspect.name == ACCURACY and "error" in clause:
@@ -96,11 +98,11 @@ def _target(aspect: Aspect, clause: str) -> str | None:
         share = float(found[1].replace(",", "")) / 100
         if re.search("fewer|less|cheaper|smaller|shorter|lower|by ", clause) and aspect.lower:
             return f"{start} {max(0.0, 1 - share):g} * seed"
-        return f"{start} {abs(share):g} * seed" if aspect.lower else f"{start} {share:g}"
+        return f"{start} {abs(share):g} * seed" if aspect.lower else f"{start} {sign * share:g}"
     if aspect.lower and (word := next((word for word in _SHARES if word in clause), None)):
         return f"{start} {_SHARES[word]:g} * seed"
     if found := re.search(rf"(?<![\w.]){_NUMBER}\b", clause):
-        return f"{start} {found[1].replace(',', '')}"
+        return f"{start} {sign * float(found[1].replace(',', '')):.15g}"
     if aspect.metric == "calls" and re.search(r"\b(one|single)\b", clause):
         return f"{start} 1"
     return f"{start} seed" if re.search(_KEEP, clause) else None

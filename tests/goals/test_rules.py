@@ -35,6 +35,11 @@ def test_a_goals_words_become_targets(goal, targets, unread):
     assert (found, left) == ({"accuracy": "score >= seed", **targets}, unread)
 
 
+def test_a_score_that_is_minimized_is_asked_for_as_the_search_sees_it():
+    wanted, _ = wishes.read("a score under 2.5, in 3 calls", ALWAYS, bounded=False, minimize=True)
+    assert [wish.target for wish in wanted.values()] == ["score >= -2.5", "calls <= 3"]
+
+
 @pytest.mark.parametrize(
     ("text", "holds"),
     [

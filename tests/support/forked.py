@@ -23,7 +23,6 @@ def _main(arguments, environment, streams):
         with open(path, "r+b") as file:
             os.dup2(file.fileno(), number)
     sys.argv[:] = ["evolver", *arguments]
-    sys.path.insert(0, os.getcwd())  # as under `python -m`
     try:
         main()
     finally:

@@ -53,7 +53,8 @@ class MetaArchitect:
         self, slot: Slot, prompts: Prompts, generator: str, model: str | None
     ) -> Draft:
         began = time.monotonic()
-        line = _Line(slot, model, self._settings.prompt_chars)
+        most = self._settings.prompt_chars
+        line = _Line(slot, model, min(most, slot.allowance.prompt_bytes or most))
         prompt, temperature = prompts.mutation(), slot.temperature
         base, intent = prompts.parent, ""  # edits apply to the source that the prompt shows
         rejection: Fault | None = None  # of `base`, once that is a child

@@ -19,19 +19,23 @@ from evolver.tasks.task import Splits
 
 CHALLENGERS = 2  # that meet the seed on validation
 _MARGIN = 1.1  # on the measured cost of the test
+_TIME_MARGIN = 1.5  # on its time, which varies more
 _FINAL_SHARE = 0.35  # of a budget; beyond that, validation and test use only some of their tasks
 _VALIDATION_SHARE = 0.04  # it seldom changes the winner, so more is better spent on the search
 _FEWEST_TASKS = 24  # below this an interval says little
-_SEED_SHARE = 0.2
+_SEED_SHARE = 0.2  # of a budget; a seed that would take more is scored on fewer tasks
 _TAIL = 1.1  # on the mean cost of the proposals under way
 _CRUMBS = 0.12  # of the search's cost; less is not worth filling an empty pipeline again
+_CHEAP = 0.5  # of the mean cost, for a proposal whose child is soon dropped
 _BAD_LUCK = 3  # standard deviations
 _FIRST_GUESS = 1 / 8  # of the most that a call of the architect can cost
 _MOST_TRIALS_A_CHILD = 500.0  # a trial that is free still takes time
-_SHORTEST_CAP = 2.5  # times the architect's usual reply
+_SHORTEST_CAP = 2.5  # times the architect's usual reply; a lower cap would cut too many off
+_SHORTEST_PROMPT = 0.5  # of its usual one, which still leaves room for the parent and some failures
+_PROMPT_MARGIN = 0.97  # of the bytes that fit; the ledger adds some for each message
 _UNSPENT = 0.1  # of a budget; to use the last of it is not worth a lower cap
 _BYTES_A_TOKEN = 4  # the ledger sets a token aside for each byte of a prompt
-_WIDENS_AT = 60  # proposals in a run; its lookahead is the square of how many times that it has
+_WIDENS_AT = 60  # proposals; a shorter run cannot spare one for a champion that is out of date
 _DEPTH_A_LOSS = 4  # further proposals under way, for each that loses between two promotions
 _LATELY = 40  # proposals
 
@@ -50,6 +54,7 @@ class Allowance:
     search: float = math.inf  # the share of the budget that the whole search may take
     writing: Usage = field(default_factory=Usage)  # what a child is expected to cost to write
     reply_tokens: int | None = None  # for the architect, where the budget has no room for its cap
+    prompt_bytes: int | None = None  # likewise, where even the lowest cap leaves too little
 
     def trials_a_child(self, trial: Usage | None) -> float:
         """How many such trials cost as much as writing a child."""
@@ -96,24 +101,19 @@ class Plan:
         # At the pace so far, those under way will be committed at this time.
         if view.seconds * number / len(view.proposals) >= self.search_seconds(view):
             return "budget_seconds"
-        spoken_for, each = self._spoken_for(view, number), self._proposal_cost(view)
-        if number == len(view.proposals):  # none is under way, so a cheap one may use what is left
-            refill = (
-                each.times(0.5 * self.depth(view)) if self.depth(view) < math.inf else view.spent
-            )
-            crumbs = min(refill, view.spent.times(_CRUMBS), key=self.share)
-            spent = total((self.leg.carried, view.spent, self.test_cost(view, view.champion)))
-            least = max(each.times(0.5), crumbs, key=self.share).plus(self._validation_cost(view))
-            needs = [spent.plus(least), spoken_for]
+        spoken_for = self._spoken_for(view, number)
+        if number == len(view.proposals):  # none is under way
+            needs = [self._with_one_more(view), spoken_for]
         else:
-            needs = [spoken_for.plus(each), self._at_worst(view, number)]
+            needs = [spoken_for.plus(self._proposal_cost(view)), self._at_worst(view, number)]
         most = max(needs, key=self.share)
         return self.tightest_cap(most) if self.share(most) > 1 else None
 
     def depth(self, view: RunView) -> float:
         """How many proposals may be under way. Each one more is a child of an older champion.
 
-        That matters where a run has few proposals, and while many of them win.
+        That matters where a run has few proposals, and while many of them win. The depth grows
+        with the square of the run's length, so that short runs stay serial and long ones go wide.
         """
         if self.leg.budget_seconds is not None:
             return math.inf
@@ -135,8 +135,8 @@ class Plan:
             view.seconds / max(self.search_seconds(view), 1e-9),
         )
         room, search = 1 - self.share(spoken_for), searchable - self.share(self.leg.carried)
-        writing, cap = self._writing(view), self._reply_tokens(view, number)
-        return Allowance(room, self.share, min(1.0, progress), search, writing, cap)
+        writing, sizes = self._writing(view), self._call_sizes(view, number)
+        return Allowance(room, self.share, min(1.0, progress), search, writing, *sizes)
 
     def search_seconds(self, view: RunView) -> float:
         """When the search must be over, on the run's clock."""
@@ -147,7 +147,7 @@ class Plan:
 
     def final_seconds(self, view: RunView, validation: int, test: int) -> float:
         trials = (1 + CHALLENGERS) * validation + 2 * test
-        return 1.5 * trials * view.seconds / max(view.trials, 1)
+        return _TIME_MARGIN * trials * view.seconds / max(view.trials, 1)
 
     def final_tasks(self, view: RunView) -> tuple[int, int]:
         """How many validation and test tasks to use. Only the seed's cost decides, no score."""
@@ -190,6 +190,15 @@ class Plan:
         under_way = self._proposal_cost(view).times(_TAIL * (number - len(view.proposals)))
         return total((self.leg.carried, view.spent, under_way, self._held_back(view)))
 
+    def _with_one_more(self, view: RunView) -> Usage:
+        """The run's cost with the least that is worth starting: one round of cheap proposals."""
+        cheap, depth = self._proposal_cost(view).times(_CHEAP), self.depth(view)
+        refill = view.spent.times(_CRUMBS)
+        if depth < math.inf:
+            refill = min(cheap.times(depth), refill, key=self.share)
+        final = self.test_cost(view, view.champion).plus(self._validation_cost(view))
+        return total((self.leg.carried, view.spent, max(cheap, refill, key=self.share), final))
+
     def _at_worst(self, view: RunView, number: int) -> Usage:
         """With bad luck in all up to `number`, which validation may pay for and the test may not.
 
@@ -209,17 +218,21 @@ class Plan:
         guess = self.architect_headroom.times(_FIRST_GUESS)
         return view.writing if len(view.proposals) > 1 and view.writing.tokens else guess
 
-    def _headroom(self, view: RunView, reply_tokens: int) -> Usage:
-        """For a prompt of the usual size, and a reply that is capped at so many tokens."""
+    def _headroom(self, view: RunView, reply_tokens: int, prompt_share: float = 1.0) -> Usage:
+        """For a reply that is capped at so many tokens, and that share of the usual prompt."""
         whole, prompt = self.architect_headroom, self.architect_prompt
         if not (prompt and prompt.prompt_tokens and view.writing.tokens):
             return whole
-        sent = prompt.times(_BYTES_A_TOKEN * view.writing.prompt_tokens / prompt.prompt_tokens)
+        sent = prompt.times(prompt_share * _usual_prompt(view) / prompt.prompt_tokens)
         reply = whole.minus(prompt).times(reply_tokens / whole.completion_tokens)
         return min(sent.plus(reply), whole, key=self.share)
 
     def _least_headroom(self, view: RunView) -> Usage:
-        return self._headroom(view, self._caps(view).start)
+        cap = self._caps(view).start
+        usual = self._headroom(view, cap)
+        return (
+            self._headroom(view, cap, _SHORTEST_PROMPT) if self.share(usual) > _UNSPENT else usual
+        )
 
     def _caps(self, view: RunView) -> range:
         """Those that the architect may be given. A low one may cut a reply off, so it must pay."""
@@ -230,15 +243,30 @@ class Plan:
         fit = bisect(caps, _UNSPENT, key=lambda cap: self.share(self._headroom(view, cap)))
         return caps[max(0, fit - 1) :]
 
-    def _reply_tokens(self, view: RunView, number: int) -> int | None:
-        """Near the budget's end, the architect's whole cap would keep the last dollars unspent."""
+    def _call_sizes(self, view: RunView, number: int) -> tuple[int | None, int | None]:
+        """The most tokens of the architect's reply and bytes of its prompt; None for no new limit.
+
+        The ledger sets a whole call aside, which would keep the last dollars unspent. So near the
+        end the reply's cap gives way, and after it the prompt.
+        """
         spent = self._spoken_for(view, number).minus(self._held_back(view))
-        taken = total((spent, self.test_cost(view, view.champion), view.writing))
-        if not view.writing.tokens or self.share(taken.plus(self.architect_headroom)) <= 1:
-            return None
-        caps = self._caps(view)
-        fit = bisect(caps, False, key=lambda n: self.share(taken.plus(self._headroom(view, n))) > 1)
-        return caps[max(0, fit - 1)] if caps else None
+        taken = spent.plus(self.test_cost(view, view.champion))
+
+        def is_over(*more: Usage) -> bool:
+            return self.share(total((taken, *more))) > 1
+
+        # With room for what a child usually costs, so that a repair may follow.
+        caps, writing = self._caps(view), view.writing
+        if not (caps and writing.tokens and is_over(writing, self.architect_headroom)):
+            return None, None
+        if fit := bisect(caps, False, key=lambda n: is_over(writing, self._headroom(view, n))):
+            return caps[fit - 1], None
+        usual = _usual_prompt(view)
+        sizes = range(round(_SHORTEST_PROMPT * usual), 2 * usual + 1)
+        fit = bisect(
+            sizes, False, key=lambda n: is_over(self._headroom(view, caps[0], n / max(usual, 1)))
+        )
+        return caps[0], round(_PROMPT_MARGIN * sizes[max(0, fit - 1)])
 
     def _shares(self, usage: Usage) -> dict[str, float]:
         caps = {
@@ -252,6 +280,11 @@ class Plan:
     def tightest_cap(self, spent: Usage) -> str:
         shares = self._shares(spent)
         return max(shares, key=lambda cap: shares[cap])
+
+
+def _usual_prompt(view: RunView) -> int:
+    """In bytes."""
+    return round(_BYTES_A_TOKEN * view.writing.prompt_tokens)
 
 
 def shrink(validation: int, test: int, factor: float) -> tuple[int, int]:

@@ -90,6 +90,18 @@ def test_the_architects_cap_shrinks_to_what_is_left_but_not_near_its_usual_reply
     assert caps[-1] == 2.5 * WRITING.completion_tokens
 
 
+def test_the_prompt_gives_way_after_the_cap_and_keeps_half_its_size():
+    def last_prompt(budget):
+        return plan(budget_usd=budget).allowance(view(13), 14).prompt_bytes
+
+    usual = 4 * WRITING.prompt_tokens
+    assert last_prompt(1.6) is None
+    assert usual > last_prompt(1.48) > last_prompt(1.46) > last_prompt(1.44)
+    assert last_prompt(1.44) == last_prompt(1.4) == pytest.approx(usual / 2, rel=0.05)
+    assert not plan(budget_usd=1.44).limit_reached(view(13), 14)
+    assert plan(budget_usd=1.4).limit_reached(view(13), 14) == "budget_usd"
+
+
 def test_a_larger_budget_keeps_more_of_the_cap():
     assert plan(budget_usd=4).allowance(view(37), 38).reply_tokens == pytest.approx(12_800, abs=2)
     assert plan(budget_usd=12).allowance(view(116), 117).reply_tokens == CAP

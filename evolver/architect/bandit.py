@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from evolver.engine.slot import Slot
 
 _DECAY = 0.99  # of a result's weight, with each later one: what pays changes as a run matures
-_MEMORY = 400
+MEMORY = 400  # proposals; an older result has under 2% of its weight left
 
 
 class Pull(NamedTuple):
@@ -55,7 +55,7 @@ class Bandit:
         changes = (note.data["proposal"] for note in slot.view.notes if note.topic == "objective")
         pulls = [
             Pull(model, gain(slot.view, made), made.cost.usd if dollars else made.cost.tokens)
-            for made in slot.view.proposals[max(changes, default=0) :][-_MEMORY:]
+            for made in slot.view.proposals[max(changes, default=0) :][-MEMORY:]
             if (model := made.notes.get("model", "")) in self._models
         ]
         return Advice(model=draw(self._models, pulls, slot.rng("architect model")))

@@ -20,11 +20,11 @@ from evolver.engine.slot import Case, Slot
 from evolver.engine.view import Marks
 from evolver.tasks.task import Task
 from evolver.text.numbers import score
-from evolver.trials.objective import Mark
+from evolver.trials.objective import Mark, is_tie
 
 Outcome = Literal["champion", "kept", "dropped", "duplicate", "rejected"]
 
-_TIE = 1e-12  # a smaller difference is the rounding of a sum
+REACH = 200  # the latest proposals that a prompt looks through, so that its cost does not grow
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,7 @@ class Dossier:
         return self._slot.calls(case.trial)
 
     def falls_short(self, mark: Mark) -> bool:
-        """Where scores have no ceiling, every result does."""
-        return not (self.problem.bounded and mark.feasible and (mark.value or 0.0) >= 1)
+        return mark.falls_short(self.problem.bounded)
 
     def failed(self, sha: str) -> list[str]:
         return sorted(task for task, mark in self.marks(sha).items() if self.falls_short(mark))
@@ -154,9 +153,9 @@ class Dossier:
         return [self.case(sha, task) for task in dead]
 
     def plateau(self) -> Counter[Outcome]:
-        """What became of the children since the last that won by a measured gain."""
+        """What became of the children since the last that won by a measured gain, within reach."""
         since: Counter[Outcome] = Counter()
-        for made in reversed(self.view.proposals):
+        for made in reversed(self.view.proposals[-REACH:]):
             if not made.parents:
                 continue
             fate = outcome(made)
@@ -180,6 +179,6 @@ def _order(own: float | None, other: float | None) -> int:
     """Having no score is worse than any score."""
     if own is None or other is None:
         return (own is not None) - (other is not None)
-    if math.isclose(own, other, rel_tol=_TIE, abs_tol=_TIE):
+    if is_tie(own, other):
         return 0
     return 1 if own > other else -1

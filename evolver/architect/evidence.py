@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 _IN_FULL = 2  # of the failures shown
 _SUCCESSES = 2
-_CLUSTERS_SHOWN = 3
+_CLUSTERS_SHOWN = 3  # about as many faults as one child can mend
+_FILLED = 2 / 3  # of the room for failures, by stray ones: they cost as much, and teach less
 _LONGEST_TEXT = 1 / 12  # of the prompt's bound, for one context or one call
 
 
@@ -87,7 +88,7 @@ class Evidence:
         # Many examples of a few faults teach more than one of each.
         taken = _in_turn(queues[:_CLUSTERS_SHOWN])[:most]
         others = [item for queue in queues[_CLUSTERS_SHOWN:] for item in queue]
-        taken += others[: max(0, 2 * most // 3 - len(taken))]
+        taken += others[: max(0, int(_FILLED * most) - len(taken))]
         digests = {case.task.digest for _, case in taken}
         return [item for queue in queues for item in queue if item[1].task.digest in digests]
 

@@ -7,30 +7,38 @@ from functools import lru_cache
 
 from archive.events import Proposal
 from evolver.architect import wording
-from evolver.architect.dossier import Dossier, outcome
+from evolver.architect.dossier import REACH, Dossier, outcome
 from evolver.architect.reply import diff_lines, one_line
 from evolver.text.sections import Quote, Section
 from evolver.text.strings import truncate
 
 _LATEST, _PROMOTIONS = 40, 20  # attempts that get a line: the latest, and promotions before them
 _WITH_LINES = 8  # the latest of those also show lines that they changed
-_LINES, _WIDTH = 4, 100
-_OTHERS, _CONSIDERED = 2, 12
+_LINES, _WIDTH = 4, 100  # so many, of so many characters
+_OTHERS, _CONSIDERED = 2, 12  # other approaches shown, of so many best-scoring candidates
 _DIFFERENT = 0.1  # of the parent's lines, changed
 
 
 def attempts(dossier: Dossier) -> list[Section]:
-    made = [proposal for proposal in dossier.view.proposals if proposal.parents]
+    view = dossier.view
+    made = [proposal for proposal in view.proposals[-REACH:] if proposal.parents]
     if not made:
         return []
     earlier, latest = made[:-_LATEST], made[-_LATEST:]
-    promoted = [proposal for proposal in earlier if outcome(proposal) == "champion"][-_PROMOTIONS:]
+    # Of those out of reach, only the champion's own line is still of use.
+    older = max(0, len(view.proposals) - REACH)
+    line = (view.candidates[sha] for sha in reversed(view.line(view.champion)[:_PROMOTIONS]))
+    known = [*(p for p in line if p.parents and p.number < older), *earlier]
+    promoted = [proposal for proposal in known if outcome(proposal) == "champion"][-_PROMOTIONS:]
     listed = [*promoted, *latest]
     detailed = {proposal.number for proposal in latest[-_WITH_LINES:]}
     text = "\n".join(entry(dossier, p, lines=p.number in detailed) for p in listed)
-    unlisted = Counter(map(outcome, earlier)) - Counter(map(outcome, promoted))
+    unlisted = Counter(map(outcome, earlier)) - Counter(
+        outcome(p) for p in promoted if p.number >= older
+    )
     rest = ", ".join(f"{times} {fate}" for fate, times in unlisted.most_common())
-    note = f"Earlier ones that are not listed: {rest}." if rest else ""
+    since = f", from #{older} on" if older > 1 else ""
+    note = f"Earlier ones that are not listed{since}: {rest}." if rest else ""
     return [Section("What has been tried", note, [Quote("Oldest first", text, weight=24)])]
 
 
@@ -57,10 +65,11 @@ def other_approaches(dossier: Dossier, sha: str) -> list[Section]:
     """The best-scoring candidates that are off the parent's line and not much like it."""
     view, line, parent = dossier.view, set(dossier.view.line(sha)), dossier.source(sha)
     tasks = dossier.marks(sha).keys()
+    latest = (made.sha for made in view.proposals[-REACH:] if made.fate == "accepted")
     means = {
         other: mean
-        for other, made in view.candidates.items()
-        if other not in line and other not in view.banned and not made.flags
+        for other in (*filter(None, latest), *view.survivors)
+        if other not in line and other not in view.banned and not view.candidates[other].flags
         if tasks <= dossier.marks(other).keys()
         if (mean := dossier.result(other, tasks).mean) is not None
     }

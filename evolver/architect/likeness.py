@@ -16,8 +16,8 @@ from evolver.tasks.task import Task
 
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\u3040-\u9fff]{3,30}")
 _QUESTION_CHARS = 2000
-_MOST_GROUPS, _MOST_CLUSTERS = 8, 12
-_FEWEST_IN_CLUSTER = 3
+_MOST_GROUPS, _MOST_CLUSTERS = 8, 12  # the rest are too small to be worth the search
+_FEWEST_IN_CLUSTER = 3  # two share some word by chance
 _FEWEST = 4  # failures that make a group
 _STANDS_OUT = 2  # standard errors above the failure rate of all tasks
 _LUCK = 0.05  # that any of the traits is named although none matters

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from evolver.architect.bandit import Pull, draw
+from evolver.architect.bandit import MEMORY, Pull, draw
 from evolver.architect.results import gain
 from evolver.engine.interfaces import Draft, Generator, Parents, Slot
 
 _PATIENCE = 3  # proposals in a row of one generator without a gain, before another has a turn
-_MEMORY = 400
 
 
 class Portfolio:
@@ -26,7 +25,7 @@ class Portfolio:
         view, names = slot.view, list(self._generators)
         if slot.number <= len(names):
             return names[slot.number - 1]
-        made = [p for p in view.proposals[-_MEMORY:] if p.notes.get("chosen") in names]
+        made = [p for p in view.proposals[-MEMORY:] if p.notes.get("chosen") in names]
         priced = all(p.cost.usd or not p.cost.tokens for p in made)
         pulls = [
             Pull(p.notes["chosen"], gain(view, p), p.cost.usd if priced else p.cost.tokens)

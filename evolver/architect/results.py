@@ -19,7 +19,7 @@ def passed(proposal: Proposal) -> Standing | None:
 
 
 def lead(view: RunView, proposal: Proposal) -> float | None:
-    """Over its rival, or else its parent. None where one of the two has no score."""
+    """Over its rival, or else its parent; None where one has no score. It may be an estimate."""
     own = standing_of(proposal)
     if own is None or own.score is None or not proposal.parents:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from archive.events import Note, Proposal
-from evolver.architect.results import gain, lead
+from evolver.architect.results import gain, lead, standing_of
 from evolver.engine.interfaces import Directive
 from evolver.engine.view import RunView
 
@@ -24,9 +24,15 @@ class Verdicts:
             "sha": latest.sha,
             "hypothesis": latest.notes[HYPOTHESIS],
             "verdict": _verdict(view, latest),
-            "gain": lead(view, latest),
+            "gain": _measured_lead(view, latest),
         }
         return Directive(notes=(Note(topic=HYPOTHESIS, name=str(latest.number), data=data),))
+
+
+def _measured_lead(view: RunView, proposal: Proposal) -> float | None:
+    """A race's own `gain` is an estimate, which is not for showing."""
+    own = standing_of(proposal)
+    return own.lead if own and own.rival else lead(view, proposal)
 
 
 def _verdict(view: RunView, proposal: Proposal) -> str:

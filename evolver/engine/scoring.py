@@ -10,9 +10,7 @@ from statistics import fmean
 from archive.events import Standing
 from evolver.engine.interfaces import Evaluation
 from evolver.engine.view import Marks
-from evolver.trials.objective import Mark, set_score_of
-
-_TIE = 1e-12  # a smaller difference is the rounding of a sum
+from evolver.trials.objective import Mark, is_tie, set_score_of
 
 
 def mean_value(marks: Sequence[Mark]) -> float | None:
@@ -28,7 +26,7 @@ def lead(mark: Mark, rival: Mark) -> float:
     if not (mark.counts and rival.counts):
         return 0.0
     own, other = mark.value, rival.value
-    if own is None or other is None or math.isclose(own, other, rel_tol=_TIE, abs_tol=_TIE):
+    if own is None or other is None or is_tie(own, other):
         return 0.0
     return own - other
 

@@ -214,11 +214,7 @@ class Workspace:
 
     def failures(self, sha: str, count: int) -> list[Case]:
         marks = self.view.marks.get(sha, {})
-        failed = [
-            digest
-            for digest, mark in marks.items()
-            if not (self.problem.bounded and mark.feasible and (mark.value or 0.0) >= 1)
-        ]
+        failed = [task for task, mark in marks.items() if mark.falls_short(self.problem.bounded)]
         chosen = self.rng(f"failures/{sha}").sample(failed, min(count, len(failed)))
         return [self.case(digest, marks[digest]) for digest in chosen]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -11,6 +12,7 @@ from archive.trials import Trial
 from evolver.grading.metrics import SetMetric, set_score
 
 QUOTED = "quoted"  # the metric of a trial that does not count
+_TIE = 1e-12  # a smaller difference is the rounding of a sum
 
 
 class Mark(NamedTuple):
@@ -26,6 +28,14 @@ class Mark(NamedTuple):
     label: str = ""
     predicted: str = ""
     counts: bool = True  # false on a task that the candidate quotes, where the seed stood in
+
+    def falls_short(self, bounded: bool) -> bool:
+        """Where scores have no ceiling, every result does."""
+        return not (bounded and self.feasible and (self.value or 0.0) >= 1)
+
+
+def is_tie(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_TIE, abs_tol=_TIE)
 
 
 def set_score_of(marks: Sequence[Mark]) -> float | None:

@@ -93,6 +93,13 @@ def adding(*children):
     return lambda parent, prompt: [*parent, *next(script)]
 
 
+def train_tasks(count):
+    return tuple(
+        Task(task_id=str(n), query=f"On topic{n % TOPICS}, case{n}x?", context=str(n))
+        for n in range(count)
+    )
+
+
 def search(endpoint, architect, proposals, *, tasks=100, seed=SEED, kind=None, **flags):
     """`architect` gets the parent's rules and the prompt, and gives the child's."""
     prompts, kind = [], kind or Rules()
@@ -107,15 +114,11 @@ def search(endpoint, architect, proposals, *, tasks=100, seed=SEED, kind=None, *
     models = {"architect_model": "architect", "worker_model": "worker"}
     given = {"base_url": endpoint(respond).url, "generations": proposals, "population_size": 1}
     settings = resolve(models | given | flags)
-    train = (
-        Task(task_id=str(n), query=f"On topic{n % TOPICS}, case{n}x?", context=str(n))
-        for n in range(tasks)
-    )
     problem = Problem(
         seed=text(seed),
         contract=kind,
         grader=kind,
-        splits=Splits(tuple(train)),
+        splits=Splits(train_tasks(tasks)),
         roles=("worker",) * kind.asks,
         bounded=kind.worth[1] <= 1,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from archive.usage import Usage, total
 from evolver.architect.likeness import traits
@@ -14,11 +14,14 @@ from evolver.tasks.task import Task
 from evolver.trials.objective import Mark, mark_repeats
 
 _TO_SEE_THE_COST = 4  # trials, before it is known whether the budget allows more
-_FEWEST, _MOST = 16, 400  # common tasks
-_CHILDREN_A_RACE = 16  # a whole race may cost as much as writing so many children
-_BUDGET_A_RACE = 0.05  # and this share of the budget
+_FEWEST_COMMON = 16  # where the budget has no room for the usual number
+_MOST_COMMON = 400  # a score is then good to 2.5 points, and more tasks sharpen it slowly
+_CHILDREN_A_RACE = 16  # a whole race may cost as much as writing so many; most end far sooner
+_BUDGET_A_RACE = 0.05  # of the budget, so that it has room for a good many promotions
+_FAILURES_A_RACE = 16  # at least, so that a child has something to mend
+_LEAST_STEP = 16  # unseen tasks that are run at once
 _RECURS = 3  # among the tasks shown, for a trait to be what they have in common
-_STANDS_OUT = 1.5  # times as common among them as among all
+_STANDS_OUT = 1.5  # times as common among them as among all, which leaves out words like "what"
 
 
 async def score_seed(slot: Slot, sha: str, size: int | None) -> list[Task]:
@@ -27,7 +30,7 @@ async def score_seed(slot: Slot, sha: str, size: int | None) -> list[Task]:
     await slot.measure(sha, train[: min(size or _TO_SEE_THE_COST, _TO_SEE_THE_COST)])
     least = min(size or TASKS_PER_EVAL, len(train))
     if not slot.affords(sha, least - _TO_SEE_THE_COST):
-        size = min(least, _FEWEST)
+        size = min(least, _FEWEST_COMMON)
     elif size is None:
         await slot.measure(sha, train[:least])
         trials = [trial for found in slot.measured.values() for trial in found]
@@ -41,7 +44,7 @@ def common_size(allowance: Allowance, trial: Usage) -> int:
     """The dearer a child is to write, the more tasks it deserves to be judged on."""
     by_ratio = _CHILDREN_A_RACE * allowance.trials_a_child(trial)
     by_budget = _BUDGET_A_RACE / max(allowance.share(trial), 1e-12)
-    return max(TASKS_PER_EVAL, int(min(by_ratio, by_budget, _MOST)))
+    return max(TASKS_PER_EVAL, int(min(by_ratio, by_budget, _MOST_COMMON)))
 
 
 def for_race(slot: Slot) -> list[Task]:
@@ -51,8 +54,8 @@ def for_race(slot: Slot) -> list[Task]:
     """
     known = slot.view.marks.get(slot.rival, {})
     chosen = {*slot.view.common, *shown(slot)}
-    failed = {task for task, mark in known.items() if fails(slot, mark)}
-    wanted = max(0, _FEWEST - len(failed & chosen))
+    failed = {task for task, mark in known.items() if mark.falls_short(slot.problem.bounded)}
+    wanted = max(0, _FAILURES_A_RACE - len(failed & chosen))
     chosen.update(sorted(failed - chosen)[:wanted] if failed else known)
     tasks = [slot.problem.train_tasks[task] for task in sorted(chosen)]
     slot.rng("race").shuffle(tasks)
@@ -91,23 +94,22 @@ async def find_failures(slot: Slot, sha: str, wanted: int, step: int) -> None:
     for (who, task), trials in slot.measured.items():
         if who == sha:
             marks[task] = await mark_repeats(slot.view.objective, trials)
-    failures = sum(fails(slot, mark) for mark in marks.values())
+    failures = _failures(marks.values())
     if failures >= wanted:
         return
     unseen = [task for task in _shuffled(slot) if task.digest not in marks]
-    step = max(_FEWEST, step // 2)
+    step = max(_LEAST_STEP, step // 2)
     for start in range(0, len(unseen), step):
         batch = unseen[start : start + step]
         if not slot.affords(sha, len(batch)):
             return
-        failures += sum(fails(slot, mark) for mark in await slot.measure(sha, batch))
+        failures += _failures(await slot.measure(sha, batch))
         if failures:
             return
 
 
-def fails(slot: Slot, mark: Mark) -> bool:
-    """Where scores have no ceiling, every result falls short."""
-    return not (slot.problem.bounded and mark.feasible and (mark.value or 0.0) >= 1)
+def _failures(marks: Iterable[Mark]) -> int:
+    return sum(mark.falls_short(bounded=True) for mark in marks)
 
 
 def _shuffled(slot: Slot) -> list[Task]:

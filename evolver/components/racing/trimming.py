@@ -11,10 +11,11 @@ from evolver.engine.interfaces import Child, Slot
 from evolver.text.hunks import Hunk, applied, hunks
 
 _MOST_EDITS = 4  # a child with more is a rewrite
-_MOST_HUNKS = 8
-_PROBES = 16  # tasks that each edit runs alone
-_FEWEST_TASKS = 0.2  # that an edit must mend beyond luck, and beyond what the others do
-_LEAST_SHARE = 0.15  # of what the others leave unexplained
+_MOST_HUNKS = 8  # so is one with more, and grouping them takes a validation for each pair
+_PROBES = 16  # tasks that each edit runs alone, so that all of them cost about one short race
+_LUCKIER = 0.25  # of the way to a sure pass: that the child passed a task hints that luck can
+_LEAST_CREDIT = 0.2  # tasks that an edit must mend, beyond luck and what the others do
+_LEAST_SHARE = 0.15  # or this share of what the others leave, since more tasks give more luck
 _EXPLAINED = 0.4  # if the edits alone mend less of what the child does, they work only together
 
 Edit = list[Hunk]
@@ -79,9 +80,11 @@ async def _edits(slot: Slot, parent: str, child: str) -> list[Edit]:
 
 
 def _earning(results: Sequence[Sequence[float]], chances: Sequence[float]) -> list[int]:
-    """The places of the edits that earn theirs. `results` has each edit's value on each task."""
-    # That the child passed a task makes it likelier that luck alone passes it again.
-    luck = [chance + 0.25 * (1 - chance) for chance in chances]
+    """The places of the edits to keep: the best, then each that mends what those before leave.
+
+    `results` has each edit's value on each task, and `chances` the parent's.
+    """
+    luck = [chance + _LUCKIER * (1 - chance) for chance in chances]
     open_ = [1 - lucky for lucky in luck]  # how much each task has left to explain
     whole = sum(open_)
     kept: list[int] = []
@@ -91,7 +94,7 @@ def _earning(results: Sequence[Sequence[float]], chances: Sequence[float]) -> li
 
     while rest := [place for place in range(len(results)) if place not in kept]:
         best = max(rest, key=lambda place: credit(results[place]))
-        needed = max(_FEWEST_TASKS, _LEAST_SHARE * credit([1.0] * len(luck)))
+        needed = max(_LEAST_CREDIT, _LEAST_SHARE * credit([1.0] * len(luck)))
         if kept and credit(results[best]) < needed:
             break
         kept.append(best)

@@ -34,6 +34,23 @@ GRADER = """\
 def grade(task, answer):
     return task.answers[0] in answer, f"the answer was {answer}"
 """
+MEASURE = """\
+digits=$(tr -cd 0-9 < prompt.txt | sed 's/./&+/g')
+echo "$(( (${digits}0) * $(cat) ))"
+"""
+APPLICATION = """\
+import json, os, sys, urllib.request
+
+task = json.load(sys.stdin)
+text = f"{open('prompt.txt').read()} {task['context']} {task['query']}"
+body = {"model": "worker", "temperature": 0, "messages": [{"role": "user", "content": text}]}
+request = urllib.request.Request(
+    os.environ["OPENAI_BASE_URL"] + "/chat/completions",
+    json.dumps(body).encode(),
+    {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}", "Content-Type": "application/json"},
+)
+print(json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"])
+"""
 CONTROLLER = f"""\
 import time
 
@@ -83,8 +100,14 @@ def write_inputs(sample):
         "grader.py": GRADER,
         "controller.py": CONTROLLER,
         "option_columns.csv": OPTION_COLUMNS,
+        "sizes.json": json.dumps([*range(1, 25)]),
+        "project/prompt.txt": samples.PROMPT,
+        "project/measure.sh": MEASURE,
+        "app/prompt.txt": samples.PROMPT,
+        "app/app.py": APPLICATION,
     }
-    named = [name for name in files if name in sample.command]
+    words = sample.command.split()
+    named = [name for name in files if name in sample.command or str(Path(name).parent) in words]
     for name in named:
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(files[name])

@@ -55,6 +55,7 @@ def guess(size):
     return size * sum(map(int, DIAL[-4:]))
 """
 PROMPT = "Name the word in the box, with the setting dial-0000.\n"
+BUNDLE = f"==> prompt.txt <==\n{PROMPT}"
 
 _LETTERS = {"planet": "B", "metal": "C", "animal": "A"}
 _SCORER = """\
@@ -105,7 +106,7 @@ class Sample:
         place = rng.randrange(len(digits))
         digits[place] = rng.choice([digit for digit in "15789" if digit != digits[place]])
         source = self.seed.replace("0000", "".join(digits))
-        if self.seed != PROMPT and rng.random() < 0.15:
+        if self.seed not in (PROMPT, BUNDLE) and rng.random() < 0.15:
             source = source.replace('DIAL = "', 'DIAL = ("')
         return f"INTENT: turn digit {place + 1}\n```\n{source}```"
 
@@ -182,6 +183,13 @@ SAMPLES = {
     ),
     "option_columns": Sample(
         "evolve seed.py --tasks option_columns.csv", stalls_at=3, has_test=False
+    ),
+    "folder": Sample(
+        "program project --files prompt.txt --evaluate 'sh measure.sh' --instances sizes.json",
+        BUNDLE,
+    ),
+    "application": Sample(
+        "evolve app --files prompt.txt --run 'python3 -S app.py' --tasks tasks.jsonl", BUNDLE
     ),
 }
 

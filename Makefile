@@ -9,9 +9,10 @@ demo: .venv/.local
 	$(BIN)/evolver demo
 
 # Compiled first: under PYTHONDONTWRITEBYTECODE each of the tests' many processes would do it again.
+# Three workers keep two cores busy, since tests wait for servers and timers.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q archive baselines evolver loaders protocols sandbox
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

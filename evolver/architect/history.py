@@ -27,8 +27,8 @@ def attempts(dossier: Dossier) -> list[Section]:
     earlier, latest = made[:-_LATEST], made[-_LATEST:]
     # Of those out of reach, only the champion's own line is still of use.
     older = max(0, len(view.proposals) - REACH)
-    line = (view.candidates[sha] for sha in reversed(view.line(view.champion)[:_PROMOTIONS]))
-    known = [*(p for p in line if p.parents and p.number < older), *earlier]
+    line = map(view.candidates.get, reversed(view.line(view.champion)[:_PROMOTIONS]))
+    known = [*(p for p in line if p and p.parents and p.number < older), *earlier]
     promoted = [proposal for proposal in known if outcome(proposal) == "champion"][-_PROMOTIONS:]
     listed = [*promoted, *latest]
     detailed = {proposal.number for proposal in latest[-_WITH_LINES:]}

@@ -11,6 +11,7 @@ from archive.journal import Journal
 from archive.trials import Evidence, Trial
 from evolver.architect.meta import MetaArchitect
 from evolver.engine.interfaces import Parents
+from evolver.engine.plan import Allowance
 from evolver.engine.view import RunView
 from evolver.engine.workspace import Workspace
 from evolver.problems import load_problem
@@ -72,7 +73,8 @@ def propose(endpoint):
             )
             async with open_services(settings, loaded, journal) as services:
                 components = assemble(settings, loaded)
-                slot = Workspace(1, replace(state, **dict(view)), services, None, None, components)
+                seen = replace(state, **dict(view))
+                slot = Workspace(1, seen, services, None, Allowance(), components)
                 draft = await MetaArchitect(settings).write(slot, Parents(shas), **dict(write))
         return draft, server.calls
 

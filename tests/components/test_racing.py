@@ -107,17 +107,16 @@ def test_at_every_task_a_cheaper_equal_wins_and_the_tries_are_few(endpoint):
 
 
 def test_a_cheaper_equal_does_not_win_if_it_is_behind_on_the_common_tasks(endpoint):
-    rules = [f"mend {topic}" for topic in range(1, TOPICS)]
-    given = {"tasks": 200, "seed": [*rules, "a long line " * 9], "kind": Rules(asks=True)}
-    view = search(endpoint, None, 0, **given).view
-    digests = [task.digest for task in train_tasks(200)]
-    lost = next(n for n in range(200) if n % TOPICS and digests[n] in view.common)
-    seen = view.marks[view.seed].keys() - view.common
-    won = next(n for n in range(0, 200, TOPICS) if digests[n] in seen)
-    child = [*rules, "a", "b", "c", f"learn {won}", f"forget {lost}"]
-    own = search(endpoint, lambda *_: child, 1, **given).standing(1)
+    rules = [f"mend {topic}" for topic in range(TOPICS)]
+    given = {"tasks": 28, "tasks_per_eval": 12, "kind": Rules(asks=True)}
+    common = search(endpoint, None, 0, **given).view.common
+    is_common = [task.digest in common for task in train_tasks(28)]
+    seed = [*rules, "a long line " * 9, f"forget {is_common.index(False)}"]
+    child = [*rules, f"forget {is_common.index(True)}"]
+    run = search(endpoint, lambda *_: child, 1, seed=seed, **given)
+    own = run.standing(1)
     assert (own.fixed, own.broken, own.won) == (1, 1, False)
-    assert own.measured < view.standings[view.seed].measured
+    assert own.measured < run.view.standings[run.view.seed].measured
 
 
 @pytest.mark.parametrize("tasks", [1, 20])

@@ -36,13 +36,17 @@ def grade(task, answer):
 """
 MEASURE = """\
 digits=$(tr -cd 0-9 < prompt.txt | sed 's/./&+/g')
-echo "$(( (${digits}0) * $(cat) ))"
+printf '{"score": %d, "feedback": "more is better"}' "$(( (${digits}0) * $(cat) ))"
 """
 APPLICATION = """\
-import json, os, sys, urllib.request
+import json
+import os
+import sys
+import urllib.request
+from pathlib import Path
 
 task = json.load(sys.stdin)
-text = f"{open('prompt.txt').read()} {task['context']} {task['query']}"
+text = f"{Path('prompt.txt').read_text()} {task['context']} {task['query']}"
 body = {"model": "worker", "temperature": 0, "messages": [{"role": "user", "content": text}]}
 request = urllib.request.Request(
     os.environ["OPENAI_BASE_URL"] + "/chat/completions",

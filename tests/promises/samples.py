@@ -55,7 +55,7 @@ def guess(size):
     return size * sum(map(int, DIAL[-4:]))
 """
 PROMPT = "Name the word in the box, with the setting dial-0000.\n"
-BUNDLE = f"==> prompt.txt <==\n{PROMPT}"
+BUNDLE = f"==> prompt.txt <==\n{PROMPT}\n"
 
 _LETTERS = {"planet": "B", "metal": "C", "animal": "A"}
 _SCORER = """\

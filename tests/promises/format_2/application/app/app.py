@@ -1,7 +1,11 @@
-import json, os, sys, urllib.request
+import json
+import os
+import sys
+import urllib.request
+from pathlib import Path
 
 task = json.load(sys.stdin)
-text = f"{open('prompt.txt').read()} {task['context']} {task['query']}"
+text = f"{Path('prompt.txt').read_text()} {task['context']} {task['query']}"
 body = {"model": "worker", "temperature": 0, "messages": [{"role": "user", "content": text}]}
 request = urllib.request.Request(
     os.environ["OPENAI_BASE_URL"] + "/chat/completions",

@@ -1,2 +1,2 @@
 digits=$(tr -cd 0-9 < prompt.txt | sed 's/./&+/g')
-echo "$(( (${digits}0) * $(cat) ))"
+printf '{"score": %d, "feedback": "more is better"}' "$(( (${digits}0) * $(cat) ))"

@@ -106,10 +106,11 @@ class Evidence:
             Quote("Labels of the wrong answers, which are guesses", guessed, weight=2),
         ]
         text = f"It falls short on {count(len(failed), 'task')}."
-        if (run := len(self.dossier.marks(self.sha))) > len(self.dossier.view.common) > 0:
+        run = len(self.dossier.marks(self.sha))
+        if ran_more := run > len(self.dossier.view.common) > 0:
             text = f"It has run {run:,} tasks in all, and falls short on {len(failed):,}."
         quotes = [quote for quote in quotes if quote.text]
-        return [Section("Its failures", text, quotes)] if failed else []
+        return [Section("Its failures", text, quotes)] if failed or ran_more else []
 
     def _failures(self) -> Iterator[Section]:
         said: set[str] = set()

@@ -15,7 +15,7 @@ from evolver.architect.outside.exchange import open_question
 from evolver.goals.inbox import open_review
 
 START_AGAIN = "The run has not begun. Correct this, and give the command again."
-STOP_IS_SENT = "The proposals under way are finished first; then the champion is tested."
+STOP_IS_SENT = "The proposals under way are finished first; then the run gives its result."
 
 _PHASES = {
     "start": ("starting", "It checks its models and its grader."),

@@ -106,6 +106,13 @@ def test_at_every_task_a_cheaper_equal_wins_and_the_tries_are_few(endpoint):
     assert (run.champion, run.reason, len(run.view.proposals) - 1) == (whole, "solved", 5)
 
 
+def test_the_architect_is_told_that_no_task_fails_beyond_the_common_ones(endpoint):
+    whole = [f"mend {topic}" for topic in range(TOPICS)]
+    given = {"tasks": 30, "tasks_per_eval": 12, "seed": whole, "kind": Rules(asks=True)}
+    run = search(endpoint, adding(["idle"]), 1, **given)
+    assert "It has run 30 tasks in all, and falls short on 0." in run.prompts[0]
+
+
 def test_a_cheaper_equal_does_not_win_if_it_is_behind_on_the_common_tasks(endpoint):
     rules = [f"mend {topic}" for topic in range(TOPICS)]
     given = {"tasks": 28, "tasks_per_eval": 12, "kind": Rules(asks=True)}

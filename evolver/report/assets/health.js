@@ -89,7 +89,7 @@ function rejectionCard({ run, rejections }) {
   if (run.imported || !run.proposals) return null;
   const title = "Rejections by stage";
   if (!rejections.length) {
-    return card(title, null, nothing(`None of ${count(run.proposals, "proposal")} was rejected.`));
+    return card(title, null, nothing("No proposal was rejected."));
   }
   const row = ({ stage, rejected, repaired, example }) => ({
     label: [stage, html("small", example)],

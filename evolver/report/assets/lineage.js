@@ -20,7 +20,8 @@ function reveal(sha) {
 function lineageView(data) {
   const { run, candidates } = data;
   if (!candidates.length) return nothing("No candidate is recorded yet.");
-  const room = data.width - (data.width > 800 ? 106 : 70); // less paddings and a scroll bar
+  const margins = data.width > 800 ? 106 : 70; // paddings and a scroll bar
+  const room = Math.max(0, data.width - margins);
   const graph = lineageGraph(data, room, (index) => page.choose(candidates[index].sha));
   // These two outlive a redraw, so that news of the run disturbs neither reading nor typing.
   const inspector = (page.inspector ??= html("div.card.inspector", {

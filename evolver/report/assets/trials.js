@@ -26,7 +26,7 @@ function trialEntry(trial, run) {
   const summary = html(
     "summary",
     html(`span.${tone}`, trial.shown),
-    ` on ${trial.task_id}, ${trial.split}`,
+    ` on task ${trial.task_id}, ${trial.split}`,
     trial.tokens > 0 && `, ${count(trial.tokens, "token")} `,
     statusBadge(trial),
     answer && glance(trial),

@@ -53,6 +53,7 @@ def run(folder, name, seed, options, target=math.inf):
     watcher = Watcher(target)
     register_component("controller", "watcher", lambda settings: watcher)
     own = {"seed": seed, "generations": options.generations, "controller": "watcher"}
+    own["validation_share"] = 0.15  # so few tasks have none by default
     places = {"run_dir": folder / name, "knowledge": folder / f"{name}.db"}
     evolver.evolve(tasks=records, **demo.SETTINGS | own | places)
     return watcher

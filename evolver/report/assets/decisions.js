@@ -46,7 +46,8 @@ function decisionsView({ run, state, steering: { log, banned } }) {
 /** By hash: `[tone, word, sign]` for a pin or ban, and for what was read just after that candidate. */
 function decisionMarks({ candidates, steering: { log, pinned, banned } }) {
   const marks = new Map();
-  const add = (sha, mark) => marks.set(sha, [...(marks.get(sha) ?? []), mark]);
+  const others = (sha, [, words]) => (marks.get(sha) ?? []).filter((mark) => mark[1] !== words);
+  const add = (sha, mark) => marks.set(sha, [...others(sha, mark), mark]);
   for (const sha of banned) add(sha, ["bad", "banned", "✕"]);
   for (const sha of pinned) add(sha, ["good", "pinned", "★"]);
   for (const { kind, stage, proposal } of log) {

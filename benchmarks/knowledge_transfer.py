@@ -36,7 +36,7 @@ class Watcher(Connected):
         view = slot.view
         if view.champion in self.line:
             return None
-        trials = await self.services.trials.run(view.champion, slot.problem.splits.validation)
+        trials = await self.services.trials.run(view.champion, self.services.problem.splits.validation)
         score = fmean(trial.score for trial in trials)
         feeding = sum(note.data["trials"] for note in view.notes if note.topic == TOPIC)
         self.line[view.champion] = score, view.trials, feeding
@@ -53,7 +53,6 @@ def run(folder, name, seed, options, target=math.inf):
     watcher = Watcher(target)
     register_component("controller", "watcher", lambda settings: watcher)
     own = {"seed": seed, "generations": options.generations, "controller": "watcher"}
-    own["validation_share"] = 0.15  # so few tasks have none by default
     places = {"run_dir": folder / name, "knowledge": folder / f"{name}.db"}
     evolver.evolve(tasks=records, **demo.SETTINGS | own | places)
     return watcher

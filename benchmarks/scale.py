@@ -47,7 +47,12 @@ async def long_run(simulation: Simulation, inputs: Path, candidates: int, trials
         "base_url": "http://127.0.0.1:9/v1",  # never dialled
         **MODELS,
         "generations": 10**6,
-        "rejection_streak": 10**6,  # near its peak, a world has few children left that are new
+        # A champion at a world's peak soon has no new children, so parents are drawn widely.
+        "selection_tau": 5,
+        "elite_count": 50,
+        "evaluator": "racing",
+        "tasks_per_eval": 16,
+        "rejection_streak": 10**6,
         "controller": "budget",
         "max_trials": trials,
     }

@@ -1,6 +1,6 @@
 """How many trials does an earlier run's knowledge save on fresh tasks?
 
-    python -m benchmarks.knowledge_transfer [--seeds 5] [--tasks 240] [--generations 3]
+    python -m benchmarks.knowledge_transfer [--seeds 5] [--tasks 240] [--generations 10]
 
 Each seed has its own demo tasks. A cold run starts from an empty store, and sets the target: the
 best validation score of its champions. A warm run on the same tasks starts from the store that
@@ -60,7 +60,7 @@ def run(folder, name, seed, options, target=math.inf):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in {"seeds": 5, "tasks": 240, "generations": 3}.items():
+    for name, default in {"seeds": 5, "tasks": 240, "generations": 10}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     if options.seeds < 2:

@@ -26,10 +26,12 @@ class Transport(httpx2.AsyncBaseTransport):
         self._login: dict[str, str] = {}
         if proxy and proxy.auth:
             self._login["Proxy-Authorization"] = aiohttp.encode_basic_auth(*proxy.auth)
+        # Reading the certificates takes 30 ms, which a plain connection can spare.
+        secure = "https" in (urlsplit(url).scheme, proxy and proxy.url.scheme)
         connector = aiohttp.TCPConnector(
             limit=connections,
             keepalive_timeout=4,
-            ssl=httpx2.create_ssl_context(),
+            ssl=httpx2.create_ssl_context() if secure else True,
             socket_factory=_kept_alive,
         )
         self._session = aiohttp.ClientSession(connector=connector, timeout=_TIMEOUT)

@@ -259,8 +259,11 @@ def test_bad_settings_are_named_before_anything_is_sent(settings, cause):
 
 async def test_a_broken_certificate_setting_is_named(endpoint, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    server = endpoint(lambda call: "ok")
+    assert await ask(server)  # plain HTTP needs none
+    server.url = server.url.replace("http:", "https:")
     with pytest.raises(BadInput, match="SSL_CERT_FILE"):
-        await ask(endpoint(lambda call: "ok"))
+        await ask(server)
 
 
 def test_roles_default_to_the_worker_and_a_local_one_to_offline():

@@ -36,7 +36,8 @@ class Watcher(Connected):
         view = slot.view
         if view.champion in self.line:
             return None
-        trials = await self.services.trials.run(view.champion, self.services.problem.splits.validation)
+        tasks = self.services.problem.splits.validation
+        trials = await self.services.trials.run(view.champion, tasks)
         score = fmean(trial.score for trial in trials)
         feeding = sum(note.data["trials"] for note in view.notes if note.topic == TOPIC)
         self.line[view.champion] = score, view.trials, feeding

@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -24,6 +25,14 @@ def _no_real_endpoint():
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "EVOLVER_", "EVO_", "ARCHITECT_", "WORKER_", "JUDGE_")):
                 patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _this_python():
+    """As in an activated virtualenv. A version manager's shim can take 0.1 s at each start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
         yield
 
 

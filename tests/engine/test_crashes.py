@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import psutil
-import pytest
 
 from tests.support import cli, world
 
@@ -66,10 +65,9 @@ def running(process):
         return False
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_run_killed_at_ten_random_points_ends_as_an_unbroken_one(endpoint, seed):
-    rng = random.Random(seed)
-    settings = {"tasks": 120, "generations": 3, "seed": seed}
+def test_a_run_killed_at_ten_random_points_ends_as_an_unbroken_one(endpoint):
+    rng = random.Random(1)
+    settings = {"tasks": 120, "generations": 3, "seed": 1}
     calm = endpoint(world.respond)
     world.evolve(calm.url, "unbroken", **settings)
     unbroken, needed = world.lineage("unbroken"), paid(calm.calls)

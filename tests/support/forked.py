@@ -10,8 +10,9 @@ from pathlib import Path
 from unittest import mock
 
 _SERVER = multiprocessing.get_context("forkserver")
-_SLOW = ["openai", "aiohttp", "numpy", "libcst", "typer"]
-_SERVER.set_forkserver_preload([*_SLOW, "pytest", "evolver.runs.session", __name__])
+_SLOW = ["httpcore2", "genai_prices.data", "numpy", "libcst", "pytest"]
+_OURS = ["evolver.cli.app", "evolver.cli.runs", "evolver.models.remote", "evolver.runs.session"]
+_SERVER.set_forkserver_preload([*_SLOW, *_OURS, __name__])
 
 
 def _main(arguments, environment, streams):
@@ -31,8 +32,9 @@ def _main(arguments, environment, streams):
 
 def run(arguments, environment, timeout):
     """Its exit status, stdout and stderr."""
-    with mock.patch.dict(os.environ, PYTHONPATH=environment["PYTHONPATH"]):
-        forkserver.ensure_running()  # on this checkout, whatever is installed
+    # On this checkout, whatever is installed or lies in the test's folder.
+    with mock.patch.dict(os.environ, PYTHONPATH=environment["PYTHONPATH"], PYTHONSAFEPATH="1"):
+        forkserver.ensure_running()
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("stdout", "stderr")]
         for path in streams:

@@ -1,4 +1,5 @@
 import asyncio
+import random
 import threading
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from tests.support import world
 from tests.support.endpoint import completion
 
 
-def test_a_token_budget_is_never_passed_and_mostly_used(endpoint):
-    budget = 35_000
+@pytest.mark.parametrize("seed", range(2))
+def test_a_token_budget_is_never_passed_and_mostly_used(endpoint, seed):
+    budget = random.Random(seed).randrange(30_000, 45_000)
     server = endpoint(world.respond)
     # The ledger needs a token free for each byte of a prompt, so a tiny budget wants a short one.
     limits = {"generations": None, "budget_tokens": budget, "failure_samples": 5}
-    result = world.evolve(server.url, tasks=400, **limits)
+    result = world.evolve(server.url, tasks=400, seed=seed, **limits)
     assert 0.8 * budget <= world.billed(server.calls) == result.usage.tokens <= budget
     assert result.stop_reason == "budget_tokens"
     assert result.holdout

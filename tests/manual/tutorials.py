@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 from tests.manual.pages import FENCE
@@ -32,10 +31,9 @@ def run(name, **variables):
     blocks = [commands for commands, _ in steps(name)]
     script = 'set -e\nevolver() { python -m evolver "$@"; }\n'
     script += "".join(f"{{\n{block}}} > step{n}.log 2>&1\n" for n, block in enumerate(blocks))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     shell = subprocess.Popen(
         ["bash", "-c", script + "wait"],
-        env=cli.environment({"PATH": path, **variables}),
+        env=cli.environment(variables),
         stdin=subprocess.DEVNULL,
         start_new_session=True,
     )
